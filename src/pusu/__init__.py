@@ -1,0 +1,58 @@
+"""pusu: a naive Bayes text classifier and filter that can be taught, un-taught and audited."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pusu.analysis.audit import audit
+    from pusu.analysis.compare import compare
+    from pusu.analysis.evaluate import evaluate
+    from pusu.errors import PusuError
+    from pusu.features.items import Document
+    from pusu.filter.living import Filter
+    from pusu.model.classifier import Classifier, load
+    from pusu.model.explanation import Explanation
+    from pusu.model.verdict import Verdict
+    from pusu.sources.reading import read
+
+__version__ = "0.1.0"
+__all__ = [
+    "Classifier",
+    "Document",
+    "Explanation",
+    "Filter",
+    "PusuError",
+    "Verdict",
+    "audit",
+    "compare",
+    "evaluate",
+    "load",
+    "read",
+]
+
+# Each name is imported on first use, so that a single verdict pays for nothing else.
+_HOMES = {
+    "Classifier": "model.classifier",
+    "Document": "features.items",
+    "Explanation": "model.explanation",
+    "Filter": "filter.living",
+    "PusuError": "errors",
+    "Verdict": "model.verdict",
+    "audit": "analysis.audit",
+    "compare": "analysis.compare",
+    "evaluate": "analysis.evaluate",
+    "load": "model.classifier",
+    "read": "sources.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "spark":
+        return importlib.import_module("pusu.spark")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pusu' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"pusu.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

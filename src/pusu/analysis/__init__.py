@@ -1,0 +1,1 @@
+"""Evaluate, audit and compare, and their HTML reports."""

@@ -1,0 +1,33 @@
+"""The kinds of thing that pusu classifies: a text, a token list, a document in parts, or a table's row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+TEXT_FIELD = "text"  # the field that a plain string or token list fills
+
+Label: TypeAlias = str | int
+Item: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
+# What a table's column holds. A list of numbers stands for a number column with those bin edges.
+ColumnKind: TypeAlias = Literal["text", "category", "number", "gaussian"] | Sequence[float]
+
+
+class Document(dict[str, str | list[str]]):
+    """A text in named parts, such as a mail. Each part is a string or a token list.
+
+    Unlike a row's columns, any part may be absent. The part named "text" is the one that plain strings
+    fill, so one model can learn and judge both.
+    """
+
+
+def as_text(item: Item) -> str:
+    """An item as one string, for showing it to a person."""
+    if item is None or isinstance(item, str):
+        return item or ""
+    if isinstance(item, Document) and item.get(TEXT_FIELD):
+        return as_text(item[TEXT_FIELD])
+    if isinstance(item, Mapping):
+        return "; ".join(
+            f"{name}: {as_text(value) if isinstance(value, list | None) else value}"
+            for name, value in item.items()
+        )
+    return " ".join(item)

@@ -1,0 +1,1 @@
+"""Counts, the methods that weigh them, the Classifier, explanations, and the model file."""

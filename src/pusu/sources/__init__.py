@@ -1,0 +1,1 @@
+"""Files, folders, mail and feeds to examples."""

@@ -1,0 +1,41 @@
+"""Showing users' text on a terminal: as text, never as control codes, and aligned in Chinese too."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+# C0 and C1 controls, line and paragraph separators, direction overrides, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(value: object) -> str:
+    """One line that is safe to print: each control character is spelled out, as in `\\x1b`."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(value))
+
+
+def width(text: str) -> int:
+    """How many columns of a terminal the text takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+    )
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: length * 20].split())
+    return line if len(line) <= length and len(text) <= length * 20 else line[: length - 1] + "…"
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], align: str = "") -> str:
+    """Rows in aligned columns. `align` has a `<` or `>` per column; those past its end go left."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, column: int) -> str:
+        gap = " " * (widths[column] - width(cell))
+        return gap + cell if align[column : column + 1] == ">" else cell + gap
+
+    return "\n".join("  ".join(padded(cell, i) for i, cell in enumerate(row)).rstrip() for row in cells)
