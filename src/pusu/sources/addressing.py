@@ -1,0 +1,72 @@
+"""What a SOURCE names: a path, an address or standard input, with the label that `LABEL=` gives it."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from pusu.errors import InputError, OptionError
+from pusu.features.items import Label
+
+Location: TypeAlias = str | os.PathLike[str]
+SourceSpec: TypeAlias = Location | tuple[Label, Location]
+STANDARD_INPUT = "standard input"
+
+
+class Source(NamedTuple):
+    place: str  # as the user wrote it
+    path: Path | None  # None for an address and for standard input
+    label: Label | None = None
+
+    @property
+    def is_address(self) -> bool:
+        return self.path is None and self.place != STANDARD_INPUT
+
+    def check(self) -> None:
+        if self.path is not None and not os.path.exists(self.path):  # noqa: PTH110 (Path's raises on long names)
+            raise InputError(f"there is no file or folder {self.place}")
+
+    def holds(self, target: Path) -> bool:
+        """Whether `target` is this source, under any name, or a file that exists in it."""
+        if self.is_address or not target.is_file():
+            return False
+        try:
+            own = os.fstat(0) if self.path is None else self.path.stat()
+        except OSError:
+            return False
+        enclosing = [
+            target,
+            *target.resolve().parents,
+            *target.absolute().parent.resolve().joinpath("_").parents,
+        ]
+        return any(os.path.samestat(own, path.stat()) for path in enclosing)
+
+
+def parse_source(spec: SourceSpec) -> Source:
+    label: Label | None = None
+    if isinstance(spec, tuple) and len(spec) == 2:
+        label, spec = spec
+    elif (
+        isinstance(spec, str)
+        and "=" in spec
+        and not _is_address(spec)
+        and not os.path.lexists(_expanded(spec))
+    ):
+        label, _, location = spec.partition("=")
+        if not label.strip() or not location:
+            raise OptionError(f"'{spec}' is neither a file nor LABEL=PATH")
+        spec = location
+    if not isinstance(spec, str | os.PathLike) or spec == "":
+        raise OptionError(f"a source is a path, an address, '-' or LABEL=PATH, not {spec!r:.60}")
+    if spec == "-":
+        return Source(STANDARD_INPUT, None, label)
+    if isinstance(spec, str) and _is_address(spec):
+        return Source(spec, None, label)
+    return Source(os.fspath(spec), Path(_expanded(spec)), label)
+
+
+def _is_address(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def _expanded(path: Location) -> str:
+    return os.path.expanduser(path)  # noqa: PTH111 (Path's raises on a name such as ~$book.xlsx)
