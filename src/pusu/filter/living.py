@@ -1,0 +1,232 @@
+"""`Filter`: a classifier that keeps its lessons, so that it can be taught and corrected for years."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Self
+
+from pusu.errors import InputError
+from pusu.features.items import Item, Label
+from pusu.filter import queue_tables, records, settings, teaching
+from pusu.filter.ledger import Ledger
+from pusu.filter.phrases import Phrases
+from pusu.filter.place import find_filter, find_or_create
+from pusu.filter.teaching import Draft, Taught
+from pusu.filter.upkeep import Keeper
+from pusu.model.classifier import Classifier
+from pusu.model.options import Options
+from pusu.model.verdict import Verdict
+from pusu.sources.example import Example
+from pusu.sources.lessons import Lesson, stored_lessons
+
+if TYPE_CHECKING:
+    from pusu.model.explanation import Explanation
+    from pusu.model.summary import Summary
+
+
+class Filter:
+    """A folder with a ledger of lessons, which is the truth, and a model derived from it.
+
+    Any number of threads and processes may use one filter at once, and each sees what the others teach. A
+    lesson is on the disk when `learn` returns. `options` are those of `Classifier`, and are stored.
+
+    With `background=True`, for servers, a thread does the retuning, so that no lesson or verdict waits for it.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, create: bool = True, background: bool = False, **options: Any
+    ) -> None:
+        self.path = find_or_create(path, settings.merged({}, options)) if create else find_filter(path)
+        self.ledger = Ledger(self.path)
+        self._keeper = Keeper(self.ledger, background)
+        if options:
+            self.configure(**options)
+
+    def learn(self, item: Item, label: Label, id: str | int | None = None) -> Taught:
+        """Teach one text, token list, `Document` or row. Without an id, the item itself is its identity."""
+        return self.learn_many([item], [label], [id])[0]
+
+    def learn_many(
+        self, items: Iterable[Item], labels: Iterable[Label], ids: Iterable[str | int | None] | None = None
+    ) -> list[Taught]:
+        """Teach all of these or, on an error, none."""
+        if isinstance(items, str | dict) or isinstance(labels, str):
+            raise InputError("learn_many takes a list of items and a list of labels; use learn for one")
+        items = items.to_dict("records") if hasattr(items, "columns") else list(items)  # type: ignore[attr-defined]
+        labels, ids = list(labels), [None] * len(items) if ids is None else list(ids)
+        if not len(items) == len(labels) == len(ids):
+            other, count = ("labels", len(labels)) if len(labels) != len(items) else ("ids", len(ids))
+            raise InputError(f"there are {len(items):,} items but {count:,} {other}")
+        keys = (None if id is None else teaching.checked_id(id) for id in ids)
+        examples = (
+            Example(item, label, key=key) for item, label, key in zip(items, labels, keys, strict=True)
+        )
+        return self._teach([teaching.draft(example) for example in examples], {})
+
+    def learn_examples(
+        self, examples: Iterable[Example], dry_run: bool = False, **options: Any
+    ) -> list[Taught]:
+        """Teach what `pusu.read` yields, and store `options`, in one transaction."""
+        return self._teach(teaching.drafts(examples), options, dry_run)
+
+    def forget(self, *ids: str | int) -> int:
+        """Undo lessons and erase their text from the folder's files. Returns how many there were."""
+        checked = [teaching.checked_id(id) for id in ids]
+        with self.ledger.writing() as db:
+            head = records.read_head(db, self.path)
+            forgotten = records.remove(db, head, checked)
+            records.write_head(db, head)
+            self.ledger.after_commit(self._keeper.after_forgetting)
+        return forgotten
+
+    def forget_before(self, time: float) -> int:
+        """Forget what was taught, and erase what a server blocked, before a time in seconds since 1970."""
+        with self.ledger.writing() as db:
+            if queue_tables.erase_before(db, time):
+                head = records.read_head(db, self.path)
+                head.erasures += 1
+                records.write_head(db, head)
+            return self.forget(*self.ids_before(time))
+
+    def configure(self, **options: Any) -> None:
+        """Change stored options. The model is rebuilt from the lessons, so any of them may change."""
+        stored = self.stored_options
+        if settings.merged(stored, options) != stored:
+            self._teach([], options)
+
+    def classify(self, item: Item) -> Verdict:
+        model, phrases, _ = self._keeper.view()
+        return phrases.apply(item, model.classify(item))
+
+    def classify_many(self, items: Iterable[Item]) -> list[Verdict]:
+        model, phrases, _ = self._keeper.view()
+        if not phrases or hasattr(items, "columns"):
+            return model.classify_many(items)
+        listed = items if isinstance(items, str) else list(items)  # the model says why a str will not do
+        return list(map(phrases.apply, listed, model.classify_many(listed)))
+
+    def explain(self, item: Item, leave_out: Label | None = None) -> "Explanation":
+        model, phrases, _ = self._keeper.view()
+        explanation = model.explain(item, leave_out)
+        explanation.verdict = phrases.apply(item, explanation.verdict)
+        return explanation
+
+    def summary(self) -> "Summary":
+        return self.model.summary()
+
+    def counts(self) -> dict[Label, int]:
+        """How many lessons each label has."""
+        with self.ledger.reading() as db:
+            return dict(sorted(records.read_head(db, self.path).labels.items()))
+
+    @property
+    def model(self) -> Classifier:
+        """The current model, to look at or save. Teach the filter, never its model."""
+        return self._keeper.view().model
+
+    @property
+    def classes_(self) -> Any:
+        return self.model.classes_
+
+    @property
+    def options(self) -> Options:
+        return Options(**self.stored_options)
+
+    @property
+    def stored_options(self) -> dict[str, Any]:
+        """The options that were given, as opposed to those that follow the defaults."""
+        return dict(self._keeper.view().head.options)
+
+    @property
+    def phrases(self) -> Phrases:
+        return self._keeper.view().phrases
+
+    def lesson(self, id: str | int) -> Lesson | None:
+        with self.ledger.reading() as db:
+            return records.get(db, self.path, teaching.checked_id(id))
+
+    def holds(self, id: str) -> bool:
+        """Whether `forget` would erase anything under this id: a lesson, or a comment in the review queue."""
+        query = "SELECT 1 FROM lessons WHERE id = :id UNION ALL SELECT 1 FROM comments WHERE id = :id"
+        with self.ledger.reading() as db:
+            return bool(db.execute(query, {"id": records.storable(id)}).fetchall())
+
+    def lessons(
+        self, search: str | None = None, label: Label | None = None, limit: int | None = None, offset: int = 0
+    ) -> list[Lesson]:
+        """Newest first. `search` is an id, or a part of the text in any case."""
+        with self.ledger.reading() as db, closing(records.newest(db, self.path, search, label)) as found:
+            return list(itertools.islice(found, offset, None if limit is None else offset + limit))
+
+    def lesson_id(self, item: Item) -> str:
+        """The id that `learn` gives this item if it is given none."""
+        with self.ledger.reading() as db:
+            return teaching.lesson_id(db, item)
+
+    def ids_of(self, examples: Iterable[Example]) -> list[list[str]]:
+        """For each example, the ids of the lessons that hold it, under any label."""
+        drafts = teaching.drafts(example._replace(label=0) for example in examples)
+        with self.ledger.reading() as db:
+            return [teaching.ids_holding(db, draft) for draft in drafts]
+
+    def ids_from(self, source: str | os.PathLike[str]) -> list[str]:
+        """The lessons that were read from this address, file or folder, whatever it holds now."""
+        from pusu.sources.addressing import parse_source
+        from pusu.sources.mailboxes import is_maildir
+
+        place, path, _ = parse_source(source)
+        if path is None:
+            return self._ids("source = ?", records.storable(place))
+        path = path.resolve()
+        ids = self._ids("source = ?", records.storable(str(path)))
+        for folder in [path / "cur", path / "new"] if is_maildir(path) else [path]:
+            inside = records.storable(str(folder).rstrip(os.sep) + os.sep)
+            ids += self._ids("substr(source, 1, ?) = ?", len(inside), inside)
+        return ids
+
+    def ids_before(self, time: float) -> list[str]:
+        return self._ids("time < ?", time)
+
+    def verify(self) -> None:
+        """Read the whole ledger, and raise `StorageError` if any of it is damaged."""
+        self.ledger.verify()
+        with self.ledger.committed() as db:
+            for _ in records.every_lesson(db, self.path, records.read_head(db, self.path)):
+                pass
+
+    def close(self) -> None:
+        self._keeper.close()
+        self.ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Lesson]:
+        """Every lesson, oldest first, without holding them all in memory."""
+        return stored_lessons(self.path)
+
+    def __repr__(self) -> str:
+        return f"Filter({str(self.path)!r})"
+
+    def _ids(self, condition: str, *values: object) -> list[str]:
+        with self.ledger.reading() as db:
+            return [id for (id,) in db.execute(f"SELECT id FROM lessons WHERE {condition}", values)]
+
+    def _teach(self, drafts: Sequence[Draft], options: dict[str, Any], dry_run: bool = False) -> list[Taught]:
+        with self.ledger.reading() if dry_run else self.ledger.writing() as db:
+            head = records.read_head(db, self.path)
+            plan = teaching.plan(db if head.labels else None, drafts)
+            stored, head.options = head.options, settings.settled(db, self.path, head, options, plan.to_store)
+            if not dry_run:
+                if plan.to_store or head.options != stored:
+                    teaching.carry_out(db, head, plan)
+                    records.write_head(db, head)
+                keeper = self._keeper
+                self.ledger.after_commit(
+                    keeper.after_lessons if head.options == stored else keeper.after_options
+                )
+        return plan.taught

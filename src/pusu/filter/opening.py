@@ -1,0 +1,29 @@
+"""What `-m PATH` opens: a model's file, or a filter's folder."""
+
+import os
+from typing import TYPE_CHECKING
+
+from pusu.errors import StorageError
+
+if TYPE_CHECKING:
+    from pusu.filter.living import Filter
+    from pusu.model.classifier import Classifier
+
+
+def open_model(path: str | os.PathLike[str], background: bool = False) -> "Classifier | Filter":
+    """Nothing is created: a mistyped path must not become an empty filter that lets everything through."""
+    # os.path, as pathlib raises on "~name" and on a folder that may not be searched.
+    place = os.path.expanduser(path)  # noqa: PTH111
+    if os.path.isdir(place):  # noqa: PTH112
+        from pusu.filter.living import Filter
+
+        return Filter(path, create=False, background=background)
+    try:
+        os.stat(place)  # noqa: PTH116
+    except FileNotFoundError:
+        raise StorageError(f"there is no model or filter {path}") from None
+    except OSError as error:
+        raise StorageError(f"cannot read {path}: {error.strerror}") from error
+    from pusu.model.classifier import load
+
+    return load(place)

@@ -1,0 +1,120 @@
+"""The model that is derived from a ledger: building it, following the ledger with it, and its file."""
+
+import functools
+import itertools
+import operator
+import os
+import sqlite3
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pusu.errors import PusuError
+from pusu.filter import records
+from pusu.filter.records import Head
+from pusu.model.classifier import Classifier, load
+from pusu.sources.ledger_file import LEDGER, SNAPSHOT
+
+RETUNE_SHARE = 0.1
+_FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
+
+# Opening replays what the snapshot lacks, and saving costs as much as the model is large. So a snapshot is
+# due when it lacks a fixed share of the lessons, within these bounds in bytes.
+_BACKLOG_SHARE = 0.01
+_BACKLOG_BOUNDS = (64_000, 1_000_000)
+
+_DRAFT = ".next-" + SNAPSHOT
+
+
+@dataclass
+class Derived:
+    model: Classifier
+    at: Head  # the ledger whose lessons it counts
+    tuned: Head  # the ledger when its coefficients and thresholds were set
+    tuned_on_gone: bool = False  # whether a lesson that went into those has since gone or moved
+    saved_volume: int = 0
+
+    @classmethod
+    def build(cls, db: sqlite3.Connection, folder: Path, head: Head) -> "Derived":
+        """Count and tune from nothing, which gives the model that `pusu train` would."""
+        model = Classifier(**head.options)
+        first, second = itertools.tee(records.every_lesson(db, folder, head))
+        learn = model.fit if head.labels else model.partial_fit
+        learn((lesson.item for lesson in first), (lesson.label for lesson in second))
+        return cls(model, head, head, saved_volume=head.volume)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Derived | None":
+        """The snapshot, unless it is missing or of no use. It is never the only copy of anything."""
+        try:
+            model = load(folder / SNAPSHOT)
+            note = model.metadata["filter"]
+            at, tuned = Head.from_json(note["at"]), Head.from_json(note["tuned"])
+            return cls(model, at, tuned, note["tuned_on_gone"], at.volume)
+        except (PusuError, OSError, KeyError, TypeError):
+            return None
+
+    def save(self, folder: Path) -> None:
+        """Replace the snapshot. The caller holds the upkeep lock."""
+        self.model.metadata["filter"] = {
+            "at": self.at.to_json(),
+            "tuned": self.tuned.to_json(),
+            "tuned_on_gone": self.tuned_on_gone,
+        }
+        for stale in folder.glob(f"*{_DRAFT}*"):  # a killed writer's draft may hold forgotten words
+            stale.unlink()
+        draft, ledger = folder / _DRAFT, (folder / LEDGER).stat()
+        try:
+            # Whoever may read the ledger may read the snapshot, and nobody else; also when root writes it.
+            draft.touch(0o600)
+            draft.chmod(stat.S_IMODE(ledger.st_mode))
+            self.model.save(draft)
+            with suppress(PermissionError, AttributeError):
+                os.chown(draft, -1, ledger.st_gid)
+                os.chown(draft, ledger.st_uid, -1)
+            draft.replace(folder / SNAPSHOT)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def follow(self, db: sqlite3.Connection, folder: Path, head: Head) -> bool:
+        """Add and subtract the newer changes. If they would not lead to `head`, do nothing and say so."""
+        if head.version < self.at.version:
+            return False
+        added, gone = records.changes_since(db, folder, self.at.version)
+        checksums = (change.checksum for change in added + gone)
+        if functools.reduce(operator.xor, checksums, self.at.digest) != head.digest:
+            return False
+        for changes, apply in ((added, self.model.partial_fit), (gone, self.model.forget)):
+            if changes:
+                apply([change.lesson.item for change in changes], [change.lesson.label for change in changes])
+        self.tuned_on_gone |= any(change.version <= self.tuned.version for change in gone)
+        self.at = head
+        return True
+
+    def needs_tuning(self, head: Head) -> bool:
+        before, now = self.tuned.labels, head.labels
+        if head.options != self.tuned.options or (self.tuned_on_gone and head.erasures > head.scrubbed):
+            return True
+        if head.digest == self.tuned.digest:
+            return False
+        if head.version - self.tuned.version >= RETUNE_SHARE * sum(before.values()):
+            return True
+        return len(now) <= _FEW_LABELS and any(
+            abs(now.get(label, 0) - before.get(label, 0)) >= RETUNE_SHARE * before.get(label, 0)
+            for label in before | now
+        )
+
+    def needs_saving(self, head: Head) -> bool:
+        least, most = _BACKLOG_BOUNDS
+        backlog = head.volume - self.saved_volume
+        return head.erasures > head.scrubbed or backlog > min(max(_BACKLOG_SHARE * head.size, least), most)
+
+
+def stamp(folder: Path) -> tuple[int, ...] | None:
+    """Something that changes whenever the snapshot is replaced."""
+    try:
+        found = (folder / SNAPSHOT).stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns

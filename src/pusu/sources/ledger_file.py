@@ -1,0 +1,101 @@
+"""Opening a filter's SQLite ledger, and telling a missing, damaged or newer one from a sound one."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pusu.errors import StorageError
+
+LEDGER = "ledger.sqlite"
+LOG = LEDGER + "-wal"  # SQLite's write-ahead log
+SNAPSHOT = "snapshot.pusu"
+LOCK = "upkeep.lock"
+
+APPLICATION_ID = int.from_bytes(b"pusu")
+FORMAT = 1
+PAGE_SIZE = 4096
+PATIENCE = 300.0  # seconds to wait for another process
+
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last: a table is gone
+
+
+def is_filter(path: str | os.PathLike[str]) -> bool:
+    """Whether this folder is a filter, or the remains of one whose ledger is lost."""
+    return any(os.path.lexists(Path(path, name)) for name in (LEDGER, LOG, SNAPSHOT, LOCK))
+
+
+def damaged(folder: Path, how: object) -> StorageError:
+    return StorageError(
+        f"the ledger {folder / LEDGER} is damaged ({how}). "
+        "Restore the folder from a backup, or see what `pusu export --salvage` can still read"
+    )
+
+
+@contextmanager
+def explained(folder: Path, doing: str) -> Iterator[None]:
+    """Turn SQLite's errors into ones that name the filter and the cause."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.ProgrammingError):
+            raise
+        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # bytes that are not text have no name
+        if name.startswith(_DAMAGE):
+            raise damaged(folder, error) from error
+        hint = "; is the disk full?" if name.startswith("SQLITE_IOERR") else ""
+        cause = "permission denied" if name.startswith("SQLITE_READONLY") else f"{error}{hint}"
+        raise StorageError(f"cannot {doing} the filter {folder}: {cause}") from error
+
+
+def connect(file: Path, parameters: str, timeout: float = PATIENCE) -> sqlite3.Connection:
+    return sqlite3.connect(
+        f"{file.absolute().as_uri()}?{parameters}",
+        uri=True,
+        timeout=timeout,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+
+
+def connect_reader(folder: Path) -> sqlite3.Connection:
+    """A read-only connection to a ledger that has passed the quick checks."""
+    _check_size(folder)
+    db = connect(folder / LEDGER, "mode=ro&immutable=1" if is_frozen(folder) else "mode=ro")
+    try:
+        (application,) = db.execute("PRAGMA application_id").fetchone()
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if application != APPLICATION_ID:
+            raise damaged(folder, "it is not a ledger of pusu's")
+        if version > FORMAT:
+            raise StorageError(
+                f"the filter {folder} has format {version}, and this pusu reads up to {FORMAT}; upgrade pusu"
+            )
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def is_frozen(folder: Path) -> bool:
+    """Whether SQLite's two side files are absent and cannot be made, as in a copy on a read-only disk.
+
+    Nobody is writing to such a ledger, and SQLite reads it only if told that it cannot change.
+    """
+    return not (folder / LOG).exists() and not os.access(
+        folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids
+    )
+
+
+def _check_size(folder: Path) -> None:
+    """SQLite would take an emptied file for a new database, and pad a last page that was cut short."""
+    try:
+        size = (folder / LEDGER).stat().st_size
+        logged = (folder / LOG).stat().st_size if (folder / LOG).exists() else 0
+    except FileNotFoundError:
+        raise damaged(folder, "the file is missing") from None
+    except OSError as error:
+        raise StorageError(f"cannot read the filter {folder}: {error.strerror}") from error
+    if size == 0 or (size % PAGE_SIZE and not logged):
+        raise damaged(folder, "the file is cut short" if size else "the file is empty")

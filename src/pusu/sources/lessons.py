@@ -1,0 +1,196 @@
+"""A filter's lessons as a source: as rows of its ledger, and as the lines of `pusu export`."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64
+
+from pusu.errors import InputError, StorageError
+from pusu.features.cells import is_missing
+from pusu.features.items import TEXT_FIELD, Document, Item, Label
+from pusu.sources.example import Example
+from pusu.sources.ledger_file import LEDGER, connect, connect_reader, damaged, explained
+from pusu.sources.ledger_file import is_filter as is_filter
+
+EXPORT_KEY = "pusu_lesson"  # marks an exported line, and holds the version of its format
+EXPORT_FORMAT = 1
+COLUMNS = "id, label, kind, item, checksum, time, source"  # what `from_row` takes
+_PAGE = 200
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+
+
+class Lesson(NamedTuple):
+    id: str
+    label: Label
+    item: Item
+    time: float  # when it got its label, in seconds since 1970
+    source: str  # the path or address that it was read from, if any
+
+
+def pack(item: Item) -> tuple[str, bytes]:
+    """An item's kind, and its bytes in the ledger."""
+    if isinstance(item, str):
+        kind, text = "text", item
+    elif isinstance(item, Document):
+        kind, text = "document", _to_json({_name(name): _part(item[name]) for name in sorted(item, key=str)})
+    elif isinstance(item, Mapping):
+        kind, text = "row", _to_json({_name(name): _cell(name, cell) for name, cell in item.items()})
+    elif is_missing(item):
+        kind, text = "text", ""
+    else:
+        kind, text = "tokens", _to_json(_part(item))
+    return kind, text.encode("utf-8", "surrogatepass")
+
+
+def unpack(kind: str, data: bytes) -> Item:
+    text = data.decode("utf-8", "surrogatepass")
+    if kind == "text":
+        return text
+    item: Item = Document(json.loads(text)) if kind == "document" else json.loads(text)
+    return item
+
+
+def checksum(id: str, label: Label, kind: str, data: bytes) -> int:
+    """SQLite checks the shape of its pages, but would not notice a changed byte in a text."""
+    running = xxh3_64(f"{id}\0{json.dumps(label)}\0{kind}\0".encode())
+    running.update(data)
+    return running.intdigest() >> 1  # SQLite's integers are signed
+
+
+def from_row(folder: Path, row: Sequence[Any]) -> Lesson:
+    id, label, kind, data, stored, time, source = row
+    if not isinstance(data, bytes) or isinstance(label, bytes) or checksum(id, label, kind, data) != stored:
+        raise damaged(folder, f"lesson {id!r:.60} does not match its checksum")
+    return Lesson(id, label, unpack(kind, data), time, source)
+
+
+def stored_lessons(folder: Path) -> Iterator[Lesson]:
+    """Every lesson, oldest first. They are fetched page by page, so a slow consumer holds up no writer."""
+    query = f"SELECT number, {COLUMNS} FROM lessons WHERE number > ? ORDER BY number LIMIT {_PAGE}"
+    with explained(folder, "read"), closing(connect_reader(folder)) as db:
+        number = 0
+        while rows := db.execute(query, (number,)).fetchall():
+            yield from (from_row(folder, row[1:]) for row in rows)
+            number = rows[-1][0]
+
+
+def salvaged_lessons(folder: Path) -> Iterator[Lesson]:
+    """The lessons of a damaged ledger that can still be reached and match their checksums."""
+    with explained(folder, "read"), closing(connect(folder / LEDGER, "mode=ro")) as db:
+        db.execute("PRAGMA writable_schema = ON")  # makes SQLite read a file that was cut short
+        try:
+            (last,) = db.execute("SELECT coalesce(max(number), 0) FROM lessons").fetchone()
+        except sqlite3.DatabaseError:
+            (last,) = db.execute("SELECT json_extract(json, '$.version') FROM head").fetchone()
+        for number in range(1, last + 1):
+            with suppress(sqlite3.DatabaseError, StorageError):
+                rows = db.execute(f"SELECT {COLUMNS} FROM lessons WHERE number = ?", (number,)).fetchall()
+                yield from (from_row(folder, row) for row in rows)
+
+
+def read_lessons(path: str | os.PathLike[str]) -> Iterator[Example]:
+    for lesson in stored_lessons(Path(path)):
+        yield _as_example(lesson, f"{path}, lesson {lesson.id}")
+
+
+def to_exported(lesson: Lesson) -> dict[str, Any]:
+    """One line of `pusu export`. A mail's body goes under "text", where other programs look for it."""
+    item = lesson.item
+    content: dict[str, Any]
+    if isinstance(item, Document):
+        parts = dict(item)
+        content = {"text": parts.pop(TEXT_FIELD)} if isinstance(parts.get(TEXT_FIELD), str) else {}
+        content["parts"] = parts
+    else:
+        content = {"text" if isinstance(item, str) else "row" if isinstance(item, dict) else "tokens": item}
+    return {
+        "id": lesson.id,
+        "label": lesson.label,
+        **content,
+        "time": datetime.fromtimestamp(lesson.time, UTC).isoformat(timespec="seconds"),
+        "source": lesson.source,
+        EXPORT_KEY: EXPORT_FORMAT,
+    }
+
+
+def is_exported(record: Mapping[str, Any]) -> bool:
+    return EXPORT_KEY in record
+
+
+def from_exported(record: Mapping[str, Any], place: str) -> Example:
+    def field(name: str, *types: type) -> Any:
+        value = record.get(name)
+        if value is not None and type(value) not in types:
+            raise InputError(f'{place}: "{name}" cannot be {value!r:.60}')
+        return value
+
+    if (field(EXPORT_KEY, int) or 0) > EXPORT_FORMAT:
+        raise InputError(f"{place} was exported by a newer pusu; upgrade this one")
+    text, parts = field("text", str), field("parts", dict)
+    if parts is not None:
+        item = Document(parts if text is None else {**parts, TEXT_FIELD: text})
+    else:
+        contents = [text, field("tokens", list), field("row", dict)]
+        if contents.count(None) != 2:
+            raise InputError(f'{place}: an exported lesson has one of "text", "parts", "tokens" and "row"')
+        item = next(content for content in contents if content is not None)
+    id = field("id", str, int)
+    return Example(
+        item,
+        field("label", str, int),
+        id="" if id is None else id,
+        place=place,
+        key=None if id is None else str(id),
+        source=field("source", str) or "",
+        cells=item if type(item) is dict else None,
+        time=_seconds(field("time", str), place),
+    )
+
+
+def _as_example(lesson: Lesson, place: str) -> Example:
+    id, label, item, time, source = lesson
+    return Example(item, label, id, place, id, source, item if type(item) is dict else None, time)
+
+
+def _seconds(written: str | None, place: str) -> float | None:
+    if written is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(written)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise InputError(f"{place}: {written!r:.60} is not a time such as 2030-01-31T09:00:00Z") from None
+
+
+def _name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InputError(f"a filter needs strings for the names of columns and parts, not {name!r:.60}")
+    return name
+
+
+def _part(part: Any) -> str | list[str]:
+    if part is None or isinstance(part, str):
+        return part or ""
+    tokens = part.tolist() if hasattr(part, "tolist") else part
+    if not isinstance(tokens, list | tuple) or not all(issubclass(t, str) for t in set(map(type, tokens))):
+        raise InputError(f"expected a text or a list of tokens, not {part!r:.60}")
+    return list(tokens)
+
+
+def _cell(name: object, cell: Any) -> Any:
+    """A cell as JSON can hold it."""
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell  # NumPy's numbers and arrays
+    if isinstance(cell, str | list | tuple):
+        return _part(cell)
+    if is_missing(cell):
+        return None
+    if cell in (float("inf"), float("-inf")):
+        raise InputError(f"column {name!r} holds an infinite number")
+    return cell if isinstance(cell, int | float) else str(cell)
