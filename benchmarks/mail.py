@@ -1,0 +1,184 @@
+"""pusu against bogofilter on the SpamAssassin public corpus: accuracy on three splits, and speed.
+
+Both run as whole processes at their defaults. Needs the programs bogofilter and spamc.
+"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from public_data import DATA
+from sklearn.metrics import roc_auc_score
+
+import pusu
+
+PUSU = [sys.executable, "-m", "pusu"]
+FOLDERS = {"ham": ["easy_ham", "easy_ham_2", "hard_ham"], "spam": ["spam", "spam_2"]}
+BOGOFILTER_ACTIONS = {"S": "block", "U": "review", "H": "pass"}
+REPEATS = 5
+
+Mails = dict[str, list[Path]]  # by label
+
+
+class Judged(NamedTuple):
+    label: str
+    score: float
+    action: str
+
+
+def splits(corpus: Path) -> dict[str, tuple[Mails, Mails]]:
+    mails = {
+        label: [path for folder in folders for path in sorted((corpus / folder).iterdir())]
+        for label, folders in FOLDERS.items()
+    }
+
+    def divide(is_test) -> tuple[Mails, Mails]:
+        return (
+            {label: [path for path in paths if not is_test(path)] for label, paths in mails.items()},
+            {label: [path for path in paths if is_test(path)] for label, paths in mails.items()},
+        )
+
+    train, test = divide(lambda path: path.name[-1] in "0123")
+    return {
+        "mixed": (train, test),
+        "later": divide(lambda path: path.parent.name.endswith("_2")),
+        "first day": ({"ham": train["ham"][::62][:50], "spam": train["spam"][::28][:50]}, test),
+    }
+
+
+def as_maildirs(mails: Mails, folder: Path) -> dict[str, Path]:
+    for label, paths in mails.items():
+        for name in ("cur", "new"):
+            (folder / label / name).mkdir(parents=True)
+        for path in paths:
+            (folder / label / "cur" / f"{path.parent.name}.{path.name}").hardlink_to(path)
+    return {label: folder / label for label in mails}
+
+
+def output(*command: object, stdin: bytes = b"") -> bytes:
+    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True)
+    # bogofilter's statuses up to 2 are verdicts.
+    if done.returncode not in ((0, 1, 2) if command[0] == "bogofilter" else (0,)):
+        sys.exit(done.stderr.decode())
+    return done.stdout
+
+
+def seconds(function, *arguments, **options) -> float:
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+class Pusu:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder / "pusu"
+
+    def learn(self, boxes: dict[str, Path]) -> None:
+        output(*PUSU, "learn", "-m", self.folder, *(f"{label}={box}" for label, box in boxes.items()))
+
+    def predict(self, boxes: dict[str, Path]) -> bytes:
+        return output(*PUSU, "predict", "-m", self.folder, "--format", "jsonl", *boxes.values())
+
+    def judge(self, boxes: dict[str, Path]) -> list[Judged]:
+        rows = map(json.loads, self.predict(boxes).splitlines())
+        return [
+            Judged(Path(row["id"]).parts[-3], row["probabilities"]["spam"], row["action"]) for row in rows
+        ]
+
+
+class Bogofilter:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder / "bogofilter"
+        self.command = ("bogofilter", "-C", "-d", self.folder)
+
+    def learn(self, boxes: dict[str, Path]) -> None:
+        for label, box in boxes.items():
+            output(*self.command, "-s" if label == "spam" else "-n", "-B", box)
+
+    def predict(self, boxes: dict[str, Path]) -> bytes:
+        return output(*self.command, "-T", "-B", *boxes.values())
+
+    def judge(self, boxes: dict[str, Path]) -> list[Judged]:
+        # -T gives the verdict, but too few digits of the score to rank by.
+        scores = output(*self.command, "-TT", "-B", *boxes.values()).decode().splitlines()
+        verdicts = [line.rsplit(maxsplit=2) for line in self.predict(boxes).decode().splitlines()]
+        return [
+            Judged(Path(path).parts[-3], float(score.split()[-1]), BOGOFILTER_ACTIONS[verdict])
+            for (path, verdict, _), score in zip(verdicts, scores, strict=True)
+        ]
+
+
+def accuracy_cells(judged: list[Judged]) -> str:
+    area = roc_auc_score([mail.label == "spam" for mail in judged], [mail.score for mail in judged])
+    ham, spam = ([mail.action for mail in judged if mail.label == label] for label in FOLDERS)
+    return (
+        f"{100 * (1 - area):.3f} | {ham.count('block')} of {len(ham):,} | {spam.count('block') / len(spam):.1%} | "
+        f"{1 - ham.count('pass') / len(ham):.1%} | {1 - spam.count('pass') / len(spam):.1%}"
+    )
+
+
+def bulk_seconds(peers, train: dict[str, Path], test: dict[str, Path]) -> dict[str, list[float]]:
+    """The median time of each peer. They take turns, so that a busy moment costs both alike."""
+    times = {"learn": [[] for _ in peers], "predict": [[] for _ in peers]}
+    for _ in range(REPEATS):
+        for number, peer in enumerate(peers):
+            shutil.rmtree(peer.folder)
+            times["learn"][number].append(seconds(peer.learn, train))
+            times["predict"][number].append(seconds(peer.predict, test))
+    return {job: [statistics.median(each) for each in runs] for job, runs in times.items()}
+
+
+def single_seconds(ours: Pusu, theirs: Bogofilter, mails: list[bytes]) -> dict[str, list[float]]:
+    """The mean time to pass one mail through, and add a verdict to it."""
+    socket = ours.folder.parent / "spamd"
+    command = [*PUSU, "serve", "-m", ours.folder, "--spamd", "--socket", socket]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
+        try:
+            server.stderr.readline()
+            commands = [("spamc", "-x", "-U", socket), (*theirs.command, "-p", "-e")]
+            times = [[seconds(output, *command, stdin=mail) for command in commands] for mail in mails]
+        finally:
+            server.terminate()
+    spamc, bogofilter = map(statistics.mean, zip(*times, strict=True))
+    alone = statistics.mean(
+        seconds(output, *PUSU, "filter", "-m", ours.folder, stdin=mail) for mail in mails[::25]
+    )
+    return {
+        "one mail through `spamc`": [spamc, bogofilter],
+        "one mail through `pusu filter`": [alone, bogofilter],
+    }
+
+
+def main(scratch: Path) -> None:
+    with tarfile.open(DATA / "mail/spamassassin.tar.xz") as tar:
+        tar.extractall(scratch, filter="data")
+    print(f"pusu {pusu.__version__}, {output('bogofilter', '-V').decode().splitlines()[0]}\n")
+    print("| split | filter | 1-AUC % | ham blocked | spam blocked | ham not passed | spam not passed |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for name, (train, test) in splits(scratch / "spamassassin").items():
+        folder = scratch / name.replace(" ", "-")
+        train_boxes, test_boxes = as_maildirs(train, folder / "train"), as_maildirs(test, folder / "test")
+        peers = Pusu(folder), Bogofilter(folder)
+        for peer in peers:
+            peer.learn(train_boxes)
+            print(f"| {name} | {peer.folder.name} | {accuracy_cells(peer.judge(test_boxes))} |", flush=True)
+        if name == "mixed":
+            times = bulk_seconds(peers, train_boxes, test_boxes)
+            times |= single_seconds(
+                *peers, [path.read_bytes() for paths in test.values() for path in paths[::3]]
+            )
+    print("\n| job, on the mixed split | pusu, ms | bogofilter, ms | pusu's speed |\n|---|--:|--:|--:|")
+    for job, (ours, theirs) in times.items():
+        print(f"| {job} | {ours * 1000:,.1f} | {theirs * 1000:,.1f} | {theirs / ours:.2f}× |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

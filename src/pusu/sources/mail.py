@@ -1,0 +1,63 @@
+"""A raw mail as a Document of evidence, and the fingerprint by which a filter knows it again."""
+
+import hashlib
+import re
+
+from pusu.features.items import TEXT_FIELD, Document
+from pusu.sources.mail_body import read_body
+from pusu.sources.mail_evidence import header_tokens, link_tokens
+from pusu.sources.mail_headers import Headers, first, split_message
+from pusu.sources.mail_text import field_text
+
+MAX_TEXT_LENGTH = 50_000
+
+# What other filters put before a subject: "[SPAM]", "***SPAM*** ", "{Spam?}", "[SPAM 7.2]", "[Junk]".
+_VERDICT_TAG = re.compile(
+    r"(?:(?:[\[{(]|\*++) ?(?:(?:possible|probable|suspected) )?(?:spam|junk|垃圾邮件)"
+    r"[\d\s?:=.,/()-]{0,20}(?:[\]})]|\*++) ?)*+",
+    re.IGNORECASE,
+)
+# The sender writes these, and nothing on the way to a mail folder, or in one, has reason to change them.
+_IDENTITY = ("message-id", "date", "from", "to", "cc")
+_QUOTED_FROM = re.compile(rb"\n>++From ")
+
+
+def parse_mail(raw: bytes) -> Document:
+    """The evidence in a mail. Any bytes at all will do: this never raises."""
+    return _document(*split_message(raw))
+
+
+def fingerprint(raw: bytes) -> str:
+    """A mail's identity, which survives added headers, a subject tag, other line ends and mbox's quoting."""
+    return _fingerprint(*split_message(raw))
+
+
+def parse_with_fingerprint(raw: bytes) -> tuple[Document, str]:
+    headers, content = split_message(raw)
+    return _document(headers, content), _fingerprint(headers, content)
+
+
+def _subject(headers: Headers, body_codec: str) -> str:
+    return _VERDICT_TAG.sub("", field_text(first(headers, "subject"), body_codec), count=1)
+
+
+def _document(headers: Headers, content: bytes) -> Document:
+    body = read_body(headers, content)
+    subject = _subject(headers, body.codec)
+    text = "\n\n".join(filter(None, (subject, *body.texts)))[:MAX_TEXT_LENGTH]
+    parts: dict[str, str | list[str]] = {
+        TEXT_FIELD: text,
+        "headers": header_tokens(headers, body),
+        "links": link_tokens(body.links, text),
+        "attachments": "\n".join(body.attachments),
+    }
+    return Document({name: part for name, part in parts.items() if part})
+
+
+def _fingerprint(headers: Headers, content: bytes) -> str:
+    # Stored filters hold these digests: a change here makes every old lesson a stranger.
+    fields = [first(headers, name) for name in _IDENTITY] + [_subject(headers, "cp1252")]
+    digest = hashlib.sha256("\n".join("".join(value.split()) for value in fields).encode())
+    lines = b"\n" + content.replace(b"\r", b"").rstrip()
+    digest.update(_QUOTED_FROM.sub(b"\nFrom ", lines) if b">From " in lines else lines)
+    return digest.hexdigest()[:32]

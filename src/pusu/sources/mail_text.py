@@ -1,0 +1,82 @@
+"""Turning a mail's bytes into characters: charsets as mail programs read them, and encoded words."""
+
+import codecs
+import re
+
+import webencodings
+
+MAX_FIELD_LENGTH = 2_000
+_DETECTION_BYTES = 1_000
+
+# Where mail differs from the web's table of labels. An empty codec means that the label says nothing.
+_MAIL_CODECS = {
+    "ascii": "",
+    "us-ascii": "",
+    "cp936": "gbk",
+    "hz-gb-2312": "hz",
+    "iso-2022-kr": "iso2022_kr",
+    "utf-7": "utf-7",
+    "utf-16": "utf-16",
+}
+_WORD = r"=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?="
+_ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*+{_WORD})*+", re.ASCII)
+
+
+def codec_for(label: str) -> str:
+    """The codec that a charset label stands for in practice, or "" if the label is unknown."""
+    label = label.lower()
+    if (codec := _MAIL_CODECS.get(label)) is None:
+        encoding = webencodings.lookup(label)
+        if encoding is None or encoding.name in {"replacement", "x-user-defined"}:
+            return ""
+        codec = encoding.codec_info.name
+    return "gb18030" if codec == "gbk" else codec
+
+
+def detect_codec(data: bytes) -> str:
+    """The likeliest codec of bytes that carry no usable label."""
+    try:
+        codecs.utf_8_decode(data, "strict", False)  # a character cut off by a size limit is no error
+    except UnicodeDecodeError as error:
+        import chardet
+
+        start = data.rfind(b"\n", 0, error.start) + 1
+        sample = data[start : error.start + _DETECTION_BYTES]
+        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"] or ""
+        return codec_for(found) or "cp1252"
+    return "utf-8"
+
+
+def decode(data: bytes, codec: str) -> str:
+    text = data.decode(codec, "replace")
+    # UTF-7 alone can spell half a surrogate pair, which could not be stored.
+    return text.encode(errors="replace").decode() if codec == "utf-7" else text
+
+
+def field_text(value: str, body_codec: str = "") -> str:
+    """A header's value as a mail program shows it. Raw 8-bit text is in UTF-8 or in the body's charset."""
+    value = value[:MAX_FIELD_LENGTH]
+    if not value.isascii():
+        data = value.encode("latin-1")
+        try:
+            value = data.decode()
+        except UnicodeDecodeError:
+            usable = body_codec and not body_codec.startswith(("utf", "iso2022", "hz"))
+            value = decode(data, body_codec if usable else detect_codec(data))
+    if "=?" in value:
+        value = _ENCODED_WORDS.sub(_decode_words, value)
+    return " ".join(value.split())
+
+
+def _decode_words(words: re.Match[str]) -> str:
+    from email.errors import HeaderParseError
+    from email.header import decode_header
+
+    try:
+        pieces = decode_header(" ".join(words[0].split()))
+    except (HeaderParseError, ValueError):
+        return words[0]
+    return "".join(
+        decode(data, codec_for((label or "").partition("*")[0]) or detect_codec(data))
+        for data, label in pieces
+    )
