@@ -158,6 +158,13 @@ def share(text: str) -> float:
     return value
 
 
+def count(text: str) -> int:
+    """A whole number from 1."""
+    if not text.isdecimal() or not 1 <= int(text) < 10**18:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1")
+    return int(text)
+
+
 def _group(parser: argparse.ArgumentParser, title: str, family: str, without: Sequence[str] = ()) -> Any:
     """A function that adds an option under `title`, and lists its name in `args.<family>`."""
     group = parser.add_argument_group(title)

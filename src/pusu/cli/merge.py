@@ -1,0 +1,56 @@
+"""Add models together. The sum has the counts that training on all their examples would have given.
+
+The models must have been trained with the same options, and none may be pruned. A model file keeps no
+texts to tune on, so give --tune some of the training data to refit the blend and the thresholds.
+
+examples:
+  pusu merge january.pusu february.pusu -o both.pusu
+  pusu merge shard*.pusu -o all.pusu --tune shard1.csv
+  pusu merge a.pusu b.pusu -o both.pusu --tune fresh.csv --held-out
+"""
+
+import argparse
+from pathlib import Path
+
+from pusu.cli import arguments
+from pusu.cli.output import note, print_json, progress, safe_lines
+from pusu.errors import OptionError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", metavar="MODEL", help="a model file or a filter")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    parser.add_argument("--tune", action="append", metavar="SOURCE", help="examples to retune on; may repeat")
+    parser.add_argument("--held-out", action="store_true", help="the models have not learned those examples")
+    arguments.add_json(parser)
+    arguments.add_reading_options(parser, columns=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pusu.filter.opening import open_model
+    from pusu.model.classifier import Classifier
+    from pusu.sources.labels import look_alikes
+
+    if args.held_out and not args.tune:
+        raise OptionError("--held-out says what kind of examples --tune is given; add --tune SOURCE")
+    # Adding to a running total is a fair use, so the output may be one of the model files, but nothing else.
+    filters = [path for path in args.models if Path(path).is_dir()]
+    arguments.check_output(args.output, [*filters, *(args.tune or [])])
+    opened = [open_model(path) for path in args.models]
+    first, *others = (each if isinstance(each, Classifier) else each.model for each in opened)
+    total = first.merge(*others)
+
+    for labels in look_alikes(total.summary().labels):
+        note(f"The models spell a label as {' and '.join(map(repr, labels))}; these are kept apart.")
+    total.metadata.update(first.metadata)
+    if args.tune:
+        reading = arguments.reading_from(args, args.tune, model=total).load(progress)
+        for line in reading.summary.warnings():
+            note(line)
+        total.tune(reading.texts, reading.labels, held_out=args.held_out)
+    total.save(args.output)
+
+    if args.json:
+        print_json({**total.summary().to_dict(), "model": args.output})
+    else:
+        print(safe_lines(f"Wrote {args.output}.\n{total.summary()}"))

@@ -1,0 +1,45 @@
+"""Learn a model from labelled examples, and say what was read and how good the model should be.
+
+examples:
+  pusu train comments.csv -o comments.pusu --flag abusive
+  pusu train reviews.xlsx --text Review --label Rating -o reviews.pusu
+  pusu train news/ --encoding gb18030 -o news.pusu          one folder per label
+  pusu train good=kind.txt bad=rude.txt -o manners.pusu     one text per line
+  pusu train accounts.csv --label status --all-columns -o accounts.pusu
+"""
+
+import argparse
+import itertools
+from operator import attrgetter
+from typing import Any
+
+from pusu.cli import arguments
+from pusu.cli.output import print_json, progress, safe_lines
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    arguments.add_json(parser)
+    arguments.add_sources(parser)
+    arguments.add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pusu.model.classifier import Classifier
+
+    reading = arguments.reading_from(args)
+    arguments.check_output(args.output, [*args.sources, args.stop_words])
+    model = Classifier(**arguments.model_params(args, reading))
+    for_items, for_labels = itertools.tee(progress(reading, "learning", reading.share_read))
+    labels: Any = map(attrgetter("label"), for_labels)
+    model.fit(map(attrgetter("item"), for_items), labels)
+    if respellings := reading.respellings():
+        model.relabel(respellings)
+    model.metadata.update(reading.metadata())
+    model.save(args.output)
+
+    if args.json:
+        print_json({**model.summary().to_dict(), "model": args.output, "read": reading.summary.to_dict()})
+    else:
+        print(reading.summary.describe(labels=False), end="\n\n")
+        print(safe_lines(f"Wrote {args.output}.\n{model.summary()}"))

@@ -1,0 +1,224 @@
+"""One file or pipe to examples: its format is told from its bytes first, and then from its name."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from pusu.errors import InputError
+from pusu.sources import limits
+from pusu.sources.content import Content, NotTextError
+from pusu.sources.decoding import decoded, lines_of
+from pusu.sources.example import Example
+from pusu.sources.settings import Settings
+from pusu.sources.summary import ReadSummary
+
+if TYPE_CHECKING:
+    from pusu.sources.records import Record
+    from pusu.sources.tables import Table
+
+_FORMAT_BY_SUFFIX = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], "csv"),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
+    **dict.fromkeys([".eml", ".mbox"], "mail"),
+    **dict.fromkeys([".html", ".htm"], "text"),
+}
+_TABLE_NAME = re.compile(r"\.(?:[ctp]sv|tab|jsonl?|ndjson|xls[xmb]?|ods|parquet)(?:\.\w+)?$", re.IGNORECASE)
+_OTHER_FILE = re.compile(
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xd0\xcf\x11\xe0|SQLite format 3\0"
+)
+_MAY_BE_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From |[\w.-]+ ?:)")
+_MAY_BE_FEED = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+_MAY_BE_TABLE = re.compile("[,;\t|]")
+
+
+def is_table_name(name: str) -> bool:
+    return _TABLE_NAME.search(name) is not None
+
+
+class FileReader:
+    """`source` is the resolved path. In a folder, a file in no other format is one text, not lines."""
+
+    def __init__(
+        self,
+        content: Content,
+        settings: Settings,
+        summary: ReadSummary,
+        source: str,
+        *,
+        needs_label: bool,
+        in_folder: bool,
+    ) -> None:
+        self._content, self._settings, self._summary = content, settings, summary
+        self._place, self._source = content.place, source
+        self._needs_label, self._in_folder = needs_label, in_folder
+        # A live pipe's sample is what has come so far, so that its first line is answered at once.
+        self._ready = content.head.count(b"\n") if content.live else None
+
+    def __iter__(self) -> Iterator[Example]:
+        content, head = self._content, self._content.head
+        if content.is_workbook:
+            from pusu.sources.workbooks import workbook_grid
+
+            return self._grid(workbook_grid(content, self._settings, self._summary))
+        if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and content.suffix == ".parquet"):
+            from pusu.sources.parquet import parquet_records
+
+            return self._records(parquet_records(content), "Parquet", "row")
+        if _OTHER_FILE.match(head):
+            raise NotTextError(f"{self._place} is not text, nor in any format that pusu reads")
+
+        format = self._settings.input_format or self._format_by_head()
+        if format in ("mail", "feed"):
+            return self._mail() if format == "mail" else self._feed()
+        if format == "text" or (format is None and self._takes_whole()):
+            return self._one_text()
+        pieces = decoded(content, self._settings.encoding, self._summary)
+        start = next(filter(None, pieces), "")
+        pieces = itertools.chain([start], pieces)
+        if self._settings.input_format is None:
+            format = _format_by_text(start, format) or format
+        if format == "json":
+            from pusu.sources.records import records_of
+
+            return self._records(records_of(pieces, self._place), "JSON", "line")
+        lines = lines_of(pieces, self._place)
+        if format == "fasttext":
+            return self._lines(lines, fasttext=True)
+        return (
+            self._lines(lines) if format == "lines" else self._table_or_lines(start, lines, format == "csv")
+        )
+
+    def _format_by_head(self) -> str | None:
+        content = self._content
+        if content.is_terminal and not (
+            self._needs_label or self._settings.needs_table or self._takes_whole()
+        ):
+            return "lines"
+        if _MAY_BE_FEED.match(content.head):
+            from pusu.sources.feeds import is_feed
+
+            if is_feed(content.head):
+                return "feed"
+        named = _FORMAT_BY_SUFFIX.get(content.suffix)
+        if named is None and _MAY_BE_MAIL.match(content.head):
+            from pusu.sources.mailboxes import is_mail
+
+            return "mail" if is_mail(content.head) else None
+        return named
+
+    def _takes_whole(self) -> bool:
+        return self._in_folder or (self._settings.whole_texts and not self._settings.needs_table)
+
+    def _check_plain(self, what: str) -> None:
+        """Refuse a source that has no columns, where they are needed."""
+        if self._needs_label:
+            raise InputError(
+                f"{self._place} is {what}, which has no labels. Give it one, as in LABEL={self._place}"
+            )
+        if self._settings.needs_table:
+            raise InputError(f"{self._place} is {what}, but a table with columns is needed")
+
+    def _mail(self) -> Iterator[Example]:
+        from pusu.sources.mailboxes import read_mail
+
+        self._check_plain("mail")
+        return read_mail(self._content.stream(), self._place)
+
+    def _feed(self) -> Iterator[Example]:
+        from pusu.sources.feeds import MAX_FEED_BYTES, read_feed
+
+        self._check_plain("a feed")
+        return read_feed(self._content.whole(MAX_FEED_BYTES), self._place, self._settings.encoding)
+
+    def _one_text(self) -> Iterator[Example]:
+        self._check_plain("one text")
+        pieces, length = [], 0
+        for piece in decoded(
+            self._content, self._settings.encoding, self._summary, strict=not self._in_folder
+        ):
+            pieces.append(piece)
+            if (length := length + len(piece)) > limits.MAX_TEXT:
+                raise limits.too_long(self._place)
+        text = "".join(pieces)
+        if self._content.suffix in (".html", ".htm"):
+            from pusu.sources.markup import visible_text
+
+            text = visible_text(text)
+        yield Example(text, None, self._place, self._place, None, self._source)
+
+    def _lines(self, lines: Iterable[str], fasttext: bool = False) -> Iterator[Example]:
+        if self._settings.needs_table or not fasttext:
+            self._check_plain("plain lines")
+        for number, text in enumerate(lines, 1):
+            if self._settings.labelled and not text.strip():
+                continue
+            place = f"{self._place}, line {number}"
+            labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(text))) if fasttext else []
+            if len(labels) > 1 and self._needs_label:
+                raise InputError(
+                    f"{place} has the labels {labels!r:.60}, but pusu takes one label per example"
+                )
+            if labels:
+                text = _FASTTEXT_LABEL.sub("", text).strip()
+            yield Example(text, labels[0] if labels else None, number, place, None, self._source)
+
+    def _table_or_lines(self, start: str, lines: Iterator[str], is_table: bool) -> Iterator[Example]:
+        settings = self._settings
+        is_table = is_table or self._needs_label or settings.needs_table
+        is_table = is_table or bool(settings.header or settings.delimiter)
+        top = start.split("\n")
+        if len(top) > 1:
+            top.pop()  # empty, or cut short
+        if not is_table and not settings.asked and len(top) == 1 and not _may_be_header(top[0]):
+            return self._lines(lines)  # the usual way of one verdict, which then loads nothing for tables
+
+        from pusu.sources.delimited import Dialect
+        from pusu.sources.tables import Table
+
+        dialect = Dialect(top, settings, self._place, self._needs_label)
+        if not (is_table or dialect.is_clearly_a_table() or (settings.asked and not dialect.is_one_column)):
+            return self._lines(lines)
+        return self._grid(
+            Table(self._place, dialect.format, "line", None, [], dialect.rows(lines), dialect.delimiter)
+        )
+
+    def _grid(self, grid: "Table") -> Iterator[Example]:
+        from pusu.sources.tables import find_table
+
+        return self._rows(find_table(grid, self._settings, self._summary, self._ready))
+
+    def _rows(self, table: "Table") -> Iterator[Example]:
+        from pusu.sources.rows import examples_of
+
+        return examples_of(table, self._settings, self._summary, self._source, self._needs_label)
+
+    def _records(self, records: Iterator["Record"], format: str, unit: str) -> Iterator[Example]:
+        from pusu.sources.lessons import from_exported, is_exported
+        from pusu.sources.records import table_of
+        from pusu.sources.tables import Table, first_rows
+
+        top = first_rows(records, 0 if self._content.live else None)
+        everything = itertools.chain(top, records)
+        if top and isinstance(top[0][1], dict) and is_exported(top[0][1]) and not self._settings.asked:
+            return (from_exported(record, f"{self._place}, {unit} {number}") for number, record in everything)
+        if top and isinstance(top[0][1], list):
+            rows = ((number, row if isinstance(row, list) else [row]) for number, row in everything)
+            return self._grid(Table(self._place, format, unit, None, [], rows))
+        return self._rows(table_of(top, records, self._place, format, unit))
+
+
+def _format_by_text(start: str, named: str | None) -> str | None:
+    if start.lstrip()[:1] in ("{", "["):
+        from pusu.sources.records import starts_as_json
+
+        if starts_as_json(start):
+            return "json"
+    first_line = start.lstrip().partition("\n")[0]
+    is_fasttext = first_line.startswith("__label__") or (named is None and _FASTTEXT_LABEL.search(first_line))
+    return "fasttext" if is_fasttext and not re.match(r"__label__[^\s,]+,\S", first_line) else None
+
+
+def _may_be_header(line: str) -> bool:
+    return " " not in line or _MAY_BE_TABLE.search(line) is not None

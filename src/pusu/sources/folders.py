@@ -1,0 +1,71 @@
+"""A folder's files, each with the label that the folder it lies in gives it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pusu.errors import InputError
+from pusu.sources.content import is_clutter
+from pusu.sources.files import is_table_name
+from pusu.sources.mailboxes import is_maildir
+from pusu.sources.summary import ReadSummary
+
+_SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
+
+
+class Entry(NamedTuple):
+    path: str
+    label: str | None
+    is_maildir: bool = False
+
+
+def entries_of(folder: str, summary: ReadSummary, needs_label: bool) -> list[Entry]:
+    """Every file and Maildir below a folder, in the order of their names."""
+    if is_maildir(folder):
+        if needs_label:
+            raise InputError(f"{folder} is a Maildir, which has no labels. Give it one, as in LABEL={folder}")
+        return [Entry(folder, None, is_maildir=True)]
+    entries = list(_walk(folder, None, {os.path.realpath(folder)}, summary))
+    if not needs_label:
+        return entries
+
+    labels = {entry.label for entry in entries if entry.label is not None}
+    if not labels:
+        tables = [entry for entry in entries if is_table_name(Path(entry.path).name)]
+        if entries and not tables:
+            raise InputError(
+                f"{folder} has no folders in it to take labels from. Give its files one, as in LABEL={folder}"
+            )
+        chosen = tables
+    else:
+        if len(splits := sorted(label for label in labels if label.lower() in _SPLITS)) > 1:
+            raise InputError(
+                f"{folder} holds {' and '.join(splits)}, which look like splits, not labels. "
+                f"Name one, such as {Path(folder, splits[-1])}; or give each as LABEL=PATH"
+            )
+        chosen = [entry for entry in entries if entry.label is not None]
+    for entry in sorted(set(entries).difference(chosen)):
+        summary.leave_out("not in a label's folder", entry.path)
+    return chosen
+
+
+def _walk(folder: str, label: str | None, above: set[str], summary: ReadSummary) -> Iterator[Entry]:
+    try:
+        with os.scandir(folder) as listing:
+            found = sorted(
+                (entry for entry in listing if not is_clutter(entry.name)), key=lambda entry: entry.name
+            )
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from error
+    for entry in found:
+        if entry.is_file():
+            yield Entry(entry.path, label)
+        elif not entry.is_dir():
+            summary.leave_out("a broken link, or not a regular file", entry.path)
+        elif is_maildir(entry.path):
+            yield Entry(entry.path, label or entry.name, is_maildir=True)
+        elif (real := os.path.realpath(entry.path)) in above:
+            summary.leave_out("a link back to a folder above", entry.path)
+        else:
+            yield from _walk(entry.path, label or entry.name, above | {real}, summary)

@@ -1,0 +1,129 @@
+"""One label for all the ways it is spelled, and the check that a column holds labels at all."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from pusu.errors import InputError
+from pusu.features.items import Label
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad\0"))
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?)")  # as a spreadsheet or pandas writes 1
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!)")
+_MANY_LABELS = 20_000  # from here on, a column of ids is refused without reading to its end
+
+
+def tidy(text: str) -> str:
+    """A label or category without outer spaces and invisible characters, and with 1.0 as 1."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    text = text.strip()
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    return "" if _SPREADSHEET_ERROR.fullmatch(text) else text
+
+
+def folded(label: object) -> str:
+    """What all spellings of a label have in common."""
+    return " ".join(unicodedata.normalize("NFKC", tidy(str(label))).casefold().split())
+
+
+def look_alikes(labels: Iterable[Label]) -> list[list[Label]]:
+    """The groups of labels that differ only in spelling, or in punctuation at the end."""
+    groups = defaultdict(list)
+    for label in labels:
+        groups[folded(label).rstrip(".,;!。、")].append(label)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+class Spellings:
+    """Counts labels as they stream by. Each stands for the first spelling met, or for the model's own."""
+
+    def __init__(self, known: Iterable[Label]) -> None:
+        self._settled: dict[Label, Label | None] = {label: label for label in known}
+        self._known = set(self._settled)
+        self._first = {folded(label): label for label in reversed(self._settled)}
+        self._met: Counter[Label] = Counter()
+
+    def settle(self, spelling: Label) -> Label | None:
+        """The label that a spelling stands for; None if it is blank."""
+        if spelling not in self._settled:
+            key = folded(spelling)
+            self._settled[spelling] = self._first.setdefault(key, _tidied(spelling)) if key else None
+        return self._settled[spelling]
+
+    def count(self, spelling: Label) -> None:
+        self._met[spelling] += 1
+
+    def in_use(self) -> set[Label]:
+        return self._known | self._groups().keys()
+
+    def respellings(self) -> dict[Label, Label]:
+        """From the first spelling to the commonest, wherever they differ."""
+        commonest = {label: self._best(label, met) for label, met in self._groups().items()}
+        return {label: best for label, best in commonest.items() if best != label}
+
+    def totals(self) -> dict[Label, int]:
+        totals = {self._best(label, met): met.total() for label, met in self._groups().items()}
+        return dict(sorted(totals.items(), key=lambda pair: (-pair[1], str(pair[0]))))
+
+    def notes(self) -> list[str]:
+        notes = []
+        for label, met in self._groups().items():
+            best = self._best(label, met)
+            if others := [f"{other!r} ({count:,})" for other, count in met.most_common() if other != best]:
+                notes.append(f"Taken as the label {best!r}: {', '.join(others[:10])}.")
+        return notes + [
+            f"The labels {' and '.join(map(repr, labels))} differ only in punctuation, but are kept apart."
+            for labels in look_alikes(self.totals())
+        ]
+
+    def _groups(self) -> dict[Label, Counter[Label]]:
+        groups: dict[Label, Counter[Label]] = defaultdict(Counter)
+        for spelling, count in self._met.items():
+            if (label := self._settled[spelling]) is not None:
+                groups[label][spelling] = count
+        return groups
+
+    def _best(self, label: Label, met: Counter[Label]) -> Label:
+        if label in self._known:
+            return label
+        votes: Counter[Label] = Counter()
+        for spelling, count in met.items():
+            votes[_tidied(spelling)] += count
+        return max(votes, key=lambda spelling: (votes[spelling], repr(spelling)))  # a tie goes to lower case
+
+
+class LabelColumn:
+    """Refuses a column in which most rows have a value of their own, as with free text or ids."""
+
+    def __init__(self, name: str, place: str, known: Iterable[Label]) -> None:
+        self._name, self._place = name, place
+        self._known = set(map(folded, known))
+        self._met: Counter[Label] = Counter()
+
+    def count(self, label: Label) -> None:
+        self._met[label] += 1
+        if len(self._met) == _MANY_LABELS and self._met[label] == 1:
+            self.check()
+
+    def check(self) -> None:
+        rows = self._met.total()
+        lone = [str(label) for label, count in self._met.items() if count == 1]
+        lone = [label for label in lone if folded(label) not in self._known]
+        is_wordy = sum(map(len, lone)) > 20 * len(lone)
+        if rows >= (3 if is_wordy else 10) and len(lone) > 0.7 * rows:
+            raise self.refusal(
+                f"{len(lone):,} of {rows:,} rows have a value of their own, such as {lone[0]!r:.60}"
+            )
+
+    def refusal(self, why: str) -> InputError:
+        return InputError(
+            f"{self._place}: the label column '{self._name}' looks like free text or ids: {why}. "
+            "Name the right column with --label."
+        )
+
+
+def _tidied(spelling: Label) -> Label:
+    return tidy(spelling) if isinstance(spelling, str) else spelling
