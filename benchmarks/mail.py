@@ -118,10 +118,13 @@ class Bogofilter:
 def accuracy_cells(judged: list[Judged]) -> str:
     area = roc_auc_score([mail.label == "spam" for mail in judged], [mail.score for mail in judged])
     ham, spam = ([mail.action for mail in judged if mail.label == label] for label in FOLDERS)
-    return (
-        f"{100 * (1 - area):.3f} | {ham.count('block')} of {len(ham):,} | {spam.count('block') / len(spam):.1%} | "
-        f"{1 - ham.count('pass') / len(ham):.1%} | {1 - spam.count('pass') / len(spam):.1%}"
+    shares = (
+        spam.count("block") / len(spam),
+        1 - ham.count("pass") / len(ham),
+        1 - spam.count("pass") / len(spam),
     )
+    cells = [f"{100 * (1 - area):.3f}", f"{ham.count('block')} of {len(ham):,}"]
+    return " | ".join(cells + [f"{share:.1%}" for share in shares])
 
 
 def bulk_seconds(peers, train: dict[str, Path], test: dict[str, Path]) -> dict[str, list[float]]:

@@ -149,7 +149,7 @@ def test_a_link_is_evidence_even_where_only_its_label_shows():
 
 
 def test_the_sender_is_evidence():
-    assert "from:example.org" in parse_mail(mail())["headers"]
+    assert "from:example.org" in parse_mail(mail())["sender"]
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import re
 
 from pusu.features.items import TEXT_FIELD, Document
 from pusu.sources.mail_body import read_body
-from pusu.sources.mail_evidence import header_tokens, link_tokens
+from pusu.sources.mail_evidence import link_tokens, route_tokens, sender_tokens, software_tokens
 from pusu.sources.mail_headers import Headers, first, split_message
 from pusu.sources.mail_text import field_text
 
-MAX_TEXT_LENGTH = 50_000
+MAX_TEXT_LENGTH = 10_000
 
 # What other filters put before a subject: "[SPAM]", "***SPAM*** ", "{Spam?}", "[SPAM 7.2]", "[Junk]".
 _VERDICT_TAG = re.compile(
@@ -45,13 +45,17 @@ def _document(headers: Headers, content: bytes) -> Document:
     body = read_body(headers, content)
     subject = _subject(headers, body.codec)
     text = "\n\n".join(filter(None, (subject, *body.texts)))[:MAX_TEXT_LENGTH]
-    parts: dict[str, str | list[str]] = {
-        TEXT_FIELD: text,
-        "headers": header_tokens(headers, body),
+    tokens = {
+        "sender": sender_tokens(headers, body),
+        "software": software_tokens(headers, body, subject) if headers else [],
+        "route": route_tokens(headers),
         "links": link_tokens(body.links, text),
-        "attachments": "\n".join(body.attachments),
     }
-    return Document({name: part for name, part in parts.items() if part})
+    document = Document({TEXT_FIELD: text})
+    document.update({name: list(dict.fromkeys(part)) for name, part in tokens.items() if part})
+    if body.attachments:
+        document["attachments"] = "\n".join(body.attachments)[:MAX_TEXT_LENGTH]
+    return document
 
 
 def _fingerprint(headers: Headers, content: bytes) -> str:

@@ -7,8 +7,8 @@ libraries, and the tests hold the result against the standard library's on a pub
 
 import binascii
 import re
+import string
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from pusu.sources.mail_headers import Headers, first, split_message
 from pusu.sources.mail_text import MAX_FIELD_LENGTH, codec_for, decode, detect_codec, field_text
@@ -21,20 +21,20 @@ _MEDIA_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)", re.ASCII)
 _BOUNDARY = re.compile(r"""[;\s]boundary\s*=\s*(?:"([^"]+)|([^\s;"]+))""", re.IGNORECASE | re.ASCII)
 _CHARSET = re.compile(r"""charset\s*=[\s"']*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 _BASE64_RUN = re.compile(rb"[^=]+")
-_NOT_BASE64 = bytes(byte for byte in range(256) if not re.match(rb"[A-Za-z0-9+/=]", bytes([byte])))
+_BASE64 = (string.ascii_letters + string.digits + "+/=").encode()
+_NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
 _NOT_PROSE = frozenset({"text/calendar", "text/rfc822-headers", "text/vcard", "text/x-vcard"})
 
 
-@dataclass(slots=True)
 class Body:
-    texts: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)  # those in HTML; the ones in plain text stay there
-    tags: set[str] = field(default_factory=set)
-    attachments: list[str] = field(default_factory=list)  # file names
-    forms: list[str] = field(default_factory=list)  # each part's media type, charset and transfer encoding
-    codec: str = ""  # of the first text that is not UTF-8
-    parts_left: int = MAX_PARTS
-    bytes_left: int = MAX_TEXT_BYTES
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.links: list[str] = []  # those in HTML; the ones in plain text stay there
+        self.attachments: list[str] = []  # file names
+        self.forms: list[str] = []  # each part's media type, charset and transfer encoding
+        self.codec = ""  # of the first text that is not UTF-8
+        self.parts_left = MAX_PARTS
+        self.bytes_left = MAX_TEXT_BYTES
 
 
 def read_body(headers: Headers, content: bytes) -> Body:
@@ -127,10 +127,9 @@ def _read_text(body: Body, data: bytes, charset: str, html: bool) -> None:
     if html:
         from pusu.sources.markup import read_html
 
-        text, links, tags = read_html(text)
+        text, links = read_html(text)
         body.links += links
-        body.tags |= tags
-    if text := text.replace("\r\n", "\n").strip():
+    if text := text.replace("\r", "").strip():
         body.texts.append(text)
 
 

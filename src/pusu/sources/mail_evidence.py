@@ -1,22 +1,170 @@
-"""Which of a mail's headers and links count as evidence, and the tokens that they become."""
+"""Which of a mail's headers and links count as evidence, and the tokens that they become.
 
+Headers are read by name, so no filter's verdict and no mail program's bookkeeping is ever among them. Dates,
+ids and serial numbers never recur, so only their shapes are kept. Each function fills one part of the
+Document, and the model weighs each part on its own: one part for all headers had a third more errors.
+"""
+
+import functools
 import re
 
 from pusu.sources.mail_body import Body
 from pusu.sources.mail_headers import Headers, first
-from pusu.sources.mail_text import field_text
+from pusu.sources.mail_text import MAX_FIELD_LENGTH, field_text
 
-_WORDS = re.compile(r"[\w.-]+")
-_HOST = re.compile(r"https?://([\w.-]+)")
+MAX_LINKS = 200
+MAX_HOPS = 20
+
+# The sender's program writes these. List headers are left out: they come by the dozen, and spam to a list
+# has them too.
+_TELLING_FIELDS = frozenset(
+    {
+        *("cc", "reply-to", "in-reply-to", "references", "mail-followup-to", "organization"),
+        *(
+            "mime-version",
+            "content-type",
+            "content-transfer-encoding",
+            "content-disposition",
+            "content-class",
+        ),
+        *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+        *("thread-index", "x-originating-ip", "x-sender", "x-accept-language"),
+    }
+)
+_DOMAIN = re.compile(r"@([\w.-]{1,253})")
+_ADDRESS = re.compile(r"(?<![\w.+=#-])([\w.+=#-]*+)@([\w.-]++)")
+_WORD = re.compile(r"[^\W\d_]{2,30}")
+_RUN = re.compile(r"[A-Za-z0-9]+")
+_NOT_PUNCTUATION = re.compile(r'[^<>"(),@]+')
+_ZONE = re.compile(r":\d\d\s+([^\s(]{1,5})")
+_FROM_CLAUSE_END = re.compile(r"\sby\s")
+_PUBLIC_IP = re.compile(r"[\[(](?!127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.)(\d+\.)(\d+\.)\d+\.\d+")
+_PUBLIC_IPV6 = re.compile(r"[\[(](?:ipv6:)?([23][0-9a-f]{3}:)([0-9a-f]{1,4}:)")
+_HOST = re.compile(r"(?<![\w.-])(?:[a-z0-9-]++\.)++[a-z]{2,}+(?![\w-])")
+_NUMBERED_HOST = re.compile(r"\d[-.]\d++[-.]\d")
+_LINK_HOST = re.compile(r"://(?:[^\s/@?#\\]*+@)?([\w.%-]{1,253})")
+_DIGITS = str.maketrans("", "", "0123456789")
+
+_remembered = functools.lru_cache(maxsize=4096)  # the same hosts, senders and programs come again and again
 
 
-def header_tokens(headers: Headers, body: Body) -> list[str]:
-    return [
-        f"{name}:{word}"
-        for name in ("from", "to", "reply-to", "x-mailer")
-        for word in _WORDS.findall(field_text(first(headers, name), body.codec).lower())
-    ] + body.forms
+def sender_tokens(headers: Headers, body: Body) -> list[str]:
+    """Who the mail says it is from, and for."""
+    tokens = [*_author_tokens(_value(headers, "from"), body.codec)]
+    for name in ("reply-to", "return-path", "to", "cc"):
+        if name in headers:
+            tokens += [f"{name}:{_site(host)}" for host in _DOMAIN.findall(_value(headers, name).lower())[:5]]
+    if "list-id" in headers:
+        tokens.append("list:" + _value(headers, "list-id").rpartition("<")[2].strip("> \t\n").lower()[:80])
+    return tokens
+
+
+def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
+    """The habits of the program that wrote the mail, which outlast a spammer's addresses and topics."""
+    author, recipients = _value(headers, "from"), _value(headers, "to")
+    mailbox, host = _address(author)
+    id_start, _, id_host = _value(headers, "message-id").strip("<> \t\n").partition("@")
+    id_runs = _RUN.findall(id_start[:100])
+    case = "upper" if subject.isupper() else "title" if subject.istitle() else "other"
+    tokens = [
+        *(f"has:{name}" for name in headers if name in _TELLING_FIELDS),
+        *_mailer_tokens(_value(headers, "x-mailer") or _value(headers, "user-agent")),
+        *body.forms,
+        *(f"zone:{zone}" for zone in _ZONE.findall(_value(headers, "date"))[:1]),
+        "id-shape:" + _RUN.sub(_run_shape, id_start[:100])[:30],
+        "id-lengths:" + ",".join([str(len(run)) for run in id_runs[:10]]),
+        f"id-host-dots:{min(id_host.count('.'), 2)}",
+        "from-shape:" + _NOT_PUNCTUATION.sub("a", author[:200])[:20],
+        "to-shape:" + _NOT_PUNCTUATION.sub("a", recipients[:200])[:12],
+        f"from-digits:{min(len(mailbox) - len(mailbox.translate(_DIGITS)), 3)}",
+        f"recipients:{1 << (recipients + _value(headers, 'cc')).count('@').bit_length() >> 1}+",
+        f"subject-case:{case}",
+        f"id-is-from-sender:{_site(id_host.lower()) == _site(host)}",
+    ]
+    if subject[:3].lower() == "re:":
+        tokens.append(f"reply-has-thread:{'in-reply-to' in headers or 'references' in headers}")
+    if "reply-to" in headers:
+        tokens.append(f"reply-to-is-sender:{_address(_value(headers, 'reply-to')) == (mailbox, host)}")
+    return tokens
+
+
+def route_tokens(headers: Headers) -> list[str]:
+    """The public machines that handed the mail on. The recipient's own hops say nothing about the sender."""
+    clauses = (
+        _FROM_CLAUSE_END.split(line[:MAX_FIELD_LENGTH], 1)[0]
+        for line in headers.get("received", ())[:MAX_HOPS]
+    )
+    hops = [hop for hop in map(_hop_tokens, clauses) if hop]
+    if not hops:
+        return ["hops:0"] if "received" in headers else []
+    return [*(token for hop in hops for token in hop), f"first-{hops[-1][0]}", f"hops:{min(len(hops), 4)}"]
 
 
 def link_tokens(links: list[str], text: str) -> list[str]:
-    return _HOST.findall(" ".join([*links, text]))
+    """Where links and images lead, whatever their labels say."""
+    targets = " ".join(links[:MAX_LINKS]).lower()
+    hosts = dict.fromkeys(_LINK_HOST.findall(f"{targets} {text}")[:MAX_LINKS])
+    return [domain for host in hosts for domain in _domains(host)] + ["mailto:"] * ("mailto:" in targets)
+
+
+def _value(headers: Headers, name: str) -> str:
+    return first(headers, name)[:MAX_FIELD_LENGTH]
+
+
+@_remembered
+def _address(value: str) -> tuple[str, str]:
+    """The last address in a field: a display name before it may pose as another."""
+    found = _ADDRESS.findall(value.lower())
+    return found[-1] if found else ("", "")
+
+
+@_remembered
+def _site(host: str) -> str:
+    """The registered domain, as near as two or three labels tell: example.org, example.com.cn."""
+    labels = host.rstrip(".").rsplit(".", 3)
+    national = len(labels) > 2 and len(labels[-1]) == 2 and len(labels[-2]) <= 3
+    return ".".join(labels[-3 if national else -2 :])
+
+
+@_remembered
+def _domains(host: str) -> tuple[str, ...]:
+    """A host's last one, two and three labels, so that a new subdomain is still known."""
+    labels = host.lower().strip(".").split(".")
+    if labels[-1].isdigit():
+        return ("(an IP address)", host)
+    return tuple(".".join(labels[-count:]) for count in range(1, min(len(labels), 3) + 1) if labels[-1])
+
+
+def _run_shape(run: re.Match[str]) -> str:
+    return "9" if run[0].isdigit() else "a" if run[0].isalpha() else "x"
+
+
+@_remembered
+def _author_tokens(value: str, codec: str) -> tuple[str, ...]:
+    mailbox, host = _address(value)
+    name = field_text(value.rpartition("<")[0], codec).lower()
+    addresses = (f"{mailbox}@{host}", *_domains(host)) if host else ()
+    return (
+        *(f"from:{address}" for address in addresses),
+        *(f"name:{word}" for word in _WORD.findall(name)[:8]),
+    )
+
+
+@_remembered
+def _mailer_tokens(value: str) -> tuple[str, ...]:
+    mailer = field_text(value).lower()
+    return tuple(f"mailer:{word}" for word in (*_WORD.findall(mailer)[:5], mailer[:50]) if word)
+
+
+@_remembered
+def _hop_tokens(clause: str) -> tuple[str, ...]:
+    """A Received line's "from" clause: first how the machine was named, then its domains and network."""
+    clause = clause.lower()
+    if not (network := _PUBLIC_IP.search(clause) or _PUBLIC_IPV6.search(clause)):
+        return ()
+    hosts = _HOST.findall(clause)[:2]  # the name that it gave, and the one that its address has
+    sites = dict.fromkeys(map(_site, hosts))
+    naming = ("unnamed", "one-name", "names-agree" if len(sites) == 1 else "names-differ")[len(hosts)]
+    numbered = ",numbered" if any(map(_NUMBERED_HOST.search, hosts)) else ""
+    origins = (*sites, *(site.rpartition(".")[2] for site in sites), network[1], network[1] + network[2])
+    return (f"hop:{naming}{numbered}", *(f"via:{origin}" for origin in origins))

@@ -1,6 +1,7 @@
 """Turning a mail's bytes into characters: charsets as mail programs read them, and encoded words."""
 
 import codecs
+import functools
 import re
 
 import webencodings
@@ -22,6 +23,7 @@ _WORD = r"=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*+{_WORD})*+", re.ASCII)
 
 
+@functools.lru_cache(maxsize=256)
 def codec_for(label: str) -> str:
     """The codec that a charset label stands for in practice, or "" if the label is unknown."""
     label = label.lower()
@@ -35,15 +37,17 @@ def codec_for(label: str) -> str:
 
 def detect_codec(data: bytes) -> str:
     """The likeliest codec of bytes that carry no usable label."""
+    if data.isascii():
+        return "utf-8"
     try:
         codecs.utf_8_decode(data, "strict", False)  # a character cut off by a size limit is no error
     except UnicodeDecodeError as error:
-        import chardet
+        import chardetng_py  # Thunderbird's detector; chardet takes as long to load as 1,000 mails to read
 
         start = data.rfind(b"\n", 0, error.start) + 1
-        sample = data[start : error.start + _DETECTION_BYTES]
-        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"] or ""
-        return codec_for(found) or "cp1252"
+        detector = chardetng_py.EncodingDetector()
+        detector.feed(data[start : error.start + _DETECTION_BYTES], last=False)
+        return codec_for(detector.guess(tld=None, allow_utf8=True)) or "cp1252"
     return "utf-8"
 
 

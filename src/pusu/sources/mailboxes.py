@@ -49,7 +49,7 @@ def is_mail(head: bytes) -> bool:
 
 
 def is_maildir(path: str | os.PathLike[str]) -> bool:
-    """Whether a folder is a Maildir. Archives drop empty folders, so one of `cur` and `new` may be missing."""
+    """Whether a folder is a Maildir. Archives drop empty folders, so `cur` or `new` may be missing."""
     folder = Path(path)
     if (folder / "cur").is_dir():
         return True

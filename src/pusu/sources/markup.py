@@ -1,6 +1,7 @@
 """HTML to the text that a reader would see, and the addresses that it links to or loads."""
 
 import re
+import threading
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -17,30 +18,31 @@ _BLOCK_NAMES = (
 _BLOCKS = frozenset(_BLOCK_NAMES.split())
 _NEVER_SHOWN = frozenset({"iframe", "noembed", "noframes", "script", "style", "template", "title"})
 _ADDRESSES = {"a": "href", "area": "href", "form": "action", "iframe": "src", "img": "src"}
-_HIDING = re.compile(
-    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden|opacity\s*:\s*0(?![.\d]*[1-9]))", re.IGNORECASE
-)
-_FONT_SIZE = re.compile(r"font-size\s*:\s*(0(?![.\d]*[1-9]))?", re.IGNORECASE)
+_HIDING = re.compile(r";\s*+(?:display\s*:\s*none|visibility\s*:\s*hidden|opacity\s*:\s*0(?![.\d]*[1-9]))")
+_FONT_SIZE = re.compile(r"font-size\s*:\s*(0(?![.\d]*[1-9]))?")
 _FIRST_TAGS = re.compile(rf"(?:[^<]*+<){{{MAX_TAGS}}}[^<]*+")
 _BREAK = "\0"  # the parser never passes this character on
 # Layouts often set font-size:0 on a box and a real size inside it, so tiny text differs from hidden text.
 _SHOWN, _TINY, _HIDDEN = range(3)
 
 
+_idle = threading.local()  # making a parser costs as much as reading a small page
+
+
 class Page(NamedTuple):
     text: str
     links: list[str]
-    tags: set[str]
 
 
 def read_html(markup: str) -> Page:
     """What the first MAX_TAGS tags of an HTML document or fragment show. Broken markup is no error."""
-    if markup.count("<") > MAX_TAGS and (first := _FIRST_TAGS.match(markup)):
+    if len(markup) > MAX_TAGS and markup.count("<") > MAX_TAGS and (first := _FIRST_TAGS.match(markup)):
         markup = first[0]
-    reader = _Reader()
-    parser = etree.HTMLParser(encoding="utf-8", target=reader)  # type: ignore[call-overload]
+    # Taken out while in use, so that one that an error left halfway is never used again.
+    parser = vars(_idle).pop("parser", None) or etree.HTMLParser(encoding="utf-8", target=_Reader())  # type: ignore[call-overload]
     parser.feed(markup.encode(errors="replace") or b" ")
     page: Page = parser.close()
+    _idle.parser = parser
     return page
 
 
@@ -53,35 +55,50 @@ class _Reader:
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
+        self.data = self._pieces.append  # all text is taken; what was unseen is cut when the state changes
+        self._reset()
+
+    def _reset(self) -> None:
+        self._pieces.clear()
         self._links: list[str] = []
-        self._tags: set[str] = set()
-        self._state = _SHOWN
+        self._state, self._state_start = _SHOWN, 0
         self._outer_states: list[int] = []
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._outer_states.append(self._state)
-        self._tags.add(tag)
-        if tag in _ADDRESSES and (address := attributes.get(_ADDRESSES[tag])):
-            self._links.append(address)
-        if tag in _NEVER_SHOWN or "hidden" in attributes:
-            self._state = _HIDDEN
-        elif "style" in attributes and self._state != _HIDDEN:
-            if _HIDING.search(attributes["style"]):
-                self._state = _HIDDEN
-            elif size := _FONT_SIZE.search(attributes["style"]):
-                self._state = _TINY if size[1] else _SHOWN
-        if tag in _BLOCKS and self._state != _HIDDEN:
-            self._pieces.append(_BREAK)
+        if tag in _NEVER_SHOWN:
+            self._enter(_HIDDEN)
+        if attributes:
+            if tag in _ADDRESSES and (address := attributes.get(_ADDRESSES[tag])):
+                self._links.append(address)
+            if "hidden" in attributes:
+                self._enter(_HIDDEN)
+            elif "style" in attributes and self._state != _HIDDEN:
+                self._apply(attributes["style"].lower())
+        if tag in _BLOCKS:
+            self.data(_BREAK)
 
     def end(self, tag: str) -> None:
-        if tag in _BLOCKS and self._state != _HIDDEN:
-            self._pieces.append(_BREAK)
-        self._state = self._outer_states.pop()
-
-    def data(self, text: str) -> None:
-        if self._state == _SHOWN:
-            self._pieces.append(text)
+        if tag in _BLOCKS:
+            self.data(_BREAK)
+        if (outer := self._outer_states.pop()) != self._state:
+            self._enter(outer)
 
     def close(self) -> Page:
+        self._enter(_SHOWN)
         lines = " ".join("".join(self._pieces).split()).split(_BREAK)
-        return Page("\n".join(filter(None, map(str.strip, lines))), self._links, self._tags)
+        page = Page("\n".join(filter(None, map(str.strip, lines))), self._links)
+        self._reset()
+        return page
+
+    def _apply(self, style: str) -> None:
+        if _HIDING.search(f";{style}"):
+            self._enter(_HIDDEN)
+        elif size := _FONT_SIZE.search(style):
+            self._enter(_TINY if size[1] else _SHOWN)
+
+    def _enter(self, state: int) -> None:
+        if self._state != _SHOWN:
+            still_breaks = self._state == _TINY and _BREAK in self._pieces[self._state_start :]
+            self._pieces[self._state_start :] = [_BREAK] * still_breaks
+        self._state, self._state_start = state, len(self._pieces)
