@@ -1,0 +1,33 @@
+cimport cython
+
+from pusu.features._characters cimport Text
+from pusu.features._memory cimport Buffer, u32, u64
+
+cdef enum Holding:
+    NOTHING
+    STRING
+    TOKENS
+    NUMBER
+
+cdef struct Cell:  # one field of one item
+    Text text  # of TOKENS, `length` is their count
+    u64 value  # of TOKENS, where they start in the batch's `tokens`; of a NUMBER, its code
+    Holding holding
+
+cdef struct Column:
+    u64 name  # a hash of the field's name
+    u32 family  # the field's first; 0 for one that tells items apart but gives no features
+    bint running_text  # whether a token list here is words in order, rather than tags or a category
+
+
+@cython.final
+cdef class Batch:
+    cdef readonly size_t size
+    cdef readonly size_t length  # the sum of `lengths()`
+    cdef size_t width, token_count
+    cdef Column* columns
+    cdef Cell* cells
+    cdef Buffer tokens
+    cdef list held
+
+    cdef int hold(self, Cell* cell, object value) except -1

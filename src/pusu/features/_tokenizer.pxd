@@ -1,0 +1,31 @@
+cimport cython
+
+from pusu.features._characters cimport Text
+from pusu.features._memory cimport Buffer, u8, u32, u64
+from pusu.features._words cimport Words
+
+# A token's kind is that of its first character (see _characters.pxd), or one of these.
+cdef enum:
+    FILLER = 9  # a symbol between two Han characters, which pairs and triples reach across
+    HOST = 10  # a web address's host, given whole before its parts
+
+cdef struct Token:
+    u64 signature
+    u32 first  # where its spelling starts in `folded`
+    u32 length
+    u32 stop  # where the text that it came from ends in `folded`; in a token list, its position
+    u32 id  # for the extractor to fill
+    u8 kind
+    u8 script
+
+
+@cython.final
+cdef class Tokenizer:
+    cdef bint undisguise, punctuation
+    cdef size_t min_length, longest_stop_word
+    cdef Words stop_words
+    cdef Buffer folded, places, tokens
+    cdef size_t count
+
+    cdef int split(self, Text text, bint locate) except -1 nogil
+    cdef int take(self, const Text* given, size_t count, bint are_words) except -1 nogil

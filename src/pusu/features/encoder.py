@@ -1,0 +1,224 @@
+"""From items to what the kernel reads: their fields, as columns of strings, token lists and codes."""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.errors import InputError
+from pusu.features import cells
+from pusu.features._batch import LONGEST_TEXT, Batch
+from pusu.features._extractor import Extractor
+from pusu.features._tokenizer import Tokenizer
+from pusu.features._words import Words
+from pusu.features.items import TEXT_FIELD, ColumnKind, Document
+from pusu.features.schema import Field, Schema
+from pusu.features.tokens import word_list
+
+if TYPE_CHECKING:
+    from pusu.features.words import WordCutter
+
+Column = tuple[int, int, bool, list[Any]]  # as Batch takes it
+
+
+class Settings(NamedTuple):
+    """All that decides which features a text has. Models that differ in any of it cannot be added up."""
+
+    rich: bool  # pairs, triples and pieces as well as tokens
+    bag: bool
+    undisguise: bool
+    punctuation: bool
+    min_length: int
+    stop_words: tuple[str, ...]
+    tokenizer: str
+    pos: tuple[str, ...]
+
+
+class Encoded(NamedTuple):
+    batch: Batch
+    gaussians: dict[str, ndarray]  # the values of each Gaussian column, NaN where missing
+
+
+class Encoder:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def extractor(self, words: Words) -> Extractor:
+        settings = self.settings
+        tokenizer = Tokenizer(
+            settings.undisguise, settings.punctuation, settings.min_length, self._stop_words
+        )
+        return Extractor(tokenizer, words, settings.bag, settings.rich)
+
+    def cutter(self) -> "WordCutter":
+        from pusu.features.words import WordCutter
+
+        settings = self.settings
+        return WordCutter(settings.pos, settings.undisguise, settings.punctuation, settings.min_length)
+
+    @cached_property
+    def _stop_words(self) -> Words:
+        """Each as it was given, for token lists, and as a text's tokens would spell it."""
+        tokenizer = Tokenizer(self.settings.undisguise, True, 1, Words())
+        given = self.settings.stop_words
+        folded = ["".join(token[0] for token in tokenizer.spell(word, False, False)) for word in given]
+        return word_list([*given, *folded])
+
+    def encode(self, schema: Schema, items: Sequence[Any], first_row: int = 0) -> Encoded:
+        """Fields that the schema lacks are ignored. `first_row` is where the items start, for errors."""
+        columns: list[Column] = []
+        gaussians = {}
+        for field, values in _fields_of(schema, items):
+            name, family = zlib.crc32(field.name.encode(errors="replace")), schema.first_family[field.name]
+            if field.kind == "text":
+                running = schema.of_rows or field.name == TEXT_FIELD
+                columns.append((name, family, running, self._texts(field, values, first_row)))
+            elif field.kind == "category":
+                columns.append((name, family, False, _convert(_category, field, values, first_row)))
+            else:
+                numbers = np.array(_convert(cells.to_number, field, values, first_row), float)
+                columns += [(name, *column) for column in _number_columns(field, family, numbers)]
+                if field.kind == "gaussian":
+                    gaussians[field.name] = numbers
+        try:
+            return Encoded(Batch(len(items), columns), gaussians)
+        except OverflowError as error:
+            raise InputError(
+                f"a text has {error.args[0]:,} characters; the most is {LONGEST_TEXT:,}"
+            ) from None
+
+    def _texts(self, field: Field, values: list[Any], first_row: int) -> list[Any]:
+        if set(map(type, values)) != {str}:
+            values = _convert(_text, field, values, first_row)
+        if self.settings.tokenizer == "words":
+            cut = self.cutter().words
+            values = [cut(value) if isinstance(value, str) else value for value in values]
+        return values
+
+
+def extend_schema(schema: Schema, items: Sequence[Any], columns: Mapping[str, ColumnKind | None]) -> None:
+    """Give the schema the fields that these training items have and it lacks."""
+    types = set(map(type, items))
+    if not schema.fields:
+        schema.of_rows = any(map(_is_row, types))
+    if not schema.of_rows:
+        names = {TEXT_FIELD} if items else set()
+        if any(issubclass(kind, Document) for kind in types):
+            names.update(*(item for item in items if isinstance(item, Document)))
+        for name in sorted(names):
+            schema.add(Field(name, "text"))
+        return
+    rows = [item for item in items if isinstance(item, Mapping)]
+    for name in {name: None for row in rows for name in row if name not in schema.fields}:
+        if not isinstance(name, str):
+            raise InputError(f"a column's name must be a string, not {name!r}")
+        values = [row.get(name) for row in rows]
+        if name in columns or not all(map(cells.is_missing, values)):
+            kind = columns[name] if name in columns else cells.infer_kind(name, values)
+            if kind is None or isinstance(kind, str):
+                schema.add(Field(name, kind or "unused", ((), ()) if kind == "number" else ()))
+            else:
+                schema.add(Field(name, "bins", (tuple(kind),)))
+
+
+def check_columns(schema: Schema, items: Sequence[Any]) -> None:
+    """A cell may be missing, but a column that no row has is a mistake."""
+    if not items or not (schema.of_rows or any(map(_is_row, set(map(type, items))))):
+        return
+    rows = [item for item in items if isinstance(item, Mapping)]
+    needed = [name for name, field in schema.fields.items() if field.kind != "unused"]
+    if not schema.of_rows:
+        needed = [TEXT_FIELD] if schema.fields else []
+    absent = [name for name in needed if not any(name in row for row in rows)]
+    if rows and absent:
+        raise InputError(
+            f"the model needs the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}, which "
+            f"the input lacks (it has {', '.join(map(repr, list(rows[0])[:30])) or 'none'})"
+        )
+
+
+def _is_row(kind: type) -> bool:
+    return kind is not str and issubclass(kind, Mapping) and not issubclass(kind, Document)
+
+
+def plain_field(schema: Schema) -> str | None:
+    """The field that a plain string fills, if the model has one."""
+    used = [field for field in schema.fields.values() if field.kind != "unused"]
+    if not schema.of_rows:
+        return TEXT_FIELD
+    return used[0].name if len(used) == 1 and used[0].kind == "text" else None
+
+
+def _fields_of(schema: Schema, items: Sequence[Any]) -> Iterator[tuple[Field, list[Any]]]:
+    """Each field's values, in order of name, so that sums do not depend on the order that fields came in."""
+    mapped = [type(item) is not str and isinstance(item, Mapping) for item in items]
+    plain = plain_field(schema)
+    if plain is None and any(not row and item is not None for row, item in zip(mapped, items, strict=True)):
+        names = ", ".join(name for name, field in schema.fields.items() if field.kind != "unused")
+        raise InputError(f"the model classifies rows with the columns {names}, and was given a plain text")
+    if not any(mapped):
+        if plain in schema.fields:
+            yield schema.fields[plain], list(items)
+        return
+    for name, field in sorted(schema.fields.items()):
+        if field.kind != "unused":
+            pairs = zip(mapped, items, strict=True)
+            yield field, [item.get(name) if row else item if name == plain else None for row, item in pairs]
+
+
+def _convert(convert: Callable[[Any], Any], field: Field, values: list[Any], first_row: int) -> list[Any]:
+    converted: list[Any] = []
+    try:
+        converted.extend(map(convert, values))
+    except InputError as error:
+        column = "" if field.name == TEXT_FIELD else f", column {field.name!r}"
+        raise InputError(f"row {first_row + len(converted)}{column}: {error}") from None
+    return converted
+
+
+def _text(value: Any) -> str | list[str] | None:
+    if isinstance(value, str):
+        return value
+    if cells.is_absent(value):
+        return None
+    if isinstance(value, bytes | bytearray):
+        raise InputError("a text must be a str, not bytes; decode it first")
+    if isinstance(value, int | float | np.number):  # a spreadsheet reads the text "42" as a number
+        return str(value).removesuffix(".0")
+    if isinstance(value, Mapping) or not hasattr(value, "__len__"):
+        raise InputError(f"a text must be a string or a list of tokens, not {type(value).__name__}")
+    tokens = list(value)
+    try:
+        "".join(tokens)
+    except TypeError:
+        odd = next(token for token in tokens if not isinstance(token, str))
+        raise InputError(f"a token must be a string, not {odd!r:.60}") from None
+    return tokens
+
+
+def _category(value: Any) -> list[str] | None:
+    category = cells.to_category(value)
+    return None if category is None else [category]
+
+
+def _number_columns(field: Field, family: int, numbers: ndarray) -> Iterator[tuple[int, bool, list[Any]]]:
+    missing = np.isnan(numbers)
+    numbers = np.where(missing, 0.0, numbers)
+    if field.kind == "gaussian":
+        coded = {0: numbers.view(np.uint64)}  # no features, but it tells rows apart
+    elif field.kind == "bins":
+        coded = {family: bin_of(field.edges[0], numbers)}
+    else:
+        bucket = cells.buckets(numbers)
+        coded = {family: bucket.view(np.uint32)}
+        coded |= {family + 1 + i: bin_of(edges, bucket) for i, edges in enumerate(field.edges)}
+    for number, codes in coded.items():
+        yield number, False, np.where(missing, None, codes.astype(object)).tolist()  # type: ignore[call-overload]
+
+
+def bin_of(edges: Sequence[float], numbers: ndarray) -> ndarray:
+    """A number that equals an edge falls in the bin above it."""
+    return np.searchsorted(np.array(edges, numbers.dtype), numbers, side="right")

@@ -1,0 +1,85 @@
+"""A model's fields, and the families of features that each one has."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.errors import InputError
+from pusu.features.keys import MOST_FAMILIES
+
+# The kinds of family that a field of each kind has, in the order in which the kernel numbers them.
+FAMILIES = {
+    "text": ("token", "pair", "triple", "piece"),
+    "category": ("category",),
+    "number": (
+        "number",
+        "group",
+        "fine group",
+    ),  # fixed buckets, and two groupings that are derived from them
+    "bins": ("bin",),  # a number with edges that the user chose
+    "gaussian": (),
+    "unused": (),
+}
+DERIVED = ("group", "fine group")
+
+
+class Field(NamedTuple):
+    name: str
+    kind: str  # a key of FAMILIES
+    edges: tuple[tuple[float, ...], ...] = ()  # of its bins, or of each of its groupings
+
+    def described(self) -> str | list[float] | None:
+        """As the `columns` option would say it."""
+        return list(self.edges[0]) if self.kind == "bins" else None if self.kind == "unused" else self.kind
+
+
+class Family(NamedTuple):
+    field: str
+    kind: str
+
+
+class Schema:
+    """Fields are numbered as they arrive. Family 0 is nobody's, so that no key is 0."""
+
+    def __init__(self, fields: Iterable[Field] = (), of_rows: bool = False) -> None:
+        self.of_rows = of_rows  # whether the fields are a table's columns, which must all be there
+        self.fields: dict[str, Field] = {}
+        self.first_family: dict[str, int] = {}
+        self.families = [Family("", "none")]
+        for field in fields:
+            self.add(field)
+
+    def add(self, field: Field) -> None:
+        if known := self.fields.get(field.name):
+            if known.described() != field.described():
+                raise InputError(
+                    f"column {field.name!r} is {known.described() or 'left out'} in one model and "
+                    f"{field.described() or 'left out'} in another; train both with the same `columns`"
+                )
+            return
+        if len(self.families) + len(FAMILIES[field.kind]) > MOST_FAMILIES:
+            raise InputError(f"there are too many columns: no room is left at {field.name!r}")
+        self.fields[field.name] = field
+        self.first_family[field.name] = len(self.families)
+        self.families += [Family(field.name, kind) for kind in FAMILIES[field.kind]]
+
+    def copy(self) -> "Schema":
+        return Schema(self.fields.values(), self.of_rows)
+
+    def in_order(self) -> "Schema":
+        """The same fields by name, whatever order they arrived in."""
+        return Schema(sorted(self.fields.values()), self.of_rows)
+
+    def numbers_in(self, other: "Schema") -> ndarray:
+        """For each family here, its number in a schema that has all these fields."""
+        numbers = {family: number for number, family in enumerate(other.families)}
+        return np.array([numbers[family] for family in self.families])
+
+    def mask(self, *kinds: str) -> ndarray:
+        """Which families are of these kinds."""
+        return np.array([family.kind in kinds for family in self.families])
+
+    def of_kind(self, kind: str) -> list[Field]:
+        return sorted(field for field in self.fields.values() if field.kind == kind)

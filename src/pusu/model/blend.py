@@ -1,0 +1,174 @@
+"""The default method: a tuned blend of several ways to read each feature's counts.
+
+For a feature with count n in a label, out of t in all K labels, k of which have it:
+
+    m = n / (K * the label's share of the family's counts)      T = the sum of m over labels
+    p = (m + 2/K) / (T + 2)     q = (m + 10/K) / (T + 10)       r = n / (t + 2)
+    s = the sum of p**2 over labels                             l = log(1 + t)
+    L = log(1 + K*m/2)          M = log(1 + m/3)                w = M - log(1 + T/(3*K))
+
+Its evidence for the label is a weighted sum of the FORMS, each less its value at n = 0, so that only
+labels with a count cost anything. In each family of a text, the first four forms and the drift are divided
+by (1 + known features)**0.5, and the others by (1 + the sum of s - 1/K)**0.75. `_forms.pxd` and
+`_weigher.pyx` hold the loop, and `tuning.py` fits the weights.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features.encoder import Encoded
+from pusu.features.items import Label
+from pusu.features.schema import Family
+from pusu.model._weigher import Weigher
+from pusu.model.counts import Counts
+from pusu.model.options import Options
+from pusu.model.scorer import Breakdown, LeftOut, Scorer, Scores
+from pusu.model.threads import share_out, stretches
+
+FORMS = ("L", "L*s*s", "q*l", "p*s*l", "L*s", "M/sqrt(t)", "w*|w|", "w*|w|*s*l", "p**4*l", "r*s*s", "r/k")
+_TEXT = (0.3, 0, 0.3, 0, 0, 0, 0, 0, 0, 0, 0, 0.0)
+_CELL = (0.7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0.0)
+# What tuning shrinks toward, for each kind of family: a weight per form, and one for the drift.
+DEFAULTS = {
+    "token": _TEXT,
+    "pair": _TEXT,
+    "triple": _TEXT,
+    "piece": _TEXT,
+    "category": _CELL,
+    "bin": _CELL,
+    "group": _CELL,
+}
+NOTHING = (0.0,) * (len(FORMS) + 1)
+GAUSSIAN_DEFAULT = 0.5
+GAUSSIAN_REACH = 8.0  # a normal density's tails are too thin to trust: no class falls further behind on one
+JOB_LENGTH = 60_000
+POOLED_LENGTH = 200_000  # a weigher that has read more than this has buffers too large to keep
+
+
+class Coefficients(NamedTuple):
+    """What tuning finds. Whatever is not here, such as a field or label that came later, has its default."""
+
+    forms: dict[Family, list[float]]
+    drifts: dict[Family, dict[Label, float]]  # added for each known feature; it offsets uneven shares
+    offsets: dict[Label, float]  # added to the log prior
+    gaussians: dict[str, float]
+
+
+UNTUNED = Coefficients({}, {}, {}, {})
+
+
+class Terms(NamedTuple):
+    """The arrays that a Weigher reads."""
+
+    columns: ndarray  # for each label's number, its class
+    totals: ndarray  # [families, labels]
+    family_totals: ndarray
+    coefficients: ndarray  # [families, forms]
+    drift: ndarray  # [families, classes]
+    bias: ndarray
+    log_prior: ndarray  # the score of an item with no known feature
+    masked: ndarray
+    least_count: int
+
+
+class Blend(Scorer):
+    def __init__(self, counts: Counts, options: Options, coefficients: Coefficients) -> None:
+        super().__init__(counts, options)
+        self.coefficients = coefficients
+        labels, families = self.classes.labels, counts.schema.families
+        defaults = np.array([DEFAULTS.get(family.kind, NOTHING) for family in families])
+        forms, drift = defaults[:, :-1].astype(np.float32), defaults[:, -1:] * self.log_shares()
+        for number, family in enumerate(families):
+            if family in coefficients.forms:
+                forms[number] = coefficients.forms[family]
+                drift[number] = [coefficients.drifts[family].get(label, 0.0) for label in labels]
+        self.terms = Terms(
+            columns=self.classes.columns,
+            totals=counts.totals,
+            family_totals=counts.totals.sum(1),
+            coefficients=forms,
+            drift=np.ascontiguousarray(drift),
+            bias=self.log_prior + [coefficients.offsets.get(label, 0.0) for label in labels],
+            log_prior=self.log_prior,
+            masked=self.masked,
+            least_count=counts.least_count,
+        )
+        self._idle: list[Weigher] = []
+
+    def log_shares(self) -> ndarray:
+        """[families, classes]: the log of each class's share of the counts, against an even share."""
+        totals = self.counts.totals[:, self.classes.numbers] + 1.0
+        shares: ndarray = np.log(totals * totals.shape[1] / np.maximum(totals.sum(1, keepdims=True), 1))
+        return np.maximum(shares, -5.0)
+
+    def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
+        batch, own = encoded.batch, self.own_copies(left_out)
+        joint, facts = np.empty((batch.size, len(self.examples))), np.empty((batch.size, 2), np.int64)
+        lengths = batch.lengths()
+        jobs = stretches(lengths, JOB_LENGTH)
+        with self._weighers(min(threads, len(jobs)), lengths.max(initial=0)) as weighers:
+            share_out(lambda i, job: weighers[i].score(batch, *job, joint, facts, own), jobs, threads)
+        scores = Scores(joint, facts[:, 0], facts[:, 1])
+        for evidence in self._gaussian_evidence(encoded, left_out).values():
+            joint += evidence
+            scores.known[:] += evidence.any(axis=1)
+        return scores
+
+    def score_one(self, encoded: Encoded) -> tuple[list[float], int, int]:
+        """The same loop as `score`, without the arrays, which would cost more than a short text does."""
+        if encoded.gaussians:
+            return super().score_one(encoded)
+        weigher = self._take_weigher()
+        found = weigher.score_one(encoded.batch)
+        if encoded.batch.length < POOLED_LENGTH:
+            self._idle.append(weigher)
+        return found
+
+    def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown:
+        with self._weighers(1, encoded.batch.length) as (weigher,):
+            keys, parts = weigher.break_down(encoded.batch, self.own_copies(left_out))
+        known = ~np.isnan(parts).any(axis=1)
+        gaussians = {
+            name: evidence[0] for name, evidence in self._gaussian_evidence(encoded, left_out).items()
+        }
+        return Breakdown(
+            keys[known], parts[known], gaussians, self.terms.bias if known.any() else self.log_prior
+        )
+
+    def gaussian_inputs(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
+        """For each Gaussian column, [items, classes]: how far each class is behind the likeliest."""
+        return {
+            name: np.maximum(density - density.max(1, keepdims=True), -GAUSSIAN_REACH)
+            for name, density in self.densities(encoded, left_out).items()
+        }
+
+    def own_copies(self, left_out: LeftOut | None) -> ndarray | None:
+        if left_out is None:
+            return None
+        return np.stack([self.classes.numbers[left_out.columns], left_out.copies], axis=1).astype(np.int64)
+
+    def weigher(self, terms: Terms) -> Weigher:
+        return Weigher(self.counts.encoder.extractor(self.counts.words), self.counts.table, terms)
+
+    def _gaussian_evidence(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
+        return {
+            name: self.coefficients.gaussians.get(name, GAUSSIAN_DEFAULT) * behind
+            for name, behind in self.gaussian_inputs(encoded, left_out).items()
+        }
+
+    def _take_weigher(self) -> Weigher:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self.weigher(self.terms)
+
+    @contextmanager
+    def _weighers(self, count: int, longest: int) -> Iterator[list[Weigher]]:
+        weighers = [self._take_weigher() for _ in range(count)]
+        yield weighers
+        if longest < POOLED_LENGTH:
+            self._idle += weighers

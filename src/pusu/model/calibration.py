@@ -1,0 +1,117 @@
+"""Everything that is tuned rather than counted: coefficients, expected accuracy, and thresholds."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features.schema import Family
+from pusu.model import tuning
+from pusu.model.blend import UNTUNED, Blend, Coefficients
+from pusu.model.classic import Classic
+from pusu.model.counts import Counts
+from pusu.model.options import Options
+from pusu.model.sample import KEPT, Budget, Sample
+from pusu.model.scorer import LeftOut, Scorer
+from pusu.model.thresholds import Thresholds, block_threshold, flagged_log_odds, review_threshold
+from pusu.model.tuning import Trial
+
+FOR_TUNING = Budget(examples=20_000, features=3_000_000)
+FEW_FEATURES = 10  # items this small repeat by chance, so their copies are evidence like any other
+FEWEST_TO_FIT = 10
+
+
+class Calibration(NamedTuple):
+    coefficients: Coefficients = UNTUNED
+    thresholds: Thresholds = Thresholds([])
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    tested: float = 0  # how many equally weighted examples the accuracy is worth
+
+    def to_json(self) -> dict[str, Any]:
+        forms, drifts, offsets, gaussians = self.coefficients
+        families = [[*family, forms[family], list(drifts[family].items())] for family in sorted(forms)]
+        coefficients = {"families": families, "offsets": list(offsets.items()), "gaussians": gaussians}
+        return self._asdict() | {"coefficients": coefficients, "thresholds": self.thresholds._asdict()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Calibration":
+        tuned = stored["coefficients"]
+        coefficients = Coefficients(
+            forms={Family(field, kind): forms for field, kind, forms, _ in tuned["families"]},
+            drifts={Family(field, kind): dict(drifts) for field, kind, _, drifts in tuned["families"]},
+            offsets=dict(tuned["offsets"]),
+            gaussians=tuned["gaussians"],
+        )
+        return cls(
+            **stored | {"coefficients": coefficients, "thresholds": Thresholds(**stored["thresholds"])}
+        )
+
+
+def scorer_for(counts: Counts, options: Options, coefficients: Coefficients) -> Scorer:
+    return Blend(counts, options, coefficients) if options.method == "auto" else Classic(counts, options)
+
+
+def copies_to_leave_out(copies: ndarray, sizes: ndarray) -> ndarray:
+    """A text that was learned five times must not vouch for itself four times."""
+    return np.where(sizes < FEW_FEATURES, 1, copies)
+
+
+def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, threads: int) -> Calibration:
+    scorer = scorer_for(counts, options, UNTUNED)
+    labels = scorer.classes.labels
+    flagged = options.flagged(labels)
+    if len(labels) < 2:
+        return Calibration()
+    budget = KEPT if flagged else FOR_TUNING  # a rate of 0.1% takes thousands of examples to see
+    if isinstance(scorer, Blend):
+        budget = budget._replace(examples=min(budget.examples, tuning.most_examples(scorer)))
+    trial, frequency = _trial(scorer, sample, budget, held_out)
+    coefficients, scores = UNTUNED, None
+    if isinstance(scorer, Blend) and len(frequency) >= FEWEST_TO_FIT and len(np.unique(trial.truth)) > 1:
+        coefficients, scores = tuning.fit_coefficients(scorer, trial, threads)
+    if not len(frequency):
+        return Calibration()
+    if scores is None:
+        scores = scorer_for(counts, options, coefficients).score(trial.encoded, threads, trial.left_out).joint
+
+    right = (scores.argmax(1) == trial.truth) * frequency
+    present = np.unique(trial.truth)
+    thresholds = Thresholds(flagged)
+    if 0 < len(flagged) < len(labels):
+        is_flagged = np.array([label in flagged for label in labels])
+        odds, bad = flagged_log_odds(scores, is_flagged), is_flagged[trial.truth]
+        thresholds = Thresholds(
+            flagged,
+            block_threshold(odds[~bad], frequency[~bad], int(bad.sum()), options.max_false_positives),
+            review_threshold(odds[bad], frequency[bad], options.max_missed),
+        )
+    return Calibration(
+        coefficients,
+        thresholds,
+        accuracy=float(right.sum() / frequency.sum()),
+        balanced_accuracy=float(
+            np.mean(np.bincount(trial.truth, right)[present] / np.bincount(trial.truth, frequency)[present])
+        ),
+        tested=float(min(frequency.sum() ** 2 / (frequency**2).sum(), counts.examples.sum())),
+    )
+
+
+def _trial(scorer: Scorer, sample: Sample, budget: Budget, held_out: bool) -> tuple[Trial, ndarray]:
+    """The examples to tune on, and how many of the learned ones each stands for."""
+    column = {label: place for place, label in enumerate(scorer.classes.labels)}
+    drawn = sample.draw(budget, column)
+    truth = np.array([column[label] for label in drawn.labels], np.int64)
+    own = copies_to_leave_out(drawn.copies, drawn.sizes)
+    times = drawn.copies / own  # how many independent examples each one is
+
+    def reweighted(shares: ndarray) -> ndarray:
+        weights: ndarray = times * shares[truth] / np.bincount(truth, times)[truth]
+        return weights
+
+    importance = reweighted(np.exp(scorer.log_prior))
+    if len(truth):  # uneven weights are worth fewer examples than there are
+        importance *= importance.sum() / (importance**2 / times).sum()
+    encoded = scorer.counts.encoder.encode(scorer.counts.schema, drawn.items)
+    trial = Trial(encoded, truth, None if held_out else LeftOut(truth, own), importance)
+    return trial, reweighted(scorer.examples)

@@ -1,0 +1,106 @@
+"""Taking items and labels from lists, generators, arrays, columns and frames, without importing their libraries."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from pusu.errors import InputError
+from pusu.features.cells import is_absent
+from pusu.features.items import Label
+
+CHUNK_CHARACTERS = 4_000_000
+CHUNK_ITEMS = 50_000
+_ENDED = object()
+
+
+def _plain(values: Any, what: str) -> Iterable[Any]:
+    if isinstance(values, str | bytes | Mapping) or not (isinstance(values, Iterable) or is_frame(values)):
+        hint = "; put a single one in a list, or use classify()" if what == "texts" else ""
+        raise InputError(f"expected a list of {what}, not one {type(values).__name__}{hint}")
+    if is_frame(values) and hasattr(values, "iloc"):
+        return values.rename(columns=str).to_dict("records")  # type: ignore[no-any-return]
+    for method in ("to_dicts", "to_pylist", "tolist", "to_list"):  # polars, pyarrow, NumPy and pandas
+        if hasattr(type(values), method):
+            return getattr(values, method)()  # type: ignore[no-any-return]
+    return values  # type: ignore[no-any-return]
+
+
+def is_frame(values: Any) -> bool:
+    return hasattr(type(values), "columns")
+
+
+def declared_categories(items: Any) -> dict[str, Any]:
+    """A frame's columns whose type says that they are categories, even if they look like numbers."""
+    types = zip(items.columns, getattr(items, "dtypes", ()), strict=False) if is_frame(items) else ()
+    return {
+        str(name): "category" for name, kind in types if str(kind).lower().startswith(("categor", "enum"))
+    }
+
+
+def item_list(items: Any) -> list[Any]:
+    return items if type(items) is list else list(_plain(items, "texts"))
+
+
+def label_list(labels: Any, first_row: int = 0) -> list[Label]:
+    listed = list(_plain(labels, "labels"))
+    if set(map(type, listed)) <= {str, int}:
+        return listed
+    return [_label(label, row) for row, label in enumerate(listed, first_row)]
+
+
+def _label(label: Any, row: int) -> Label:
+    if is_absent(label):
+        raise InputError(f"row {row} has no label (rows count from 0)")
+    if isinstance(label, str):
+        return str.__str__(label)
+    if isinstance(label, bool | np.bool_):
+        return bool(label)
+    if isinstance(label, Integral) or (isinstance(label, Real) and float(label).is_integer()):
+        return int(label)  # type: ignore[call-overload,no-any-return]
+    raise InputError(f"row {row}: a label must be a string or an integer, not {label!r:.60}")
+
+
+def examples(items: Any, labels: Any) -> tuple[list[Any], list[Label]]:
+    listed = item_list(items), label_list(labels)
+    if len(listed[0]) != len(listed[1]):
+        raise InputError(f"there are {len(listed[0]):,} texts but {len(listed[1]):,} labels")
+    return listed
+
+
+def chunks(items: Any, labels: Any) -> Iterator[tuple[list[Any], list[Label]]]:
+    """Examples a chunk at a time, so that a stream is never held whole. What is in memory is one chunk."""
+    items, labels = _plain(items, "texts"), _plain(labels, "labels")
+    if not isinstance(items, Iterator):
+        yield examples(items, labels)
+        return
+    texts: list[Any] = []
+    names: list[Any] = []
+    size = done = 0
+    for item, label in zip_longest(items, labels, fillvalue=_ENDED):
+        if item is _ENDED or label is _ENDED:
+            ended, other = ("texts", "labels") if item is _ENDED else ("labels", "texts")
+            raise InputError(f"the {ended} end after {done + len(texts):,} rows, but the {other} go on")
+        texts.append(item)
+        names.append(label)
+        size += item_size(item)
+        if size >= CHUNK_CHARACTERS or len(texts) >= CHUNK_ITEMS:
+            yield texts, label_list(names, done)
+            texts, names, size, done = [], [], 0, done + len(texts)
+    yield texts, label_list(names, done)
+
+
+def item_size(item: Any) -> int:
+    """Roughly, in characters."""
+    if isinstance(item, str):
+        return len(item)
+    if isinstance(item, dict):
+        return sum(len(value) for value in item.values() if isinstance(value, str | list))
+    return 8 * len(item) if isinstance(item, list) else 0
+
+
+def label_order(label: Label) -> tuple[bool, Label]:
+    """A sort key under which numbers come before strings."""
+    return isinstance(label, str), label

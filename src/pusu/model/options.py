@@ -1,0 +1,148 @@
+"""A classifier's options: their defaults, and the checks that they make sense."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+from pusu.errors import OptionError
+from pusu.features.encoder import Settings
+from pusu.features.items import ColumnKind, Label
+
+METHODS = ("auto", "multinomial", "bernoulli", "complement", "textbook")
+COLUMN_KINDS = ("text", "category", "number", "gaussian")
+LEAST_MEMORY = 200_000_000  # Python, NumPy and the tuning sample need most of this
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `Classifier` takes, checked, and in one plain form. docs/library.md explains each."""
+
+    method: str = "auto"
+    alpha: float = 1.0
+    counts: str | None = None
+    tokenizer: str = "characters"
+    pos: Sequence[str] | None = None
+    stop_words: Any = None
+    drop_frequent: int = 0
+    min_length: int = 1
+    punctuation: bool = True
+    undisguise: bool | None = None
+    min_count: int = 1
+    max_features: int | None = None
+    max_memory: int | None = None
+    priors: Any = None
+    columns: Mapping[str, ColumnKind | None] | None = None
+    flag: Any = None
+    max_false_positives: float = 0.001
+    max_missed: float = 0.05
+    unsure_below: float = 0.7
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        self._one_of("method", METHODS)
+        self._one_of("counts", (None, "set", "bag"))
+        self._one_of("tokenizer", ("characters", "words"))
+        self._one_of("punctuation", (True, False))
+        self._one_of("undisguise", (None, True, False))
+        self._number("alpha", Real, 0)
+        self._number("drop_frequent", Integral, 0)
+        self._number("min_length", Integral, 1, 1000)
+        self._number("min_count", Integral, 1)
+        for share in ("max_false_positives", "max_missed", "unsure_below"):
+            self._number(share, Real, 0, 1)
+        for name, least in (("max_features", 1), ("max_memory", LEAST_MEMORY), ("n_jobs", -1024)):
+            if getattr(self, name) is not None:
+                self._number(name, Integral, least)
+        if self.n_jobs == 0:
+            raise OptionError("n_jobs cannot be 0; leave it out to use every core")
+        if self.pos and self.tokenizer != "words":
+            raise OptionError('pos needs tokenizer="words": only words have parts of speech')
+        self._settle("pos", _parts_of_speech(self.pos) if self.pos else None)
+        self._settle("flag", None if self.flag is None else _flags(self.flag))
+        self._settle("priors", self.priors if self.priors is None else _priors(self.priors))
+        self._settle("columns", _columns(self.columns) if self.columns else None)
+        if self.stop_words is not None:
+            from pusu.features.stop_words import resolve
+
+            self._settle("stop_words", resolve(self.stop_words))
+
+    def _settle(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _one_of(self, name: str, choices: tuple[object, ...]) -> None:
+        value = getattr(self, name)
+        if value not in choices:
+            raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        self._settle(name, choices[choices.index(value)])
+
+    def _number(self, name: str, kind: type, least: float, most: float = math.inf) -> None:
+        value: Any = getattr(self, name)
+        if not (isinstance(value, kind) and least <= getattr(self, name) <= most and value != math.inf):
+            bounds = f"of at least {least:,}" if most == math.inf else f"from {least} to {most}"
+            whole = "whole " if kind is Integral else ""
+            raise OptionError(f"{name} must be a {whole}number {bounds}, not {value!r}")
+        self._settle(name, (int if kind is Integral else float)(getattr(self, name)))
+
+    @property
+    def settings(self) -> Settings:
+        auto = self.method == "auto"
+        return Settings(
+            rich=auto,
+            bag=self.method != "bernoulli" and (self.counts or ("set" if auto else "bag")) == "bag",
+            undisguise=auto if self.undisguise is None else self.undisguise,
+            punctuation=self.punctuation,
+            min_length=self.min_length,
+            stop_words=tuple(self.stop_words or ()),
+            tokenizer=self.tokenizer,
+            pos=tuple(self.pos or ()),
+        )
+
+    def flagged(self, labels: Iterable[Label]) -> list[Label]:
+        """Those of the labels that count as bad."""
+        names = {"spam"} if self.flag is None else {str(label).casefold() for label in self.flag}
+        return [label for label in labels if str(label).casefold() in names]
+
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def _parts_of_speech(pos: Sequence[str]) -> list[str]:
+    return sorted({tag.strip() for tag in (pos.split(",") if isinstance(pos, str) else pos)})
+
+
+def _flags(flag: Any) -> list[Label]:
+    given = flag if isinstance(flag, Iterable) and not isinstance(flag, str) else [flag]
+    return [label if isinstance(label, int) else str(label) for label in given]
+
+
+def _priors(priors: Any) -> str | dict[str, float] | list[float]:
+    """Shares are kept under the label's name as a string, which is how JSON would keep them."""
+    if isinstance(priors, str) and priors == "uniform":
+        return priors
+    if isinstance(priors, Iterable) and not isinstance(priors, str):
+        shares = list(priors.values() if isinstance(priors, Mapping) else priors)
+        if all(isinstance(share, Real) and 0 < float(share) < math.inf for share in shares):
+            shares = list(map(float, shares))
+            return dict(zip(map(str, priors), shares, strict=True)) if isinstance(priors, Mapping) else shares
+    raise OptionError(f'priors must be "uniform", or give each label a share above 0, not {priors!r}')
+
+
+def _columns(columns: Any) -> dict[str, Any]:
+    if not isinstance(columns, Mapping):
+        raise OptionError(f"columns must map each column's name to its kind, not {columns!r}")
+    return {str(name): _column_kind(name, kind) for name, kind in columns.items()}
+
+
+def _column_kind(name: str, kind: Any) -> Any:
+    if kind is None or (isinstance(kind, str) and kind in COLUMN_KINDS):
+        return kind
+    if isinstance(kind, Iterable) and all(isinstance(edge, Real) for edge in kind):
+        edges = list(map(float, kind))
+        if edges and all(map(math.isfinite, edges)) and all(low < high for low, high in pairwise(edges)):
+            return edges
+    raise OptionError(
+        f"column {name!r} must be one of {', '.join(COLUMN_KINDS)}, None, or rising bin edges, not {kind!r}"
+    )

@@ -1,0 +1,115 @@
+"""Counts at rest: sorted arrays in one canonical form, which equal counts share however they were learned.
+
+This is what a model file holds, and what merging, pruning and Spark work on.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features.items import Label
+from pusu.features.keys import FIRST_WORD, ID, ID_BITS, PAYLOAD, family_of, pack
+from pusu.features.schema import Schema
+
+WORDED = ("token", "opening", "category", "pair")  # the families whose keys hold words' ids
+PRUNABLE = (*WORDED, "triple", "piece")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    schema: Schema  # in order of name
+    labels: list[Label]  # sorted
+    examples: ndarray  # [labels]
+    scripts: ndarray  # [scripts, labels]: examples that are written in each script
+    totals: ndarray  # [families, labels]: the sum of the counts
+    moments: dict[str, ndarray]  # of each Gaussian column
+    spellings: str  # the words, sorted, end to end
+    lengths: ndarray  # of the words
+    keys: ndarray  # sorted
+    rows: ndarray  # for each key, the number of its row of counts; equal rows are stored once
+    starts: ndarray  # where each row starts in `cells`, and where the last one ends
+    cells: ndarray  # [cells, 2]: label and count
+    least_count: int  # 0, or, once pruned, the total count under which features were dropped
+
+    def words(self) -> list[str]:
+        edges = accumulate(self.lengths.tolist(), initial=0)
+        return [self.spellings[start:stop] for start, stop in pairwise(edges)]
+
+    def family_edges(self) -> ndarray:
+        """Where each family starts in `keys`, and where the last one ends."""
+        return np.searchsorted(self.keys, pack(np.arange(len(self.schema.families) + 1), np.zeros(1)))
+
+    def frequencies(self) -> ndarray:
+        """Each feature's count over all labels."""
+        running = np.concatenate([[0], np.cumsum(self.cells[:, 1], dtype=np.int64)])
+        totals: ndarray = np.diff(running[self.starts.view(np.int64)])[self.rows]
+        return totals
+
+    def select(self, keep: ndarray) -> "Snapshot":
+        """Only some features, and only the words and rows that those need."""
+        keys = self.keys[keep]
+        used = used_words(keys, self.schema, len(self.lengths))
+        families = np.arange(len(self.schema.families))
+        words = self.words()
+        kept_rows, first, rows = np.unique(self.rows[keep], return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        sizes, places = self._cells_of(kept_rows[order])
+        chosen = replace(
+            self,
+            spellings="".join([words[number] for number in np.flatnonzero(used).tolist()]),
+            lengths=self.lengths[used],
+            keys=renumbered(keys, self.schema, families, np.cumsum(used) - 1),
+            rows=np.argsort(order).astype(np.uint32)[rows],
+            starts=np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint64),
+            cells=self.cells[places],
+        )
+        return replace(chosen, totals=chosen._totals())
+
+    def pruned(self, min_count: int, max_features: int | None) -> "Snapshot":
+        """The commonest features, chosen without regard to labels. Ties go to the lower key."""
+        frequency = self.frequencies()
+        prunable = self.schema.mask(*PRUNABLE)[family_of(self.keys)]
+        keep = prunable & (frequency >= min_count)
+        if max_features is not None and keep.sum() > max_features:
+            min_count = int(np.partition(frequency[keep], -max_features)[-max_features])
+            keep &= frequency > min_count
+            keep[np.flatnonzero(prunable & (frequency == min_count))[: max_features - keep.sum()]] = True
+        return replace(self.select(keep | ~prunable), least_count=max(min_count, self.least_count))
+
+    def _cells_of(self, rows: ndarray) -> tuple[ndarray, ndarray]:
+        """The rows' sizes, and the places of all their cells."""
+        starts = self.starts.view(np.int64)
+        sizes = starts[1:][rows] - starts[rows]
+        return sizes, np.repeat(starts[rows] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+
+    def _totals(self) -> ndarray:
+        totals = np.zeros_like(self.totals)
+        for family, (start, stop) in enumerate(pairwise(self.family_edges().tolist())):
+            rows, times = np.unique(self.rows[start:stop], return_counts=True)
+            sizes, places = self._cells_of(rows)
+            np.add.at(totals[family], self.cells[places, 0], self.cells[places, 1] * np.repeat(times, sizes))
+        return totals
+
+
+def _ids(keys: ndarray) -> tuple[ndarray, ndarray]:
+    """The two ids in each key. A single token's first is 0, which stays 0 under any renumbering."""
+    return (keys >> ID_BITS & ID).view(np.int64), (keys & ID).view(np.int64)
+
+
+def used_words(keys: ndarray, schema: Schema, word_count: int) -> ndarray:
+    used = np.zeros(FIRST_WORD + word_count, bool)
+    for ids in _ids(keys[schema.mask(*WORDED)[family_of(keys)]]):
+        used[ids] = True
+    return used[FIRST_WORD:]
+
+
+def renumbered(keys: ndarray, schema: Schema, families: ndarray, words: ndarray) -> ndarray:
+    """The keys once family `f` has become `families[f]`, and word `w` has become `words[w]`."""
+    new_id = np.concatenate([np.arange(FIRST_WORD), FIRST_WORD + words]).view(np.uint64)
+    family, payload = family_of(keys), keys & PAYLOAD
+    worded = np.flatnonzero(schema.mask(*WORDED)[family])
+    first, second = _ids(payload[worded])
+    payload[worded] = new_id[first] << ID_BITS | new_id[second]
+    return pack(families[family], payload)

@@ -1,0 +1,187 @@
+"""The model file. docs/formats.md describes it."""
+
+import json
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xxhash
+from numpy import ndarray
+
+from pusu.errors import StorageError
+from pusu.features.characters import TABLE_VERSION
+from pusu.features.schema import Field, Schema
+from pusu.model._table import MOST_LABELS
+from pusu.model.calibration import Calibration
+from pusu.model.counts import SCRIPT_BITS
+from pusu.model.options import Options
+from pusu.model.snapshot import Snapshot
+
+MAGIC = b"PUSU\r\n\x1a\n"  # as in PNG, the line endings show up a transfer in text mode
+VERSION = 1
+PREAMBLE = struct.Struct("<8sII")  # magic, format version, length of the header
+CHECKSUM_SIZE = 8
+TYPES = {
+    "examples": ["<i8"],
+    "scripts": ["<i8"],
+    "totals": ["<i8"],
+    "spellings": ["|u1"],
+    "lengths": ["<u4"],
+    "keys": ["<u8"],
+    "rows": ["<u2", "<u4"],
+    "starts": ["<u8"],
+    "cells": ["<u4"],
+}
+
+
+class Stored(NamedTuple):
+    options: Options
+    snapshot: Snapshot
+    calibration: Calibration
+    metadata: dict[str, Any]
+
+
+def pieces(stored: Stored) -> Iterator[bytes | memoryview]:
+    """The file's bytes, in order."""
+    checksum = xxhash.xxh3_64()
+    for piece in _body(stored):
+        checksum.update(piece)
+        yield piece
+    yield checksum.digest()
+
+
+def _body(stored: Stored) -> Iterator[bytes | memoryview]:
+    snapshot = stored.snapshot
+    arrays = {name: getattr(snapshot, name) for name in TYPES}
+    arrays["spellings"] = np.frombuffer(snapshot.spellings.encode(errors="surrogatepass"), np.uint8)
+    arrays["rows"] = snapshot.rows.astype("<u2" if len(snapshot.starts) <= 1 << 16 else "<u4", copy=False)
+    arrays = {
+        name: np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for name, array in arrays.items()
+    }
+    header = {
+        "character_table": TABLE_VERSION,
+        "options": stored.options.to_json() | {"n_jobs": None},  # that one belongs to a machine
+        "labels": snapshot.labels,
+        "of_rows": snapshot.schema.of_rows,
+        "fields": list(snapshot.schema.fields.values()),
+        "moments": {name: moments.tolist() for name, moments in snapshot.moments.items()},
+        "least_count": snapshot.least_count,
+        "calibration": stored.calibration.to_json(),
+        "metadata": stored.metadata,
+        "arrays": [[name, array.dtype.str, array.shape] for name, array in arrays.items()],
+    }
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    yield PREAMBLE.pack(MAGIC, VERSION, len(text)) + text
+    for array in arrays.values():
+        yield array.reshape(-1).view(np.uint8).data
+        yield bytes(-array.nbytes % 8)
+
+
+def read(path: str | os.PathLike[str]) -> Stored:
+    try:
+        with Path(path).expanduser().open("rb") as stream:
+            if not stream.peek(len(MAGIC)).startswith(MAGIC):  # it may be huge, or endless
+                content = np.frombuffer(stream.read(len(MAGIC)), np.uint8)
+            elif stream.seekable():
+                content = np.fromfile(stream, np.uint8)
+            else:
+                content = np.frombuffer(stream.read(), np.uint8)
+    except OSError as error:
+        raise StorageError(f"cannot read the model {path}: {error.strerror}") from None
+    return parse(content, path)
+
+
+def parse(content: ndarray, name: object) -> Stored:
+    """Read a whole file, given as aligned bytes. The arrays are views of it."""
+    start = content[: PREAMBLE.size].tobytes()
+    if not start.startswith(MAGIC):
+        cut_short = MAGIC.startswith(start)
+        raise StorageError(
+            f"{name} is {'cut short' if cut_short else 'not a pusu model, or its start is damaged'}"
+        )
+    _, version, header_size = PREAMBLE.unpack(start.ljust(PREAMBLE.size, b"\0"))
+    if version > VERSION:
+        raise StorageError(
+            f"{name} has format version {version}, and this pusu reads up to {VERSION}: it was written by a "
+            "newer pusu, or is damaged. Upgrade pusu to open it"
+        )
+    if xxhash.xxh3_64_digest(content[:-CHECKSUM_SIZE].data) != content[-CHECKSUM_SIZE:].tobytes():
+        raise StorageError(f"{name} is damaged or cut short: its checksum does not match")
+    try:
+        header = json.loads(content[PREAMBLE.size : PREAMBLE.size + header_size].tobytes())
+        if header["character_table"] > TABLE_VERSION:
+            raise StorageError(
+                f"{name} uses a newer character table than this pusu has. Upgrade pusu to open it"
+            )
+        snapshot = _snapshot(header, content[PREAMBLE.size + header_size : -CHECKSUM_SIZE])
+        return Stored(
+            Options(**header["options"]),
+            snapshot,
+            Calibration.from_json(header["calibration"]),
+            header["metadata"],
+        )
+    except (ValueError, KeyError, TypeError, IndexError, OverflowError, RecursionError) as error:
+        raise StorageError(f"{name} is not a well-formed model: {error}") from None
+
+
+def _snapshot(header: dict[str, Any], content: ndarray) -> Snapshot:
+    arrays, at = {}, 0
+    for name, kind, shape in header["arrays"]:
+        if kind not in TYPES[name]:
+            raise ValueError(f"{name} has the type {kind}")
+        size = int(np.prod(shape)) * np.dtype(kind).itemsize
+        array = content[at : at + size].view(kind).reshape(shape)
+        arrays[name] = np.require(array, array.dtype.newbyteorder("="), "A")
+        at += size + -size % 8
+    fields = [Field(name, kind, tuple(map(tuple, edges))) for name, kind, edges in header["fields"]]
+    snapshot = Snapshot(
+        schema=Schema(fields, header["of_rows"]),
+        labels=header["labels"],
+        moments={
+            name: np.array(moments, float).reshape(3, -1) for name, moments in header["moments"].items()
+        },
+        least_count=int(header["least_count"]),
+        spellings=arrays.pop("spellings").tobytes().decode(errors="surrogatepass"),
+        **arrays,
+    )
+    _check(snapshot)
+    return snapshot
+
+
+def _check(snapshot: Snapshot) -> None:
+    """The kernel trusts its arrays, and anyone can give a file a good checksum."""
+    labels, families = len(snapshot.labels), len(snapshot.schema.families)
+    keys, rows, starts, cells = snapshot.keys, snapshot.rows, snapshot.starts.view(np.int64), snapshot.cells
+    within_row = np.ones(len(cells) + 1, bool)
+    within_row[starts] = False
+    sound = (
+        len(set(snapshot.labels)) == labels <= MOST_LABELS
+        and snapshot.examples.shape == (labels,)
+        and (snapshot.examples > 0).all()
+        and snapshot.scripts.shape == (len(SCRIPT_BITS), labels)
+        and snapshot.totals.shape == (families, labels)
+        and sorted(snapshot.moments) == [field.name for field in snapshot.schema.of_kind("gaussian")]
+        and all(
+            len(field.edges) == {"number": 2, "bins": 1}.get(field.kind, 0)
+            for field in snapshot.schema.fields.values()
+        )
+        and snapshot.lengths.shape == (len(snapshot.lengths),)
+        and snapshot.lengths.sum(dtype=np.int64) == len(snapshot.spellings)
+        and keys.shape == rows.shape == (len(keys),)
+        and (keys[1:] > keys[:-1]).all()
+        and snapshot.family_edges()[[1, -1]].tolist() == [0, len(keys)]
+        and (not len(rows) or rows.max() < len(starts) - 1)
+        and starts.ndim == 1
+        and starts[0] == 0
+        and (np.diff(starts) > 0).all()
+        and cells.shape == (starts[-1], 2)
+        and (cells[:, 0] < labels).all()
+        and (cells[1:, 0] > cells[:-1, 0])[within_row[1:-1]].all()
+        and cells[:, 1].all()
+    )
+    if not sound:
+        raise ValueError("its arrays do not agree with each other")
