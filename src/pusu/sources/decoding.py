@@ -24,6 +24,7 @@ _WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 _SHOWN_AS = {"cp1252": "windows-1252", "cp950": "big5"}
 _NOT_WESTERN = re.compile(rb"(?:([\x80-\xff])(?!\1)){8}")
 _STREWN_ZERO = re.compile(rb"[^\0]\0{1,3}(?=[^\0]\0)")
+_CONTROLS = bytes([*range(1, 7), *range(14, 26)])
 _CLEARLY_UTF8 = 20  # characters outside ASCII; no other encoding gives so many valid ones by chance
 
 
@@ -103,7 +104,7 @@ def _encoding_of(sample: bytes, given: str | None, place: str, strict: bool) -> 
         empty_input_encoding=None,
         compat_names=False,
     )["encoding"]
-    if guess is None:
+    if guess is None or (not is_wide and len(sample.translate(None, _CONTROLS)) < 0.97 * len(sample)):
         raise NotTextError(f"{place} is not text, nor in any format that pusu reads")
     if strict and guess == "cp1252" and _NOT_WESTERN.search(telling):
         raise InputError(
@@ -123,8 +124,11 @@ def _extends_ascii(encoding: str) -> bool:
 
 
 def _is_utf8(sample: bytes, at_least: int) -> bool:
-    """Whether it is UTF-8, bar a few stray bytes, with `at_least` so many characters outside ASCII."""
-    text = codecs.utf_8_decode(sample, "replace", False)[0]
+    """Whether it is UTF-8 bar a few stray bytes, or else faultless with `at_least` so many non-ASCII."""
+    try:
+        text = codecs.utf_8_decode(sample, "strict" if at_least else "replace", False)[0]
+    except UnicodeDecodeError:
+        return False
     bad = text.count("\ufffd") - sample.count("\ufffd".encode())
     good = len(text) - len(text.encode("ascii", "ignore")) - bad
     return good >= max(3 * bad, at_least, 1)

@@ -16,17 +16,19 @@ _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "valid
 
 class Entry(NamedTuple):
     path: str
+    resolved: str
     label: str | None
     is_maildir: bool = False
 
 
 def entries_of(folder: str, summary: ReadSummary, needs_label: bool) -> list[Entry]:
     """Every file and Maildir below a folder, in the order of their names."""
+    resolved = os.path.realpath(folder)
     if is_maildir(folder):
         if needs_label:
             raise InputError(f"{folder} is a Maildir, which has no labels. Give it one, as in LABEL={folder}")
-        return [Entry(folder, None, is_maildir=True)]
-    entries = list(_walk(folder, None, {os.path.realpath(folder)}, summary))
+        return [Entry(folder, resolved, None, is_maildir=True)]
+    entries = list(_walk(folder, None, [resolved], summary))
     if not needs_label:
         return entries
 
@@ -50,7 +52,8 @@ def entries_of(folder: str, summary: ReadSummary, needs_label: bool) -> list[Ent
     return chosen
 
 
-def _walk(folder: str, label: str | None, above: set[str], summary: ReadSummary) -> Iterator[Entry]:
+def _walk(folder: str, label: str | None, above: list[str], summary: ReadSummary) -> Iterator[Entry]:
+    """`above` holds the resolved paths of the folders on the way here, this one last."""
     try:
         with os.scandir(folder) as listing:
             found = sorted(
@@ -59,13 +62,14 @@ def _walk(folder: str, label: str | None, above: set[str], summary: ReadSummary)
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}") from error
     for entry in found:
+        real = os.path.realpath(entry.path) if entry.is_symlink() else above[-1] + os.sep + entry.name
         if entry.is_file():
-            yield Entry(entry.path, label)
+            yield Entry(entry.path, real, label)
         elif not entry.is_dir():
             summary.leave_out("a broken link, or not a regular file", entry.path)
         elif is_maildir(entry.path):
-            yield Entry(entry.path, label or entry.name, is_maildir=True)
-        elif (real := os.path.realpath(entry.path)) in above:
+            yield Entry(entry.path, real, label or entry.name, is_maildir=True)
+        elif real in above:
             summary.leave_out("a link back to a folder above", entry.path)
         else:
-            yield from _walk(entry.path, label or entry.name, above | {real}, summary)
+            yield from _walk(entry.path, label or entry.name, [*above, real], summary)

@@ -15,6 +15,8 @@ from pusu.sources.labels import Spellings
 from pusu.sources.settings import METADATA_KEY, Bins, Column, Columns, Settings, asked_columns
 from pusu.sources.summary import ReadSummary
 
+_TOTALS = frozenset(["Total", "TOTAL", "total", "Grand Total", "Sum", "合计", "总计", "合計", "總計"])
+
 
 def read(
     *sources: SourceSpec,
@@ -164,7 +166,7 @@ class Reading:
     def _settled(self, examples: Iterator[Example], given: Label | None) -> Iterator[Example]:
         """The examples under their settled labels, less those that cannot be learned from."""
         summary, spellings, labelled = self.summary, self._spellings, self._settings.labelled
-        blanks: list[tuple[Example, Label]] = []  # rows with a label and no text: the last may be a footer
+        doubtful: list[tuple[Example, Label]] = []  # held back, since at a table's end they may be its footer
         for example in examples:
             spelling = example.label if given is None else given
             label = None if spelling is None else spellings.settle(spelling)
@@ -174,31 +176,32 @@ class Reading:
                 if labelled:
                     summary.leave_out("no label", example.place)
                     continue
-            elif labelled and example.item == "" and example.cells and given is None:
-                blanks.append((example, spelling))
+            elif labelled and example.cells and given is None and (example.item == "" or label in _TOTALS):
+                doubtful.append((example, spelling))
                 continue
             else:
-                if blanks:
-                    yield from self._kept(blanks)
+                if doubtful:
+                    yield from self._kept(doubtful)
                 spellings.count(spelling)
             if labelled and example.item == "":
                 summary.remark("no text", example.place, warn=True)
             summary.examples += 1
             yield example
-        if blanks:
+        if doubtful:
             used = spellings.in_use()
-            for example, _ in blanks:
+            for example, _ in doubtful:
                 if example.label not in used:
-                    summary.leave_out("no text, below the table", example.place)
-            yield from self._kept([blank for blank in blanks if blank[0].label in used])
+                    summary.leave_out("a total, or no text under a label that has none", example.place)
+            yield from self._kept([row for row in doubtful if row[0].label in used])
 
-    def _kept(self, blanks: list[tuple[Example, Label]]) -> Iterator[Example]:
-        for example, spelling in blanks:
+    def _kept(self, doubtful: list[tuple[Example, Label]]) -> Iterator[Example]:
+        for example, spelling in doubtful:
             self._spellings.count(spelling)
-            self.summary.remark("no text", example.place, warn=True)
+            if example.item == "":
+                self.summary.remark("no text", example.place, warn=True)
             self.summary.examples += 1
             yield example
-        blanks.clear()
+        doubtful.clear()
 
     def _read(self, source: Source) -> Iterator[Example]:
         needs_label = self._settings.labelled and source.label is None
@@ -210,9 +213,9 @@ class Reading:
                 raise InputError("a feed has no labels. Give it one, as in LABEL=https://...")
             return read_address(source.place)
         if source.path is None:
-            return self._file(None, source.place, needs_label)
+            return self._file(None, source.place, "-", needs_label)
         if not source.path.is_dir():
-            return self._file(str(source.path), source.place, needs_label)
+            return self._file(str(source.path), source.place, os.path.realpath(source.path), needs_label)
 
         from pusu.sources.lessons import is_filter, read_lessons
 
@@ -221,9 +224,8 @@ class Reading:
         return self._folder(str(source.path), needs_label)
 
     def _file(
-        self, path: str | None, place: str, needs_label: bool, in_folder: bool = False
+        self, path: str | None, place: str, source: str, needs_label: bool, in_folder: bool = False
     ) -> Iterator[Example]:
-        source = "-" if path is None else os.path.realpath(path)
         with Content(path, place, self.on_wait) as content:
             if not in_folder:
                 self._share_of_source = lambda: content.bytes_read / content.size if content.size else None
@@ -239,11 +241,11 @@ class Reading:
         entries = entries_of(folder, self.summary, needs_label)
         done = 0
         self._share_of_source = lambda: done / len(entries) if len(entries) > 1 else None
-        for path, label, is_maildir in entries:
+        for path, resolved, label, is_maildir in entries:
             examples = (
                 read_maildir(path)
                 if is_maildir
-                else self._file(path, path, needs_label and label is None, in_folder=True)
+                else self._file(path, path, resolved, needs_label and label is None, in_folder=True)
             )
             try:
                 yield from (example._replace(label=label) for example in examples) if label else examples
