@@ -10,7 +10,8 @@ cdef extern from "Python.h":
     str PyUnicode_FromKindAndData(int kind, const void* data, Py_ssize_t size)
 
 cdef enum:
-    SLACK = 16  # entries: room for the longest expansion, and for the spaces that end a folded text
+    PADDING = 32  # spaces that end a folded text
+    SLACK = PADDING + 8  # and room for the longest expansion
 
 cdef object table = read_table()
 cdef const u32* index = <u32*>address(table.index, 4)
@@ -132,6 +133,6 @@ cdef Py_ssize_t fold(Text text, Buffer* folded, Buffer* places) except -1 nogil:
                     (<u32*>places.data)[2 * j + 1] = i + 1
                 if n and kind_of(entry) == MARK:
                     (<u32*>places.data)[2 * n - 1] = i + 1
-    for i in range(n, n + SLACK // 2):
+    for i in range(n, n + PADDING):
         out[i] = c' '
     return n

@@ -31,28 +31,38 @@ cdef inline bint is_foreign(u32 entry) noexcept nogil:
     return kind_of(entry) == LETTER and script_of(entry) != LATIN
 
 
+cdef inline u32 is_stand_in(u32 entry) noexcept nogil:
+    return is_mark(entry, c'$') | is_mark(entry, c'@') | is_mark(entry, c'!')
+
+
 cdef void restore_symbols(u32* text, size_t length) noexcept nogil:
     """a$$, h@te and sh!t become words; $5, @name, name@host.org and great!thanks do not."""
-    cdef size_t i, end
-    cdef bint follows
-    for i in range(length):
-        if not (is_mark(text[i], c'$') | is_mark(text[i], c'@') | is_mark(text[i], c'!')):
-            continue
-        follows = i > 0 and is_latin(text[i - 1])
-        if is_mark(text[i], c'$'):
-            if is_latin(text[i + 1]) or follows and kind_of(text[i + 1]) != DIGIT:
-                text[i] = ascii_letter(c's')
-        elif follows:
-            end = i + 1
-            while in_word(text[end]):
-                end += 1
-            if is_mark(text[i], c'@'):
-                if not (end > i + 1 and (is_mark(text[end], c'.') or is_mark(text[end], c'-'))
-                        and in_word(text[end + 1])):
-                    text[i] = ascii_letter(c'a')
-            elif is_latin(text[i + 1]) and (end - i <= 3 or i < 3 or not in_word(text[i - 2])
-                                            or not in_word(text[i - 3])):
-                text[i] = ascii_letter(c'i')
+    cdef size_t block, i
+    cdef u32 found
+    for block in range((length + 31) // 32):  # most blocks have none, which a vectorised loop tells quickly
+        found = 0
+        for i in range(32 * block, 32 * block + 32):
+            found |= is_stand_in(text[i])
+        for i in range(32 * block, 32 * block + 32 if found else 0):
+            if is_stand_in(text[i]):
+                restore_symbol(text, i)
+
+
+cdef void restore_symbol(u32* text, size_t i) noexcept nogil:
+    cdef bint follows = i > 0 and is_latin(text[i - 1])
+    if is_mark(text[i], c'$'):
+        if is_latin(text[i + 1]) or follows and kind_of(text[i + 1]) != DIGIT:
+            text[i] = ascii_letter(c's')
+        return
+    cdef size_t end = i + 1
+    while follows and in_word(text[end]):
+        end += 1
+    if follows and is_mark(text[i], c'@'):
+        if not (end > i + 1 and (is_mark(text[end], c'.') or is_mark(text[end], c'-')) and in_word(text[end + 1])):
+            text[i] = ascii_letter(c'a')
+    elif follows and is_latin(text[i + 1]):  # an exclamation seldom has only two letters on one side
+        if end - i <= 3 or i < 3 or not in_word(text[i - 2]) or not in_word(text[i - 3]):
+            text[i] = ascii_letter(c'i')
 
 
 cdef bint hides_latin(const u32* text, size_t length) noexcept nogil:

@@ -33,6 +33,9 @@ cdef class Extractor:
     cdef readonly bint bag
     cdef bint rich  # whether there are pairs, triples and pieces
     cdef bint locating
+    # A table of 16-byte slots in which the keys will be looked up, so that they can be fetched meanwhile.
+    cdef const char* upcoming
+    cdef int upcoming_bits
     cdef Buffer seen, seen_at, fresh
 
     # What `extract` found in the last item:

@@ -18,7 +18,7 @@ import numpy as np
 cdef enum:
     FIRST_WORD = 0x110000
     UNKNOWN = (1 << 26) - 1  # the id of every word that is not in the list
-    WORD_END = 1
+    EDGE = 1  # stands for either end of a word in a piece, and of a text in a pair
     SPINS = 200  # the lock on new words is held for nanoseconds, and sleeping on it costs microseconds
 
 cdef struct Output:  # a family's keys as they are found; a local copy, which can live in registers
@@ -29,6 +29,8 @@ cdef struct Output:  # a family's keys as they are found; a local copy, which ca
     size_t mask
     int shift
     u64 salt
+    const char* upcoming
+    int upcoming_shift
     u32* seen_at  # with `times`: where in `keys` each member of the set is
     u32* times
     Span* spans
@@ -116,7 +118,7 @@ cdef class Extractor:
                     finish(self, &out)
                 continue
             if cell.holding == STRING:
-                self.tokenizer.split(cell.text, self.locating)
+                self.tokenizer.split(cell.text, self.locating, self.words)
             else:
                 self.tokenizer.take(<Text*>batch.tokens.data + cell.value, cell.text.length, column.running_text)
             if self.tokenizer.count and column.family:
@@ -153,20 +155,21 @@ cdef int identify(Extractor self, u64 fingerprint) except -1 nogil:
     """Give each token its id, and note the field's scripts. Returns whether it has any CHARACTER."""
     cdef Token* tokens = <Token*>self.tokenizer.tokens.data
     cdef const u32* folded = <u32*>self.tokenizer.folded.data
-    cdef size_t i, count = self.tokenizer.count
+    cdef size_t i, words = 0, count = self.tokenizer.count
+    reserve(&self.fresh, count * sizeof(u32))
+    cdef u32* longer = <u32*>self.fresh.data
     cdef Py_ssize_t number
     cdef bint has_characters = False
     cdef size_t in_script[SCRIPT_COUNT]
     memset(in_script, 0, sizeof(in_script))
     for i in range(count):
-        prefetch(self.words.slots + self.words.home(tokens[i].signature))
-        fingerprint = stir(fingerprint, tokens[i].signature + (<u64>tokens[i].kind << 56))
+        fingerprint = stir(fingerprint, tokens[i].signature + (<u64>(2 * tokens[i].kind + (tokens[i].length == 1)) << 59))
         in_script[tokens[i].script] += 1
         has_characters |= tokens[i].kind == CHARACTER
-    for i in range(count):
-        if tokens[i].length == 1:
-            tokens[i].id = tokens[i].signature
-            continue
+        tokens[i].id = tokens[i].signature  # right for a single character
+        longer[words] = i
+        words += tokens[i].length != 1
+    for i in longer[:words]:
         number = self.words.find(folded + tokens[i].first, tokens[i].length, tokens[i].signature)
         if number < 0 and self.new_words is not None:
             number = self.words.count + add_word(self.new_words, folded + tokens[i].first, tokens + i)
@@ -200,7 +203,6 @@ cdef Py_ssize_t add_tokens(Extractor self, u32 family) except -1 nogil:
     cdef bint new
     cdef Output out
     begin(self, &out, family, self.tokenizer.count)
-    reserve(&self.fresh, self.tokenizer.count * sizeof(u32))
     cdef u32* fresh = <u32*>self.fresh.data
     for i in range(self.tokenizer.count):
         new = offer(&out, tokens[i].id, i, i) | (tokens[i].id == UNKNOWN)
@@ -212,14 +214,15 @@ cdef Py_ssize_t add_tokens(Extractor self, u32 family) except -1 nogil:
 
 cdef int add_pairs(Extractor self, u32 family) except -1 nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef Py_ssize_t i, last = -1
+    cdef size_t i, last = 0
+    cdef u64 before = EDGE
     cdef Output out
-    begin(self, &out, family, self.tokenizer.count)
-    for i in range(<Py_ssize_t>self.tokenizer.count):
+    begin(self, &out, family, self.tokenizer.count + 1)
+    for i in range(self.tokenizer.count):
         if tokens[i].kind < FILLER:
-            if last >= 0:
-                offer(&out, <u64>tokens[last].id << 26 | tokens[i].id, last, i)
-            last = i
+            offer(&out, before << 26 | tokens[i].id, last, i)
+            before, last = tokens[i].id, i
+    offer(&out, before << 26 | EDGE, last, last)
     return finish(self, &out)
 
 
@@ -254,23 +257,23 @@ cdef int add_pieces(Extractor self, u32 family, size_t fresh_count) except -1 no
     begin(self, &out, family, most)
     for i in range(fresh_count):
         at = fresh[i]
-        word, window, run = <u32*>self.tokenizer.folded.data + tokens[at].first, WORD_END, 1
+        word, window, run = <u32*>self.tokenizer.folded.data + tokens[at].first, EDGE, 1
         for j in range(tokens[at].length):
             code = word[j] & CODE
             window = (window << 13 | code) & ((1ULL << 52) - 1)
             run += 1
-            if code >= 1 << 13 or code <= WORD_END:
+            if code >= 1 << 13 or code <= EDGE:
                 window = run = 0
             if run >= 4:
                 offer(&out, window, at, at)
         if run >= 3:
-            offer(&out, (window << 13 | WORD_END) & ((1ULL << 52) - 1), at, at)
+            offer(&out, (window << 13 | EDGE) & ((1ULL << 52) - 1), at, at)
     return finish(self, &out)
 
 
 cdef inline int begin(Extractor self, Output* out, u32 family, size_t most) except -1 nogil:
     """Make room for a family of at most `most` keys."""
-    cdef int bits = bits_for(4 * most if most < 1 << 14 else most + most // 2)
+    cdef int bits = bits_for(3 * most if most < 1 << 14 else most + most // 2)
     cdef size_t slots = <size_t>1 << bits, room = self.count + most + 1
     out.seen, out.seen_at, out.times, out.spans = NULL, NULL, NULL, NULL
     reserve(&self.keys, room * sizeof(u64))
@@ -286,6 +289,7 @@ cdef inline int begin(Extractor self, Output* out, u32 family, size_t most) exce
             out.seen_at, out.times = <u32*>self.seen_at.data, <u32*>self.times.data
     out.keys, out.count, out.family = <u64*>self.keys.data, self.count, <u64>family << FAMILY_SHIFT
     out.mask, out.shift, out.salt = slots - 1, 64 - bits, self.words.salt
+    out.upcoming, out.upcoming_shift = self.upcoming, 64 - self.upcoming_bits
     return 0
 
 
@@ -297,7 +301,10 @@ cdef inline bint offer(Output* out, u64 payload, u32 first, u32 last) noexcept n
         out.spans[out.count] = Span(first, last)
         out.count += 1
         return True
-    cdef size_t at = scatter(key ^ out.salt) >> out.shift
+    cdef u64 hashed = scatter(key ^ out.salt)
+    cdef size_t at = hashed >> out.shift
+    if out.upcoming != NULL:
+        prefetch(out.upcoming + 16 * (hashed >> out.upcoming_shift))
     while min(out.seen[at], out.seen[at] ^ key):  # one test for "neither empty nor this key"
         at = (at + 1) & out.mask
     cdef bint new = out.seen[at] == 0

@@ -27,5 +27,5 @@ cdef class Tokenizer:
     cdef Buffer folded, places, tokens
     cdef size_t count
 
-    cdef int split(self, Text text, bint locate) except -1 nogil
+    cdef int split(self, Text text, bint locate, Words known) except -1 nogil
     cdef int take(self, const Text* given, size_t count, bint are_words) except -1 nogil

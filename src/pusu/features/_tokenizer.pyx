@@ -8,7 +8,7 @@ from pusu.features._characters cimport (
     ascii_letter, code_at, describe, fold, in_word, inside, is_mark, kind_of, script_of, spelled,
 )
 from pusu.features._disguise cimport hides_latin, is_filler, join_spaced, restore_symbols, restore_word
-from pusu.features._memory cimport reserve
+from pusu.features._memory cimport prefetch, reserve
 from pusu.features._words cimport LONGEST_PACKED, signature_of
 
 cdef enum:
@@ -44,7 +44,7 @@ cdef class Tokenizer:
 
         With `join_han`, Han characters that touch make one token of the kind "han", for a dictionary to cut.
         """
-        self.split(inside(text), locate)
+        self.split(inside(text), locate, self.stop_words)
         cdef const Token* tokens = <Token*>self.tokens.data
         cdef const u32* folded = <u32*>self.folded.data
         cdef size_t i = 0, run
@@ -66,8 +66,11 @@ cdef class Tokenizer:
             raise IndexError(stop)
         return (<u32*>self.places.data)[2 * first], (<u32*>self.places.data)[2 * stop - 1]
 
-    cdef int split(self, Text typed, bint locate) except -1 nogil:
-        """Tokenize a text. With `locate`, also record where each folded character was typed."""
+    cdef int split(self, Text typed, bint locate, Words known) except -1 nogil:
+        """Tokenize a text. With `locate`, also record where each folded character was typed.
+
+        Each word's place in `known` is fetched from memory meanwhile, for the caller to look up.
+        """
         cdef size_t length = fold(typed, &self.folded, &self.places if locate else NULL)
         cdef u32* text = <u32*>self.folded.data
         cdef size_t at = 0, count = 0, host_end = 0, room = self.tokens.capacity // sizeof(Token)
@@ -93,6 +96,7 @@ cdef class Tokenizer:
                     count += host_end > at
                 at = read_word(text, at, tokens + count, self.punctuation,
                                self.undisguise and at >= host_end, latin_text)
+                prefetch(known.slots + known.home(tokens[count].signature))
                 count += 1
                 continue
             if kind_of(entry) == CHARACTER and self.undisguise:
@@ -142,8 +146,8 @@ cdef inline size_t read_word(
     cdef bint stretched = False
     while in_word(text[stop]):
         seen |= text[stop]
-        packed = packed << 7 | text[stop] & 127
-        stretched |= (packed ^ packed >> 7) & 0x3FFF == 0
+        packed = packed << 5 | text[stop] & 31
+        stretched |= (packed ^ packed >> 5) & 0x3FF == 0
         stop += 1
     length = stop - first
     token[0] = Token(packed, first, length, stop, 0, LETTER, LATIN)
@@ -159,7 +163,8 @@ cdef inline size_t read_word(
     elif undisguise:
         if length == 1:
             length = join_spaced(text, first, &stop)
-        length = restore_word(text + first, length, latin_text)
+        if length > 1 or seen & NOT_ASCII:
+            length = restore_word(text + first, length, latin_text)
     token.signature, token.length, token.stop = sign(text + first, length), length, stop
     token.script = script_of(text[first])
     return stop

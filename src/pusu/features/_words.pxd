@@ -4,7 +4,7 @@ from pusu.features._characters cimport CODE
 from pusu.features._memory cimport Buffer, prefetch, scatter, stir, u32, u64
 
 cdef enum:
-    LONGEST_PACKED = 9  # ASCII characters of 7 bits that fit in a signature
+    LONGEST_PACKED = 12  # letters of 5 bits that fit in a signature
 
 cdef struct WordSlot:
     u64 signature  # 0 in an empty slot
@@ -12,13 +12,13 @@ cdef struct WordSlot:
 
 
 cdef inline u64 signature_of(const u32* word, size_t length) noexcept nogil:
-    """A short ASCII word itself, packed; for any other, a hash with the top bit set."""
+    """A short word of a to z itself, packed; for any other, a hash with the top bit set."""
     cdef u64 packed = 0, hashed = length
     cdef bint fits = 0 < length <= LONGEST_PACKED
     cdef size_t i
     for i in range(length):
-        fits &= 0 < word[i] & CODE < 128
-        packed = packed << 7 | word[i] & 127
+        fits &= c'a' <= word[i] & CODE <= c'z'
+        packed = packed << 5 | word[i] & 31
         hashed = stir(hashed, word[i] & CODE)
     return packed if fits else hashed | 1ULL << 63
 
@@ -27,7 +27,7 @@ cdef inline u64 signature_of(const u32* word, size_t length) noexcept nogil:
 cdef class Words:
     cdef WordSlot* slots
     cdef int bits
-    cdef u64 salt
+    cdef readonly u64 salt
     cdef size_t count
     cdef Buffer codes  # u32: the words' code points, end to end
     cdef Buffer starts  # size_t: where each word starts, and where the last one ends

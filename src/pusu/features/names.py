@@ -7,7 +7,7 @@ from pusu.features.items import TEXT_FIELD
 from pusu.features.keys import FAMILY_SHIFT, FIRST_WORD, unpack
 from pusu.features.schema import Family, Schema
 
-WORD_END = "\x01"
+EDGE = "\x01"  # either end of a word in a piece, and of a text in a pair
 
 
 def spell(key: int, schema: Schema, words: Words) -> tuple[Family, str]:
@@ -20,12 +20,13 @@ def spell(key: int, schema: Schema, words: Words) -> tuple[Family, str]:
 
     if family.kind == "pair":
         first, second = map(token, unpack(key, 2, 26))
+        first, second = "<start>" if first == EDGE else first, "<end>" if second == EDGE else second
         return family, first + second if _unspaced(first) and _unspaced(second) else f"{first} {second}"
     if family.kind == "triple":
         return family, "".join(map(chr, unpack(key, 3, 17)))
     if family.kind == "piece":  # ~ stands for the rest of the word
         piece = "".join(map(chr, unpack(key, 4, 13)))
-        return family, f"~{piece}~".replace(f"~{WORD_END}", "").replace(f"{WORD_END}~", "")
+        return family, f"~{piece}~".replace(f"~{EDGE}", "").replace(f"{EDGE}~", "")
     (payload,) = unpack(key, 1, 32)
     if family.kind == "number":
         return family, _number(np.uint32(payload).view(np.float32).item(), digits=4)

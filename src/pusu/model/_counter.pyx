@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from pusu.features._batch cimport Batch
 from pusu.features._extractor cimport Extractor, Run
 from pusu.features._memory cimport Buffer, address, i64, prefetch, reserve, u16, u32, u64
-from pusu.model._table cimport AHEAD, SHARD_BITS, SHARDS, Row, Slot, Table, on_heap, position
+from pusu.model._table cimport AHEAD, SHARDS, Row, Slot, Table, on_heap, position
 
 SHARD_COUNT = SHARDS
 
@@ -32,6 +32,10 @@ cdef class Counter:
         for number in range(SHARDS):
             free(self.bins[number].keys.data)
             free(self.bins[number].labels.data)
+
+    @property
+    def waiting(self):
+        return sum([bin.count for bin in self.bins[:SHARDS]])
 
     def gather(self, Batch batch not None, size_t start, size_t stop, labels, traits, totals):
         """Read some items, and put their keys by for `count_shards_of`.
@@ -70,7 +74,7 @@ cdef class Counter:
         return 0
 
     cdef inline int put(self, u64 key, u16 label) except -1 nogil:
-        cdef Bin* bin = &self.bins[self.table.hash(key) >> (64 - SHARD_BITS)]
+        cdef Bin* bin = &self.bins[self.table.shard_of(key)]
         cdef size_t at = bin.count
         if at == bin.room:
             reserve(&bin.keys, (2 * at + 16) * sizeof(u64))
@@ -83,26 +87,29 @@ cdef class Counter:
 
 
 def count_shards_of(list counters, size_t start, size_t stop, sizes):
-    """Count what all the counters put by for some shards, which no other thread may be changing."""
+    """Count what all the counters put by for some shards, which no other thread may be changing.
+
+    Where a shard fills up, the rest stays put by, until the table has grown.
+    """
     cdef i64* size = <i64*>address(sizes, 8)
     cdef size_t number
     cdef Counter counter
     for counter in counters:
         with nogil:
             for number in range(start, stop):
-                count_bin(counter.table, &counter.bins[number], size)
+                count_bin(counter.table, number, &counter.bins[number], size)
 
 
-cdef int count_bin(Table table, Bin* bin, i64* sizes) except -1 nogil:
+cdef int count_bin(Table table, size_t shard, Bin* bin, i64* sizes) except -1 nogil:
     cdef const u64* keys = <u64*>bin.keys.data
     cdef const u16* labels = <u16*>bin.labels.data
-    cdef size_t i, at, count = bin.count
+    cdef size_t i = bin.count, at
     cdef u64 ref, mark, step
     cdef Slot* slot
     cdef Row* row
-    bin.count = 0
-    for i in range(count):
-        prefetch(table.home(keys[min(i + AHEAD, count - 1)]))
+    while i:  # from the end, so that what is left needs no moving
+        i -= 1
+        prefetch(table.home(keys[i - min(i, <size_t>AHEAD)]))
         slot = table.slot(keys[i])
         ref, mark = slot.ref, labels[i] + 1
         if not ref >> 63:  # inline: add one to whichever half has the label, unless that half is full
@@ -116,5 +123,9 @@ cdef int count_bin(Table table, Bin* bin, i64* sizes) except -1 nogil:
             if at < row.size and row.cells[at].label == labels[i] and row.cells[at].count < 0xFFFFFFFFU:
                 row.cells[at].count += 1
                 continue
-        table.change(keys[i], labels[i], 1, sizes)
+        if table.is_full(shard):
+            bin.count = i + 1
+            return 0
+        table.change(slot, keys[i], labels[i], 1, sizes)
+    bin.count = 0
     return 0

@@ -26,12 +26,10 @@ cdef struct Slot:
     u64 key  # 0 in an empty slot
     u64 ref
 
-cdef struct Shard:  # an open hash table that one thread at a time may change
-    Slot* slots
+cdef struct Shard:  # a stretch of the slots, which one thread at a time may change
     size_t used
     size_t heap_bytes
-    int bits
-    char padding[36]  # to a cache line, so that threads do not share one
+    char padding[48]  # to a cache line, so that threads do not share one
 
 cdef struct Stored:  # the arrays of a model file
     size_t count
@@ -45,26 +43,29 @@ cdef struct Stored:  # the arrays of a model file
 @cython.final
 cdef class Table:
     cdef Shard shards[SHARDS]
+    cdef Slot* slots  # one open hash table; a search wraps round within its shard
+    cdef int bits
+    cdef object slot_array
     cdef u64 salt
     cdef Stored stored
     cdef object stored_arrays
 
-    cdef inline u64 hash(self, u64 key) noexcept nogil:
-        return scatter(key ^ self.salt)
+    cdef inline size_t shard_of(self, u64 key) noexcept nogil:
+        return scatter(key ^ self.salt) >> (64 - SHARD_BITS)
 
     cdef inline Slot* home(self, u64 key) noexcept nogil:
-        cdef u64 hashed = self.hash(key)
-        cdef const Shard* shard = &self.shards[hashed >> (64 - SHARD_BITS)]
-        return shard.slots + (hashed << SHARD_BITS >> (64 - shard.bits))
+        return self.slots + (scatter(key ^ self.salt) >> (64 - self.bits))
 
     cdef inline Slot* slot(self, u64 key) noexcept nogil:
         """The key's slot, or the empty one where it would go."""
-        cdef u64 hashed = self.hash(key)
-        cdef const Shard* shard = &self.shards[hashed >> (64 - SHARD_BITS)]
-        cdef size_t at = hashed << SHARD_BITS >> (64 - shard.bits)
-        while min(shard.slots[at].key, shard.slots[at].key ^ key):
-            at = (at + 1) & ((<size_t>1 << shard.bits) - 1)
-        return shard.slots + at
+        cdef size_t at = scatter(key ^ self.salt) >> (64 - self.bits)
+        cdef size_t within = (<size_t>1 << (self.bits - SHARD_BITS)) - 1
+        while min(self.slots[at].key, self.slots[at].key ^ key):
+            at = at & ~within | (at + 1) & within
+        return self.slots + at
+
+    cdef inline bint is_full(self, size_t shard) noexcept nogil:
+        return 4 * self.shards[shard].used >= <size_t>3 << (self.bits - SHARD_BITS)
 
     cdef inline size_t read(self, u64 ref, Count* spare, const Count** cells) noexcept nogil:
         """Point `cells` at a row and return its size. An inline row is unpacked to the two `spare` cells."""
@@ -81,7 +82,7 @@ cdef class Table:
         return self.stored.starts[number + 1] - self.stored.starts[number]
 
     cdef void look_up(self, const u64* keys, size_t count, u64* refs) noexcept nogil
-    cdef int change(self, u64 key, u32 label, i64 by, i64* sizes) except -1 nogil
+    cdef int change(self, Slot* slot, u64 key, u32 label, i64 by, i64* sizes) except -1 nogil
 
 
 cdef inline Row* on_heap(u64 ref) noexcept nogil:

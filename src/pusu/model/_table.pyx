@@ -1,7 +1,7 @@
 """The counts: an exact, sparse table from a feature's key to how often it occurred with each label.
 
 It is sharded by hash, so that threads count side by side with nothing to merge. A loaded model starts as
-its file's sorted arrays, and a row is copied into the shards when it first changes.
+its file's sorted arrays, and a row is copied into the slots when it first changes.
 """
 
 cimport cython
@@ -9,39 +9,39 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memmove
 
 from pusu.features._extractor cimport FAMILY_SHIFT
-from pusu.features._memory cimport address, bits_for, u16, zeroed
-
-import os
+from pusu.features._memory cimport address, bits_for, u16
 
 import numpy as np
+
+cdef enum:
+    FEWEST_SLOTS = 4096
 
 MOST_LABELS = 32_000  # an inline cell has 15 bits for its label
 
 
 @cython.final
+@cython.no_gc_clear  # __dealloc__ reads the slots
 cdef class Table:
     """Any number of threads may read at once; changing takes one thread per shard and no readers.
 
     The refs that methods return are good until the next change.
     """
 
-    def __cinit__(self):
-        self.salt = int.from_bytes(os.urandom(8))
-        for number in range(SHARDS):
-            resize(self, &self.shards[number], 0)
+    def __cinit__(self, u64 salt):
+        """With the salt of the model's words, a key's hash can be worked out once for all its uses."""
+        self.salt = salt
+        self.grow()
 
     def __dealloc__(self):
-        cdef size_t number, i
+        cdef size_t number, i, size = <size_t>1 << (self.bits - SHARD_BITS)
         for number in range(SHARDS):
-            if self.shards[number].heap_bytes:
-                for i in range(<size_t>1 << self.shards[number].bits):
-                    if self.shards[number].slots[i].ref >> 62 == 2:
-                        free(on_heap(self.shards[number].slots[i].ref))
-            free(self.shards[number].slots)
+            for i in range(number * size, (number + 1) * size if self.shards[number].heap_bytes else 0):
+                if self.slots[i].ref >> 62 == 2:
+                    free(on_heap(self.slots[i].ref))
 
     @property
     def nbytes(self):
-        return sum([(sizeof(Slot) << shard.bits) + shard.heap_bytes for shard in self.shards[:SHARDS]])
+        return (sizeof(Slot) << self.bits) + sum([shard.heap_bytes for shard in self.shards[:SHARDS]])
 
     @property
     def unindexed(self):
@@ -56,48 +56,69 @@ cdef class Table:
             <u64*>address(starts, 8), <Count*>address(cells, 4),
         )
 
-    def expect(self, size_t count):
-        """Make room at once for this many features, rather than step by step."""
-        cdef size_t number, each = count // SHARDS
+    def grow(self, size_t expected=0):
+        """Rebuild the slots with room for more, and for `expected` features at the least.
+
+        Forgotten keys go, unless they hide a row of the file.
+        """
+        cdef Slot* old = self.slots
+        cdef size_t number, i, most = 0, size = <size_t>1 << (self.bits - SHARD_BITS) if old != NULL else 0
+        cdef bint keep_empty = self.stored.count != 0
+        cdef size_t kept[SHARDS]
         with nogil:
             for number in range(SHARDS):
-                if each > <size_t>1 << self.shards[number].bits:
-                    resize(self, &self.shards[number], each)
+                kept[number] = 0
+                for i in range(number * size, (number + 1) * size):
+                    kept[number] += (old[i].key if keep_empty else old[i].ref) != 0
+                most = max(most, kept[number])
+        cdef int bits = bits_for(max(2 * most * SHARDS, expected + expected * 2 // 5, <size_t>FEWEST_SLOTS))
+        # NumPy asks for huge pages, without which a lookup's main cost is translating its address.
+        array, old_array = np.zeros(2 << bits, np.uint64), self.slot_array
+        self.slot_array, self.slots, self.bits = array, <Slot*>address(array, 8), bits
+        with nogil:
+            for number in range(SHARDS):
+                self.shards[number].used = kept[number]
+                move(self, old + number * size, size, keep_empty)
+        del old_array
+
+    def expect(self, size_t count):
+        """Make room at once for this many features, rather than step by step."""
+        if count > <size_t>1 << self.bits:
+            self.grow(count)
 
     def index(self):
-        """Enter the file's features in the shards, which makes finding them many times faster."""
+        """Enter the file's features in the slots, which makes finding them many times faster."""
         cdef size_t i, count = self.stored.count
         cdef Slot* slot
         self.expect(count)
         with nogil:
             for i in range(count):
                 prefetch(self.home(self.stored.keys[min(i + AHEAD, count - 1)]))
-                slot = self.slot(self.stored.keys[i])
+                slot = slot_with_room(self, self.stored.keys[i])
                 if slot.key == 0:
-                    claim(self, slot, self.stored.keys[i]).ref = stored_ref(self, i)
+                    slot[0] = Slot(self.stored.keys[i], stored_ref(self, i))
+                    self.shards[self.shard_of(slot.key)].used += 1
             self.stored.count = 0
 
     cdef void look_up(self, const u64* keys, size_t count, u64* refs) noexcept nogil:
         cdef size_t i
-        cdef const Slot* slot
-        for i in range(min(count, <size_t>AHEAD)):
-            prefetch(self.home(keys[i]))
         for i in range(count):
-            prefetch(self.home(keys[min(i + AHEAD, count - 1)]))
-            slot = self.slot(keys[i])
-            refs[i] = search(self, keys[i]) if self.stored.count and slot.key == 0 else slot.ref
+            refs[i] = self.slot(keys[i]).ref
+        for i in range(count if self.stored.count else 0):
+            if self.slot(keys[i]).key == 0:
+                refs[i] = search(self, keys[i])
 
-    cdef int change(self, u64 key, u32 label, i64 by, i64* sizes) except -1 nogil:
-        """Add to one count, and keep `sizes`, the number of features in each family, true."""
-        cdef Slot* slot = self.slot(key)
+    cdef int change(self, Slot* slot, u64 key, u32 label, i64 by, i64* sizes) except -1 nogil:
+        """Add to one count, in a shard that is not full, and keep `sizes`, the features per family, true."""
+        cdef Shard* shard = &self.shards[self.shard_of(key)]
         if slot.key == 0:
-            slot = claim(self, slot, key)
-            slot.ref = search(self, key)
+            slot[0] = Slot(key, search(self, key))
+            shard.used += 1
         sizes[key >> FAMILY_SHIFT] += slot.ref == 0
         if slot.ref == 0 and 0 < by <= 0xFFFF:
             slot.ref = (label + 1) << 16 | by
         else:
-            slot.ref = changed(self, &self.shards[self.hash(key) >> (64 - SHARD_BITS)], slot.ref, label, by)
+            slot.ref = changed(self, shard, slot.ref, label, by)
         sizes[key >> FAMILY_SHIFT] -= slot.ref == 0
         return 0
 
@@ -113,18 +134,16 @@ cdef class Table:
 
     def entries(self):
         """Every key and its ref, in no particular order."""
-        cdef size_t number, i, count = 0
+        cdef size_t i, count = 0
         cdef Slot slot
         room = sum([shard.used for shard in self.shards[:SHARDS]]) + self.stored.count + 1
         keys, refs = np.empty(room, np.uint64), np.empty(room, np.uint64)
         cdef u64* key = <u64*>address(keys, 8)
         cdef u64* ref = <u64*>address(refs, 8)
         with nogil:
-            for number in range(SHARDS):
-                for i in range(<size_t>1 << self.shards[number].bits):
-                    slot = self.shards[number].slots[i]
-                    key[count], ref[count] = slot.key, slot.ref
-                    count += slot.ref != 0
+            for slot in self.slots[:<size_t>1 << self.bits]:
+                key[count], ref[count] = slot.key, slot.ref
+                count += slot.ref != 0
             for i in range(self.stored.count):
                 key[count], ref[count] = self.stored.keys[i], stored_ref(self, i)
                 count += self.slot(key[count]).key == 0
@@ -143,7 +162,8 @@ cdef class Table:
             for i in range(count):
                 prefetch(self.home(key[min(i + AHEAD, count - 1)]))
                 for j in range(start[row[i]], start[row[i] + 1]):
-                    self.change(key[i], label[cell[j].label], sign * <i64>cell[j].count, size)
+                    self.change(slot_with_room(self, key[i]), key[i], label[cell[j].label],
+                                sign * <i64>cell[j].count, size)
 
 
 cdef inline u64 stored_ref(Table self, size_t place) noexcept nogil:
@@ -161,35 +181,21 @@ cdef inline u64 search(Table self, u64 key) noexcept nogil:
     return stored_ref(self, low) if size and self.stored.keys[low] == key else 0
 
 
-cdef inline Slot* claim(Table self, Slot* empty, u64 key) except NULL nogil:
-    cdef Shard* shard = &self.shards[self.hash(key) >> (64 - SHARD_BITS)]
-    if 10 * (shard.used + 1) > <size_t>7 << shard.bits:
-        resize(self, shard, 0)
-        empty = self.slot(key)
-    shard.used += 1
-    empty.key = key
-    return empty
+cdef inline Slot* slot_with_room(Table self, u64 key) except NULL nogil:
+    """For a thread that has the whole table to itself."""
+    if self.is_full(self.shard_of(key)):
+        with gil:
+            self.grow()
+    return self.slot(key)
 
 
-cdef int resize(Table self, Shard* shard, size_t expected) except -1 nogil:
-    """Rebuild a shard to hold `expected` keys, and more than it has. Forgotten keys go, unless they hide
-    a row of the file."""
-    cdef Slot* old = shard.slots
-    cdef size_t i, kept = 0, old_size = <size_t>1 << shard.bits if old != NULL else 0
-    cdef bint keep_empty = self.stored.count != 0
-    for i in range(old_size):
-        kept += (old[i].key if keep_empty else old[i].ref) != 0
-    cdef int bits = bits_for(max(2 * kept, expected + expected // 2))
-    shard.slots = <Slot*>zeroed(<size_t>1 << bits, sizeof(Slot))
-    shard.bits, shard.used = bits, kept
-    kept = 0
-    for i in range(old_size):  # gathered first, since half-empty slots would defeat branch prediction
+cdef void move(Table self, Slot* old, size_t size, bint keep_empty) noexcept nogil:
+    cdef size_t i, kept = 0
+    for i in range(size):  # gathered first, since half-empty slots would defeat branch prediction
         old[kept] = old[i]
         kept += (old[i].key if keep_empty else old[i].ref) != 0
     for i in range(kept):
         self.slot(old[i].key)[0] = old[i]
-    free(old)
-    return 0
 
 
 cdef inline size_t row_bytes(size_t capacity) noexcept nogil:

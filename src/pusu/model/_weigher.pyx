@@ -15,7 +15,6 @@ import numpy as np
 
 cdef enum:
     MOST_REMEMBERED_CLASSES = 32  # past this, dense weights would cost more than they save
-    MEMO_BYTES = 1 << 24
 
 cdef struct Cell:  # a count that is left once the item's own copies are out
     u32 column
@@ -55,8 +54,9 @@ cdef class Weigher:
     cdef i64 own_label, own_copies, own_total
 
     # Rows repeat, so their weights are kept, in a direct-mapped table that grows as it is used.
+    cdef object memo_array
     cdef char* memo
-    cdef int memo_bits
+    cdef int memo_bits, most_memo_bits
     cdef size_t stride, misses
 
     def __init__(self, Extractor extractor not None, Table table not None, terms):
@@ -76,14 +76,14 @@ cdef class Weigher:
         self.form_sums = <float*>zeroed((FORMS + 1) * self.classes, sizeof(float))
         self.stride = sizeof(Weights) + 2 * self.classes * sizeof(float)
         if self.classes <= MOST_REMEMBERED_CLASSES:
-            self.memo, self.memo_bits = <char*>zeroed(1 << 8, self.stride), 8
+            self.new_memo(8)
+            self.most_memo_bits = 16 if self.classes <= 3 else 18  # the more classes, the more rows
 
     def __dealloc__(self):
         free(self.refs.data)
         free(self.cells)
         free(self.sums)
         free(self.form_sums)
-        free(self.memo)
 
     def score(self, Batch batch not None, size_t start, size_t stop, joint, facts, left_out):
         """Fill some items' rows of `joint`, and of `facts`: the number of known features, and the scripts.
@@ -140,6 +140,7 @@ cdef class Weigher:
     cdef int read(self, Batch batch, size_t item, const i64* left_out) except -1 nogil:
         """Find the item's features, and the ref of each."""
         cdef size_t i
+        self.extractor.upcoming, self.extractor.upcoming_bits = <char*>self.table.slots, self.table.bits
         self.extractor.extract(batch, item)
         cdef const u64* keys = <u64*>self.extractor.keys.data
         reserve(&self.refs, self.extractor.count * sizeof(u64))
@@ -247,8 +248,9 @@ cdef class Weigher:
         cdef const double* drift
         cdef Run run
         cdef bint remembered = self.memo != NULL and not self.own_copies and not self.extractor.bag
-        if self.misses > <size_t>1 << self.memo_bits and self.stride << self.memo_bits + 2 <= MEMO_BYTES:
-            self.grow_memo()
+        if self.misses > <size_t>1 << self.memo_bits and self.memo != NULL and self.memo_bits < self.most_memo_bits:
+            with gil:
+                self.new_memo(self.memo_bits + 2)
         memset(scores, 0, K * sizeof(double))
         for run in (<Run*>self.extractor.runs.data)[:self.extractor.run_count]:
             self.begin(run)
@@ -282,10 +284,10 @@ cdef class Weigher:
             scores[column] += self.bias[column] if all_known else self.log_prior[column]
         return all_known
 
-    cdef int grow_memo(self) except -1 nogil:
-        cdef char* larger = <char*>zeroed(<size_t>4 << self.memo_bits, self.stride)
-        free(self.memo)
-        self.memo, self.memo_bits, self.misses = larger, self.memo_bits + 2, 0
+    cdef int new_memo(self, int bits) except -1:
+        self.memo_array = np.zeros((self.stride << bits) + 64, np.uint8)
+        self.memo = <char*>((<size_t>address(self.memo_array, 1) + 63) & ~<size_t>63)  # on a cache line
+        self.memo_bits, self.misses = bits, 0
         return 0
 
     cdef void measure_run(self, Run run, float* out, size_t width) noexcept nogil:

@@ -48,10 +48,11 @@ def count(
     def gather(thread: int, job: tuple[int, int]) -> None:
         counters[thread].gather(batch, *job, labels, traits, own_totals[thread])
 
-    def count_shards(thread: int, shards: tuple[int, int]) -> None:
-        count_shards_of(counters, *shards, own_sizes[thread])
+    def count_shards(thread: int, job: tuple[int, int]) -> None:
+        count_shards_of(counters, *job, own_sizes[thread])
 
-    step = SHARD_COUNT if threads == 1 else 1
+    step = SHARD_COUNT if threads == 1 else 2
+    shards = [(shard, shard + step) for shard in range(0, SHARD_COUNT, step)]
     for start, stop in stretches(lengths, ROUND_LENGTH * threads):
         found = NewWords() if new_words else None
         for counter in counters:
@@ -59,7 +60,10 @@ def count(
         share_out(gather, stretches(lengths[start:stop], JOB_LENGTH, start), threads)
         if found:
             words.extend(found.words)
-        share_out(count_shards, [(shard, shard + step) for shard in range(0, SHARD_COUNT, step)], threads)
+        share_out(count_shards, shards, threads)
+        while waiting := sum(counter.waiting for counter in counters):
+            table.grow(waiting // 4)
+            share_out(count_shards, shards, threads)
     totals += own_totals.sum(0)[: len(totals)]
     sizes += own_sizes.sum(0)[: len(sizes)]
     return _unpacked(traits)
@@ -68,7 +72,7 @@ def count(
 def traits_of(encoder: Encoder, words: Words, batch: Batch, threads: int) -> Traits:
     """The same, without counting."""
     jobs, traits = stretches(batch.lengths(), JOB_LENGTH), np.zeros((batch.size, 3), np.uint64)
-    counters = [Counter(encoder.extractor(words), Table()) for _ in range(min(threads, len(jobs)))]
+    counters = [Counter(encoder.extractor(words), Table(words.salt)) for _ in range(min(threads, len(jobs)))]
     share_out(lambda thread, job: counters[thread].gather(batch, *job, None, traits, None), jobs, threads)
     return _unpacked(traits)
 

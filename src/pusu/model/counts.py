@@ -37,7 +37,7 @@ class Counts:
         self.encoder = encoder
         self.schema = schema or Schema()
         self.words = Words()
-        self.table = Table()
+        self.table = Table(self.words.salt)
         self.numbers: dict[Label, int] = {}
         self.examples = np.zeros(0, np.int64)
         self.scripts = np.zeros((len(SCRIPT_BITS), 0), np.int64)
@@ -94,7 +94,7 @@ class Counts:
         for label in set(labels) - set(self.numbers):
             raise InputError(NOT_LEARNED.format(f"anything with the label {label!r}"))
         numbers = self._make_room(labels)
-        table, totals = Table(), np.zeros_like(self.totals)
+        table, totals = Table(self.words.salt), np.zeros_like(self.totals)
         traits = count(
             self.encoder,
             self.words,
