@@ -147,6 +147,12 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
             raise OptionError(f"writing {output} would change the input {source.place}; choose another path")
 
 
+def add_model_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", required=True, type=_model_name, metavar="MODEL", help="the model file to write"
+    )
+
+
 def share(text: str) -> float:
     """A share from 0 to 1, given as 0.05 or as 5%."""
     try:
@@ -179,6 +185,14 @@ def _group(parser: argparse.ArgumentParser, title: str, family: str, without: Se
 
 def _given(args: argparse.Namespace, names: list[str]) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def _model_name(path: str) -> str:
+    from pusu.sources.files import is_table_name
+
+    if is_table_name(path) or path in ("", "-"):  # as in `pusu train -o *.csv`, which would replace the first
+        raise argparse.ArgumentTypeError(f"'{path}' is no name for a model; use one such as comments.pusu")
+    return path
 
 
 def _names(text: str) -> list[str]:

@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--row", type=arguments.count, metavar="N", help="which row, line or mail of the file"
     )
-    parser.add_argument("--top", type=arguments.count, metavar="N", help="list this much evidence")
+    parser.add_argument(
+        "--top", type=arguments.count, metavar="N", help="with --json, keep the N strongest features"
+    )
     arguments.add_json(parser)
     arguments.add_reading_options(parser, columns=False)
 
@@ -55,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         return
     if wants_colour():
         print(_coloured(explanation, model.summary().flagged), end="")
-    print(safe_lines(explanation.describe(args.top) if args.top else explanation))
+    print(safe_lines(explanation))
 
 
 def _typed(words: list[str], model: "Classifier | Filter") -> Item:

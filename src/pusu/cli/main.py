@@ -6,11 +6,11 @@ error, wrong usage included, and gives the exit status.
 """
 
 import argparse
+import gc
 import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
 from types import ModuleType
 from typing import NoReturn
 
@@ -35,19 +35,26 @@ COMMANDS = {
 }
 FAILURE, WRONG_USAGE = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+_ALLOCATIONS_PER_COLLECTION = 50_000  # at the usual 700, imports alone set off dozens of collections
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main() -> int:
+    words = sys.argv[1:]
+    if words[:1] in (["predict"], ["explain"], ["filter"]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that no verdict uses
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe would otherwise have no Chinese
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return _dispatch(words)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
         _drop_output()
         return PIPE_CLOSED
+    finally:
+        gc.freeze()  # or Python would search every object for cycles on its way out
 
 
 def _dispatch(words: list[str]) -> int:

@@ -19,7 +19,7 @@ from pusu.errors import OptionError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help="a model file or a filter")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    arguments.add_model_output(parser)
     parser.add_argument("--tune", action="append", metavar="SOURCE", help="examples to retune on; may repeat")
     parser.add_argument("--held-out", action="store_true", help="the models have not learned those examples")
     arguments.add_json(parser)

@@ -17,7 +17,6 @@ from contextlib import nullcontext
 from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import note, progress
-from pusu.cli.verdicts import WRITERS, Layout
 from pusu.errors import OptionError
 from pusu.sources.example import Example
 
@@ -28,12 +27,15 @@ _BATCH_CHARACTERS = 4_000_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model_path(parser)
-    parser.add_argument("--format", choices=list(WRITERS), help="default: by the output's name, or table")
+    parser.add_argument(
+        "--format", choices=["table", "csv", "jsonl"], help="default: by the output's name, or table"
+    )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
     arguments.add_sources(parser, required=False, columns=False)
 
 
 def run(args: argparse.Namespace) -> None:
+    from pusu.cli.verdicts import WRITERS, Layout
     from pusu.filter.opening import open_model
 
     sources = args.sources or ["-"]

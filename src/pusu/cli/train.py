@@ -11,14 +11,13 @@ examples:
 import argparse
 import itertools
 from operator import attrgetter
-from typing import Any
 
 from pusu.cli import arguments
 from pusu.cli.output import print_json, progress, safe_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    arguments.add_model_output(parser)
     arguments.add_json(parser)
     arguments.add_sources(parser)
     arguments.add_model_options(parser)
@@ -31,8 +30,7 @@ def run(args: argparse.Namespace) -> None:
     arguments.check_output(args.output, [*args.sources, args.stop_words])
     model = Classifier(**arguments.model_params(args, reading))
     for_items, for_labels = itertools.tee(progress(reading, "learning", reading.share_read))
-    labels: Any = map(attrgetter("label"), for_labels)
-    model.fit(map(attrgetter("item"), for_items), labels)
+    model.fit(map(attrgetter("item"), for_items), map(attrgetter("label"), for_labels))
     if respellings := reading.respellings():
         model.relabel(respellings)
     model.metadata.update(reading.metadata())

@@ -2,15 +2,13 @@
 
 import io
 import re
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from pusu.cli.output import json_text, note
-from pusu.features.items import Label, as_text
+from pusu.features.items import Item, Label, as_text
+from pusu.model.verdict import Verdict, percent
 from pusu.sources.example import Example
 from pusu.terminal import excerpt, printable, width
-
-if TYPE_CHECKING:
-    from pusu.model.verdict import Verdict
 
 
 class Layout(NamedTuple):
@@ -24,7 +22,7 @@ class Writer:
         self._stream, self._layout, self._to_file = stream, layout, to_file
         self._started = False
 
-    def write(self, examples: list[Example], verdicts: "list[Verdict]") -> None:
+    def write(self, examples: list[Example], verdicts: list[Verdict]) -> None:
         text = self._header(examples) if not self._started else ""
         self._started = True
         self._stream.write((text + self._rows(examples, verdicts)).encode("utf-8", "backslashreplace"))
@@ -35,7 +33,7 @@ class Writer:
     def _header(self, examples: list[Example]) -> str:
         return ""
 
-    def _rows(self, examples: list[Example], verdicts: "list[Verdict]") -> str:
+    def _rows(self, examples: list[Example], verdicts: list[Verdict]) -> str:
         raise NotImplementedError
 
     def _name(self, example: Example) -> str | int:
@@ -43,7 +41,7 @@ class Writer:
 
 
 class JsonLinesWriter(Writer):
-    def _rows(self, examples: list[Example], verdicts: "list[Verdict]") -> str:
+    def _rows(self, examples: list[Example], verdicts: list[Verdict]) -> str:
         lines = []
         for example, verdict in zip(examples, verdicts, strict=True):
             source = {"source": example.source} if self._layout.many_sources else {}
@@ -59,15 +57,15 @@ class TableWriter(Writer):
         self._label_width = max([5, *(width(printable(label)) for label in self._layout.labels)])
         return self._line("id", "label", "probability", "action", "", "text")
 
-    def _rows(self, examples: list[Example], verdicts: "list[Verdict]") -> str:
+    def _rows(self, examples: list[Example], verdicts: list[Verdict]) -> str:
         return "".join(
             self._line(
                 printable(self._name(example)),
                 "" if verdict.label is None else printable(verdict.label),
-                f"{verdict.probability:.3f}",
+                percent(verdict.probability),
                 verdict.action or "",
                 "unsure" * verdict.unsure,
-                printable(excerpt(as_text(example.item), 60)),
+                printable(excerpt(_shown(example.item), 60)),
             )
             for example, verdict in zip(examples, verdicts, strict=True)
         )
@@ -96,7 +94,7 @@ class CsvWriter(Writer):
             added = [f"new_{name}" for name in added]
         return "\ufeff" * (not self._stream.isatty()) + self._csv([[*self._columns, *added]])
 
-    def _rows(self, examples: list[Example], verdicts: "list[Verdict]") -> str:
+    def _rows(self, examples: list[Example], verdicts: list[Verdict]) -> str:
         rows = []
         for example, verdict in zip(examples, verdicts, strict=True):
             cells = self._cells(example)
@@ -137,6 +135,12 @@ class CsvWriter(Writer):
         return re.sub(
             r"[^\t\n]+", lambda part: printable(part[0]), cell
         )  # standard output may reach a terminal
+
+
+def _shown(item: Item) -> str:
+    if type(item) is not dict:
+        return as_text(item)
+    return ", ".join(f"{cell:.10g}" if isinstance(cell, float) else str(cell or "") for cell in item.values())
 
 
 WRITERS: dict[str, type[Writer]] = {"table": TableWriter, "csv": CsvWriter, "jsonl": JsonLinesWriter}

@@ -17,7 +17,7 @@ _MARKS = {
     codecs.BOM_UTF32_BE: "utf-32-be",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
-    "\ufeff".encode("gb18030"): "gb18030",
+    b"\x84\x31\x95\x33": "gb18030",
 }
 _NARROW = ["gb18030", "big5", "cp1252"]  # given more to choose from, chardet takes short English for Czech
 _WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]

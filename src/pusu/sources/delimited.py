@@ -11,9 +11,9 @@ from typing import Any
 from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.labels import folded
-from pusu.sources.names import name_key
+from pusu.sources.names import known_names, name_key
 from pusu.sources.settings import Settings
-from pusu.sources.tables import NumberedRow, Row, filled, known_names
+from pusu.sources.tables import NumberedRow, Row, filled
 
 _FORMATS = {
     "\t": "tab-separated",

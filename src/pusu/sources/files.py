@@ -10,6 +10,7 @@ from pusu.sources import limits
 from pusu.sources.content import Content, NotTextError
 from pusu.sources.decoding import decoded, lines_of
 from pusu.sources.example import Example
+from pusu.sources.names import known_names
 from pusu.sources.settings import Settings
 from pusu.sources.summary import ReadSummary
 
@@ -30,7 +31,6 @@ _OTHER_FILE = re.compile(
 _MAY_BE_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From |[\w.-]+ ?:)")
 _MAY_BE_FEED = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
-_MAY_BE_TABLE = re.compile("[,;\t|]")
 
 
 def is_table_name(name: str) -> bool:
@@ -171,7 +171,7 @@ class FileReader:
         top = start.split("\n")
         if len(top) > 1:
             top.pop()  # empty, or cut short
-        if not is_table and not settings.asked and len(top) == 1 and not _may_be_header(top[0]):
+        if not is_table and not settings.asked and len(top) == 1 and not _may_be_row(top[0], settings):
             return self._lines(lines)  # the usual way of one verdict, which then loads nothing for tables
 
         from pusu.sources.delimited import Dialect
@@ -220,5 +220,5 @@ def _format_by_text(start: str, named: str | None) -> str | None:
     return "fasttext" if is_fasttext and not re.match(r"__label__[^\s,]+,\S", first_line) else None
 
 
-def _may_be_header(line: str) -> bool:
-    return " " not in line or _MAY_BE_TABLE.search(line) is not None
+def _may_be_row(line: str, settings: Settings) -> bool:
+    return "\t" in line or known_names(re.split('[,;|"]', line, maxsplit=100), settings) > 0

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+from pusu.sources.settings import Settings
 
 
 def _groups(*lists: str) -> list[set[str]]:
@@ -22,7 +25,7 @@ LABEL_NAMES = _groups(
     "category categories sentiment polarity isspam 情感 情感倾向 类目",
     "topic type tag intent spam 类型 類型 标记 主题",
 )
-ALL_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES)
+_ALL_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES)
 _ID_NAME = re.compile(
     r"(?i:(?:.*[ _.-])?id|idx|index|no\.?|row|#|uuid|unnamed: \d+)|.*[a-z]I[dD]|序号|序號|编号|編號"
 )
@@ -32,6 +35,12 @@ _IGNORED = re.compile(r"[\s_\-:*\ufeff\u200b]+")
 def name_key(name: object) -> str:
     """A column's name, whatever its letter case, width and spacing."""
     return _IGNORED.sub("", unicodedata.normalize("NFKC", str(name)[:200]).casefold())
+
+
+def known_names(row: Iterable[object], settings: Settings) -> int:
+    """How many of a row's cells are the names of a text or label column, or of one that was asked for."""
+    names = _ALL_NAMES.union(map(name_key, settings.column_names()))
+    return len(names.intersection(name_key(cell) for cell in row if isinstance(cell, str)))
 
 
 def is_id_name(name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.labels import folded, tidy
-from pusu.sources.names import ALL_NAMES, name_key
+from pusu.sources.names import known_names
 from pusu.sources.numbers import is_absent, is_number
 from pusu.sources.settings import Settings
 from pusu.sources.summary import ReadSummary
@@ -76,12 +76,6 @@ def first_rows(rows: Iterator[tuple[int, Any]], ready: int | None = None) -> lis
 def check_width(width: int, place: str) -> None:
     if width > limits.MAX_COLUMNS:
         raise InputError(f"{place} has more than {limits.MAX_COLUMNS:,} columns, the limit")
-
-
-def known_names(row: Row, settings: Settings) -> int:
-    """How many of a row's cells are the names of a text or label column, or of one that was asked for."""
-    names = ALL_NAMES.union(map(name_key, settings.column_names()))
-    return len(names.intersection(name_key(cell) for cell in row if isinstance(cell, str)))
 
 
 def find_table(grid: Table, settings: Settings, summary: ReadSummary, ready: int | None = None) -> Table:

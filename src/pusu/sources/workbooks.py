@@ -8,10 +8,10 @@ import python_calamine as calamine
 
 from pusu.errors import InputError
 from pusu.sources.content import Content
-from pusu.sources.names import name_key
+from pusu.sources.names import known_names, name_key
 from pusu.sources.settings import Settings
 from pusu.sources.summary import ReadSummary
-from pusu.sources.tables import NumberedRow, Table, known_names
+from pusu.sources.tables import NumberedRow, Table
 
 
 def workbook_grid(content: Content, settings: Settings, summary: ReadSummary) -> Table:
