@@ -25,7 +25,9 @@ from pusu.filter import settings, teaching
 from pusu.filter.living import Filter
 from pusu.filter.place import locate
 from pusu.filter.teaching import Taught
+from pusu.sources.addressing import parse_source
 from pusu.sources.example import Example
+from pusu.sources.mailboxes import is_maildir
 from pusu.terminal import excerpt
 
 _WORDING = {
@@ -61,7 +63,8 @@ def run(args: argparse.Namespace) -> None:
     # All is read before anything is made or locked: a bad source leaves nothing, a slow one holds up nobody.
     reading = None
     if args.sources:
-        reading = arguments.reading_from(args, labelled=not args.queue, model=taught_to)
+        labelled = not args.queue and not all(map(_may_be_empty, args.sources))
+        reading = arguments.reading_from(args, labelled=labelled, model=taught_to)
         reading.load(progress)
         for warning in reading.summary.warnings() if exists and not args.dry_run else [reading.summary]:
             note(warning)
@@ -75,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         taught = teaching.plan(None, teaching.drafts(examples)).taught
     else:
         taught_to = taught_to or Filter(path, **options)
-        taught = taught_to.learn_examples(examples, args.dry_run, **options)
+        taught = taught_to.learn_examples(reading or [], args.dry_run, **options)
     _note_conflicts(examples, taught)
 
     outcomes = Counter(outcome for _, outcome in taught)
@@ -95,6 +98,15 @@ def run(args: argparse.Namespace) -> None:
         print_json(result)
     else:
         print(safe_lines(_for_people(result, bool(taught))))
+
+
+def _may_be_empty(name: str) -> bool:
+    """A Junk folder or mbox with nothing in it is no reason for a nightly run to fail."""
+    _, path, label = source = parse_source(name)
+    source.check()
+    if path is None or label is None:
+        return False
+    return is_maildir(path) or (path.is_file() and not path.stat().st_size)
 
 
 def _for_people(result: dict[str, Any], read_any: bool) -> str:

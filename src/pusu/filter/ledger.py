@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pusu.errors import StorageError
+from pusu.filter.place import match_ledger
 from pusu.sources.ledger_file import (
     LEDGER,
     LOCK,
@@ -99,7 +100,7 @@ class Ledger:
                 return True
             watcher, before = self._watcher(), self._seen
             (self._seen,) = watcher.execute("PRAGMA data_version").fetchone()
-            return self._seen != before
+            return bool(self._seen != before)
 
     @contextmanager
     def committed(self) -> Iterator[sqlite3.Connection]:
@@ -138,7 +139,8 @@ class Ledger:
                 return
             self._persist(db, "BEGIN IMMEDIATE")
             self._writing_thread = threading.get_ident()
-            self._after_commit = steps = []
+            self._after_commit = []
+            steps = self._after_commit
             try:
                 yield db
                 db.commit()
@@ -161,8 +163,8 @@ class Ledger:
         The lock is SQLite's on an empty file: it is portable, and it dies with its process.
         """
         with suppress(OSError):
-            if not (self.folder / LOCK).exists():
-                (self.folder / LOCK).touch(0o600)
+            (self.folder / LOCK).touch(0o600, exist_ok=False)
+            match_ledger(self.folder / LOCK)
         db = None
         try:
             db = connect(self.folder / LOCK, "mode=rw", _POLL if wait else 0)

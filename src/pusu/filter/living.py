@@ -1,19 +1,22 @@
 """`Filter`: a classifier that keeps its lessons, so that it can be taught and corrected for years."""
 
+import dataclasses
+import functools
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from pusu.errors import InputError
 from pusu.features.items import Item, Label
 from pusu.filter import queue_tables, records, settings, teaching
 from pusu.filter.ledger import Ledger
 from pusu.filter.phrases import Phrases
-from pusu.filter.place import find_filter, find_or_create
+from pusu.filter.place import create_filter, find_filter, locate
 from pusu.filter.teaching import Draft, Taught
 from pusu.filter.upkeep import Keeper
+from pusu.model import inputs
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
 from pusu.model.verdict import Verdict
@@ -23,6 +26,7 @@ from pusu.sources.lessons import Lesson, stored_lessons
 if TYPE_CHECKING:
     from pusu.model.explanation import Explanation
     from pusu.model.summary import Summary
+    from pusu.sources.reading import Reading
 
 
 class Filter:
@@ -31,13 +35,15 @@ class Filter:
     Any number of threads and processes may use one filter at once, and each sees what the others teach. A
     lesson is on the disk when `learn` returns. `options` are those of `Classifier`, and are stored.
 
-    With `background=True`, for servers, a thread does the retuning, so that no lesson or verdict waits for it.
+    With `background=True`, for servers, a thread does the retuning, so no lesson or verdict waits for it.
     """
 
     def __init__(
         self, path: str | os.PathLike[str], *, create: bool = True, background: bool = False, **options: Any
     ) -> None:
-        self.path = find_or_create(path, settings.merged({}, options)) if create else find_filter(path)
+        if create and not locate(path)[1]:
+            create_filter(path, settings.merged({}, options))
+        self.path = find_filter(path)
         self.ledger = Ledger(self.path)
         self._keeper = Keeper(self.ledger, background)
         if options:
@@ -51,24 +57,29 @@ class Filter:
         self, items: Iterable[Item], labels: Iterable[Label], ids: Iterable[str | int | None] | None = None
     ) -> list[Taught]:
         """Teach all of these or, on an error, none."""
-        if isinstance(items, str | dict) or isinstance(labels, str):
-            raise InputError("learn_many takes a list of items and a list of labels; use learn for one")
-        items = items.to_dict("records") if hasattr(items, "columns") else list(items)  # type: ignore[attr-defined]
-        labels, ids = list(labels), [None] * len(items) if ids is None else list(ids)
-        if not len(items) == len(labels) == len(ids):
-            other, count = ("labels", len(labels)) if len(labels) != len(items) else ("ids", len(ids))
-            raise InputError(f"there are {len(items):,} items but {count:,} {other}")
+        listed, labels = inputs.examples(items, labels)
+        ids = [None] * len(listed) if ids is None else list(ids)
+        if len(ids) != len(listed):
+            raise InputError(f"there are {len(listed):,} texts but {len(ids):,} ids")
         keys = (None if id is None else teaching.checked_id(id) for id in ids)
         examples = (
-            Example(item, label, key=key) for item, label, key in zip(items, labels, keys, strict=True)
+            Example(item, label, key=key) for item, label, key in zip(listed, labels, keys, strict=True)
         )
-        return self._teach([teaching.draft(example) for example in examples], {})
+        declared = inputs.declared_categories(items)
+        options = {"columns": declared} if declared and not self.stored_options.get("columns") else {}
+        return self._teach([teaching.draft(example) for example in examples], options)
 
     def learn_examples(
         self, examples: Iterable[Example], dry_run: bool = False, **options: Any
     ) -> list[Taught]:
-        """Teach what `pusu.read` yields, and store `options`, in one transaction."""
-        return self._teach(teaching.drafts(examples), options, dry_run)
+        """Teach what `pusu.read` gives, and store `options`, in one transaction."""
+        if not hasattr(examples, "metadata"):
+            return self._teach(teaching.drafts(examples), options, dry_run=dry_run)
+        reading = cast("Reading", examples)
+        drafts = teaching.drafts(reading.examples)
+        if reading.columns:
+            options = {"columns": reading.columns} | options
+        return self._teach(drafts, options, reading.metadata(), dry_run)
 
     def forget(self, *ids: str | int) -> int:
         """Undo lessons and erase their text from the folder's files. Returns how many there were."""
@@ -101,16 +112,15 @@ class Filter:
 
     def classify_many(self, items: Iterable[Item]) -> list[Verdict]:
         model, phrases, _ = self._keeper.view()
-        if not phrases or hasattr(items, "columns"):
+        if not phrases:
             return model.classify_many(items)
-        listed = items if isinstance(items, str) else list(items)  # the model says why a str will not do
+        listed = inputs.item_list(items)
         return list(map(phrases.apply, listed, model.classify_many(listed)))
 
     def explain(self, item: Item, leave_out: Label | None = None) -> "Explanation":
         model, phrases, _ = self._keeper.view()
         explanation = model.explain(item, leave_out)
-        explanation.verdict = phrases.apply(item, explanation.verdict)
-        return explanation
+        return dataclasses.replace(explanation, verdict=phrases.apply(item, explanation.verdict))
 
     def summary(self) -> "Summary":
         return self.model.summary()
@@ -118,7 +128,8 @@ class Filter:
     def counts(self) -> dict[Label, int]:
         """How many lessons each label has."""
         with self.ledger.reading() as db:
-            return dict(sorted(records.read_head(db, self.path).labels.items()))
+            labels = records.read_head(db, self.path).labels
+        return {label: labels[label] for label in sorted(labels, key=inputs.label_order)}
 
     @property
     def model(self) -> Classifier:
@@ -137,6 +148,11 @@ class Filter:
     def stored_options(self) -> dict[str, Any]:
         """The options that were given, as opposed to those that follow the defaults."""
         return dict(self._keeper.view().head.options)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What `pusu.read` needs to find the same columns in the next table."""
+        return dict(self._keeper.view().head.metadata)
 
     @property
     def phrases(self) -> Phrases:
@@ -177,7 +193,9 @@ class Filter:
 
         place, path, _ = parse_source(source)
         if path is None:
-            return self._ids("source = ?", records.storable(place))
+            from pusu.sources.fetching import without_password
+
+            return self._ids("source = ?", records.storable(without_password(place)))
         path = path.resolve()
         ids = self._ids("source = ?", records.storable(str(path)))
         for folder in [path / "cur", path / "new"] if is_maildir(path) else [path]:
@@ -209,6 +227,9 @@ class Filter:
         """Every lesson, oldest first, without holding them all in memory."""
         return stored_lessons(self.path)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(Filter, create=False), (self.path,)
+
     def __repr__(self) -> str:
         return f"Filter({str(self.path)!r})"
 
@@ -216,17 +237,27 @@ class Filter:
         with self.ledger.reading() as db:
             return [id for (id,) in db.execute(f"SELECT id FROM lessons WHERE {condition}", values)]
 
-    def _teach(self, drafts: Sequence[Draft], options: dict[str, Any], dry_run: bool = False) -> list[Taught]:
+    def _teach(
+        self,
+        drafts: Sequence[Draft],
+        options: dict[str, Any],
+        metadata: dict[str, Any] | None = None,
+        dry_run: bool = False,
+    ) -> list[Taught]:
+        if any(draft.record.kind == "row" for draft in drafts):
+            settings.check_rows(self.model, settings.merged(self.stored_options, options), drafts)
         with self.ledger.reading() if dry_run else self.ledger.writing() as db:
-            head = records.read_head(db, self.path)
+            before = records.read_head(db, self.path)
+            head = settings.admit(db, self.path, before, options, drafts)
+            head.metadata = before.metadata | (metadata or {})
             plan = teaching.plan(db if head.labels else None, drafts)
-            stored, head.options = head.options, settings.settled(db, self.path, head, options, plan.to_store)
-            if not dry_run:
-                if plan.to_store or head.options != stored:
-                    teaching.carry_out(db, head, plan)
-                    records.write_head(db, head)
-                keeper = self._keeper
-                self.ledger.after_commit(
-                    keeper.after_lessons if head.options == stored else keeper.after_options
-                )
+            if dry_run:
+                return plan.taught
+            if plan.to_store or head != before:
+                teaching.carry_out(db, head, plan)
+                records.write_head(db, head)
+            keeper = self._keeper
+            self.ledger.after_commit(
+                keeper.after_lessons if head.options == before.options else keeper.after_options
+            )
         return plan.taught

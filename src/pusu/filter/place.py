@@ -1,6 +1,7 @@
 """Finding a filter's folder, and making a new one: private, and never on top of anything else."""
 
 import os
+import stat
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -47,11 +48,9 @@ def find_filter(path: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def find_or_create(path: str | os.PathLike[str], options: dict[str, Any]) -> Path:
+def create_filter(path: str | os.PathLike[str], options: dict[str, Any]) -> None:
     """The ledger appears whole or not at all, and of several processes that make it at once, one wins."""
-    folder, exists = locate(path)
-    if exists:
-        return folder
+    folder, _ = locate(path)
     draft = folder / f"{_DRAFT}{os.urandom(6).hex()}"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -65,7 +64,16 @@ def find_or_create(path: str | os.PathLike[str], options: dict[str, Any]) -> Pat
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise StorageError(f"cannot create the filter {path}: {error.strerror}") from error
-    return folder
+
+
+def match_ledger(file: Path) -> None:
+    """Open a new file to whoever may use the ledger and to nobody else, also when root has made it."""
+    ledger = file.with_name(LEDGER).stat()
+    file.chmod(stat.S_IMODE(ledger.st_mode))
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # only root may give a file away
+            os.chown(file, -1, ledger.st_gid)
+            os.chown(file, ledger.st_uid, -1)
 
 
 def _fill(draft: Path, options: dict[str, Any]) -> None:

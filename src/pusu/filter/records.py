@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from pusu.features.items import Document, Label, as_text
 from pusu.filter import phrases, queue_tables
 from pusu.sources.ledger_file import damaged
-from pusu.sources.lessons import COLUMNS, Lesson, checksum, from_row
+from pusu.sources.lessons import COLUMNS, Lesson, checksum, from_row, pack_label, unpack_label
 
-# `label` has no type, so that SQLite gives an integer back as an integer. `item` comes last, as the columns
-# before it can be read without it.
+# `item` comes last, so that the other columns can be read without it.
 _SCHEMA = """
 CREATE TABLE head (json TEXT NOT NULL);
 CREATE TABLE lessons (
@@ -22,7 +21,7 @@ CREATE TABLE lessons (
     version INTEGER NOT NULL UNIQUE,  -- of the change that gave it its label and item
     id TEXT NOT NULL UNIQUE,
     content INTEGER NOT NULL,         -- a hash of the item, to find it without its id
-    label NOT NULL,
+    label TEXT NOT NULL,              -- JSON
     kind TEXT NOT NULL,               -- 'text', 'tokens', 'document' or 'row'
     checksum INTEGER NOT NULL,
     time REAL NOT NULL,
@@ -32,7 +31,7 @@ CREATE TABLE lessons (
 CREATE INDEX lessons_by_content ON lessons (content);
 CREATE TABLE retired (                -- lessons as they were before a change, until a snapshot covers it
     removed INTEGER PRIMARY KEY, version INTEGER NOT NULL,
-    id TEXT, label, kind TEXT, checksum INTEGER, time REAL, source TEXT, item BLOB
+    id TEXT, label TEXT, kind TEXT, checksum INTEGER, time REAL, source TEXT, item BLOB
 );
 """
 _LESSON_OVERHEAD = 100  # replaying a lesson costs about as much as this many more bytes of text
@@ -43,7 +42,7 @@ class Record(NamedTuple):
 
     id: str
     content: int
-    label: Label
+    label: str
     kind: str
     time: float
     source: str
@@ -56,6 +55,8 @@ class Head:
 
     options: dict[str, Any]
     labels: dict[Label, int] = field(default_factory=dict)
+    parts: list[str] = field(default_factory=list)  # the names that its documents have had for their parts
+    metadata: dict[str, Any] = field(default_factory=dict)
     version: int = 0  # how many times a lesson was put in or taken out
     volume: int = 0  # the bytes of all those changes
     size: int = 0  # the bytes of the lessons that are in
@@ -71,8 +72,9 @@ class Head:
     def from_json(cls, stored: dict[str, Any]) -> "Head":
         return cls(**{**stored, "labels": dict(stored["labels"])})
 
-    def count(self, sign: int, label: Label, lesson_checksum: int, length: int) -> int:
+    def count(self, sign: int, stored_label: str, lesson_checksum: int, length: int) -> int:
         """Note that a lesson goes in (+1) or out (-1), and return the version of that change."""
+        label = unpack_label(stored_label)
         self.labels[label] = self.labels.get(label, 0) + sign
         if not self.labels[label]:
             del self.labels[label]
@@ -179,7 +181,11 @@ def newest(
     rows = db.execute(
         f"SELECT {COLUMNS} FROM lessons WHERE (:label IS NULL OR label = :label) "
         "AND (:part = '' OR id = :id OR instr(lower(item), :part)) ORDER BY version DESC",
-        {"label": label, "part": max(plain.split("\0"), key=len), "id": storable(search or "")},
+        {
+            "label": None if label is None else pack_label(label),
+            "part": max(plain.split("\0"), key=len),
+            "id": storable(search or ""),
+        },
     )
     with closing(rows):
         for row in rows:

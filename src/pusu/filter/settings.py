@@ -3,22 +3,24 @@
 The ledger outlives any model, so one lesson or option that made `fit` raise would break the filter for good.
 """
 
-import itertools
 import json
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from pusu.errors import InputError, OptionError
-from pusu.features.cells import infer_kind
+from pusu.features.encoder import Encoder, extend_schema
+from pusu.features.items import Document, Item
+from pusu.features.schema import Schema
 from pusu.filter import records
-from pusu.filter.records import Head, Record
+from pusu.filter.records import Head
+from pusu.filter.teaching import Draft
+from pusu.model._table import MOST_LABELS
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
-from pusu.sources.lessons import unpack
+from pusu.sources.lessons import unpack, unpack_label
 
 PRUNING = ("min_count", "max_features", "max_memory")
 
@@ -36,38 +38,45 @@ def merged(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     for name in PRUNING:
         if checked[name] != defaults[name]:
             raise OptionError(f"a filter cannot take {name}, as a pruned model can neither learn nor forget")
+    if isinstance(checked["priors"], list):
+        raise OptionError("a filter's labels come and go, so its priors must name them")
+    try_out(options, [""])
     result: dict[str, Any] = json.loads(json.dumps({name: checked[name] for name in options}))
     return result
 
 
-def settled(
-    db: sqlite3.Connection, folder: Path, head: Head, given: dict[str, Any], new: Sequence[Record]
-) -> dict[str, Any]:
-    """The options to store along with new lessons, once it is sure that a model can take them all."""
+def admit(
+    db: sqlite3.Connection, folder: Path, head: Head, given: dict[str, Any], drafts: Sequence[Draft]
+) -> Head:
+    """The head with new options, ready for new lessons, once it is sure that a model can take them all."""
     options = merged(head.options, given)
-    kinds = {record.kind for record in new} | {
-        kind for (kind,) in db.execute("SELECT kind FROM lessons LIMIT 1")
-    }
+    parts = sorted(set(head.parts).union(*{draft.parts for draft in drafts}))
+    kinds = {kind for (kind,) in db.execute("SELECT kind FROM lessons LIMIT 1")}
+    kinds.update(draft.record.kind for draft in drafts)
     if "row" in kinds and len(kinds) > 1:
         raise InputError("a filter holds either a table's rows or texts, not both")
-    rows: list[Any] = [unpack(record.kind, record.item) for record in new if record.kind == "row"]
-    options = merged(options, _new_columns(rows, options.get("columns") or {}))
-    labels = [record.label for record in new]
-    if len({type(label) for label in itertools.chain(head.labels, labels)}) > 1:
-        raise InputError("a filter's labels are either all strings or all integers")
-    if rows:
-        Classifier(**options).partial_fit(rows, labels)
-    if options != head.options:
-        trial = Classifier(**options)
-        trial.partial_fit([], [])
-        with closing(records.newest(db, folder)) as lessons:
-            for lesson in itertools.islice(lessons, 1):
-                trial.partial_fit([lesson.item], [lesson.label])
-    return options
+    labels = set(head.labels).union(map(unpack_label, {draft.record.label for draft in drafts}))
+    if len(labels) > MOST_LABELS:
+        raise InputError(f"there are more than {MOST_LABELS:,} labels; are they ids or free text?")
+    if isinstance(priors := options.get("priors"), dict) and (lacking := set(map(str, labels)) - set(priors)):
+        raise OptionError(f"the filter's priors give no share to {', '.join(map(repr, sorted(lacking)))}")
+
+    if "row" in kinds:
+        if options != head.options:
+            try_out(options, [lesson.item for lesson in records.every_lesson(db, folder, head)])
+    elif parts != head.parts:
+        try_out(options, [Document(dict.fromkeys(parts, ""))])
+    return replace(head, options=options, parts=parts)
 
 
-def _new_columns(rows: Sequence[dict[str, Any]], known: dict[str, Any]) -> dict[str, Any]:
-    """A column's kind is fixed when it is first seen, so that every rebuilt model reads it alike."""
-    names = dict.fromkeys(name for row in rows for name in row if name not in known)
-    found = {name: infer_kind(name, [row.get(name) for row in rows]) for name in names}
-    return {"columns": found} if found else {}
+def check_rows(model: Classifier, options: dict[str, Any], drafts: Sequence[Draft]) -> None:
+    """Refuse a word in a column of numbers, which the next retuning would turn into categories."""
+    if rows := [unpack("row", draft.record.item) for draft in drafts if draft.record.kind == "row"]:
+        try_out(options | {"columns": model.summary().columns | (options.get("columns") or {})}, rows)
+
+
+def try_out(options: dict[str, Any], items: list[Item]) -> None:
+    """Raises what learning these items would, as for a cell that is no number or a missing extra."""
+    checked, schema = Options(**options), Schema()
+    extend_schema(schema, items, checked.columns or {})
+    Encoder(checked.settings).encode(schema, items)

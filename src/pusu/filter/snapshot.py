@@ -3,18 +3,16 @@
 import functools
 import itertools
 import operator
-import os
 import sqlite3
-import stat
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pusu.errors import PusuError
+from pusu.errors import InputError, PusuError
 from pusu.filter import records
+from pusu.filter.place import match_ledger
 from pusu.filter.records import Head
 from pusu.model.classifier import Classifier, load
-from pusu.sources.ledger_file import LEDGER, SNAPSHOT
+from pusu.sources.ledger_file import SNAPSHOT
 
 RETUNE_SHARE = 0.1
 _FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
@@ -39,9 +37,13 @@ class Derived:
     def build(cls, db: sqlite3.Connection, folder: Path, head: Head) -> "Derived":
         """Count and tune from nothing, which gives the model that `pusu train` would."""
         model = Classifier(**head.options)
-        first, second = itertools.tee(records.every_lesson(db, folder, head))
-        learn = model.fit if head.labels else model.partial_fit
-        learn((lesson.item for lesson in first), (lesson.label for lesson in second))
+        lessons = records.every_lesson(db, folder, head)
+        if db.execute("SELECT kind FROM lessons LIMIT 1").fetchone() in (None, ("row",)):
+            rows = list(lessons)  # all at once, so that a column's kind fits every one of its cells
+            model.partial_fit([lesson.item for lesson in rows], [lesson.label for lesson in rows])
+        else:
+            first, second = itertools.tee(lessons)
+            model.fit((lesson.item for lesson in first), (lesson.label for lesson in second))
         return cls(model, head, head, saved_volume=head.volume)
 
     @classmethod
@@ -57,6 +59,7 @@ class Derived:
 
     def save(self, folder: Path) -> None:
         """Replace the snapshot. The caller holds the upkeep lock."""
+        self.model.metadata = dict(self.at.metadata)
         self.model.metadata["filter"] = {
             "at": self.at.to_json(),
             "tuned": self.tuned.to_json(),
@@ -64,30 +67,30 @@ class Derived:
         }
         for stale in folder.glob(f"*{_DRAFT}*"):  # a killed writer's draft may hold forgotten words
             stale.unlink()
-        draft, ledger = folder / _DRAFT, (folder / LEDGER).stat()
+        draft = folder / _DRAFT
         try:
-            # Whoever may read the ledger may read the snapshot, and nobody else; also when root writes it.
             draft.touch(0o600)
-            draft.chmod(stat.S_IMODE(ledger.st_mode))
             self.model.save(draft)
-            with suppress(PermissionError, AttributeError):
-                os.chown(draft, -1, ledger.st_gid)
-                os.chown(draft, ledger.st_uid, -1)
+            match_ledger(draft)
             draft.replace(folder / SNAPSHOT)
         finally:
             draft.unlink(missing_ok=True)
 
     def follow(self, db: sqlite3.Connection, folder: Path, head: Head) -> bool:
-        """Add and subtract the newer changes. If they would not lead to `head`, do nothing and say so."""
+        """Add and subtract the newer changes. If they would not lead to `head`, return False."""
         if head.version < self.at.version:
             return False
         added, gone = records.changes_since(db, folder, self.at.version)
         checksums = (change.checksum for change in added + gone)
         if functools.reduce(operator.xor, checksums, self.at.digest) != head.digest:
             return False
-        for changes, apply in ((added, self.model.partial_fit), (gone, self.model.forget)):
-            if changes:
-                apply([change.lesson.item for change in changes], [change.lesson.label for change in changes])
+        try:
+            for changes, apply in ((added, self.model.partial_fit), (gone, self.model.forget)):
+                if lessons := [change.lesson for change in changes]:
+                    apply([lesson.item for lesson in lessons], [lesson.label for lesson in lessons])
+        except InputError:  # it was built when the filter held other kinds of thing
+            self.at = replace(self.at, digest=-1)  # having taken half of the changes, it never follows again
+            return False
         self.tuned_on_gone |= any(change.version <= self.tuned.version for change in gone)
         self.at = head
         return True

@@ -13,8 +13,9 @@ from pusu.errors import InputError
 from pusu.features.items import Document, Item, Label
 from pusu.filter import records
 from pusu.filter.records import Head, Record, storable
+from pusu.model.inputs import label_list
 from pusu.sources.example import Example
-from pusu.sources.lessons import pack
+from pusu.sources.lessons import pack, pack_label
 
 Outcome: TypeAlias = Literal["added", "moved", "replaced", "unchanged", "repeated", "conflict"]
 
@@ -37,6 +38,7 @@ class Draft(NamedTuple):
     record: Record
     named: bool  # whether the id was given, rather than made from the content
     keeps_item: bool  # whether a lesson with this id keeps the item that it has
+    parts: tuple[str, ...]  # a document's
 
 
 class Plan(NamedTuple):
@@ -57,8 +59,10 @@ def draft(example: Example, keeps_item: bool = False) -> Draft:
     except InputError as error:
         raise InputError(f"{example.place}: {error}" if example.place else str(error)) from None
     when = time.time() if example.time is None else example.time
-    record = Record(id, content, label, kind, when, storable(example.source), data)
-    return Draft(record, example.key is not None, keeps_item)
+    source = "" if example.source == "-" else storable(example.source)
+    record = Record(id, content, label, kind, when, source, data)
+    parts = tuple(example.item) if isinstance(example.item, Document) else ()
+    return Draft(record, example.key is not None, keeps_item, parts)
 
 
 def drafts(examples: Iterable[Example]) -> list[Draft]:
@@ -119,12 +123,17 @@ def checked_id(id: object) -> str:
     return storable(text)
 
 
-def _checked_label(label: object) -> Label:
-    if isinstance(label, str) and 0 < len(label) <= MAX_NAME_LENGTH and storable(label) == label:
-        return str(label)
-    if isinstance(label, Integral) and not isinstance(label, bool) and abs(int(label)) < 2**63:
-        return int(label)
-    raise InputError(f"a label is an integer or 1 to {MAX_NAME_LENGTH:,} characters, not {label!r:.60}")
+def _checked_label(given: object) -> str:
+    if type(given) is str:
+        label: Label = given
+    else:
+        try:
+            (label,) = label_list([given])
+        except InputError:
+            raise InputError(f"a label is a string or an integer, not {given!r:.60}") from None
+    if not 0 < len(str(label)) <= MAX_NAME_LENGTH:
+        raise InputError(f"a label has 1 to {MAX_NAME_LENGTH:,} characters, not {len(str(label)):,}")
+    return pack_label(label)
 
 
 def _identity(kind: str, data: bytes) -> tuple[str, int]:

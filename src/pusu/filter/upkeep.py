@@ -146,7 +146,7 @@ class Keeper:
         return not failure
 
     def _upkeep(self, wait: bool = True) -> PusuError | None:
-        """Bring the model up to date whatever it takes, and the files too. Returns what kept it from those."""
+        """Bring the model up to date at any cost, and then the files. Returns what kept it from those."""
         failure: PusuError | None = None
         with self._ledger.upkeep_lock(wait) as held:
             if not held and not wait:

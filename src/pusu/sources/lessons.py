@@ -1,5 +1,6 @@
 """A filter's lessons as a source: as rows of its ledger, and as the lines of `pusu export`."""
 
+import functools
 import json
 import os
 import sqlite3
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64
 
 from pusu.errors import InputError, StorageError
-from pusu.features.cells import is_missing
+from pusu.features.cells import is_absent
 from pusu.features.items import TEXT_FIELD, Document, Item, Label
 from pusu.sources.example import Example
 from pusu.sources.ledger_file import LEDGER, connect, connect_reader, damaged, explained
@@ -42,7 +43,7 @@ def pack(item: Item) -> tuple[str, bytes]:
         kind, text = "document", _to_json({_name(name): _part(item[name]) for name in sorted(item, key=str)})
     elif isinstance(item, Mapping):
         kind, text = "row", _to_json({_name(name): _cell(name, cell) for name, cell in item.items()})
-    elif is_missing(item):
+    elif is_absent(item):
         kind, text = "text", ""
     else:
         kind, text = "tokens", _to_json(_part(item))
@@ -57,18 +58,29 @@ def unpack(kind: str, data: bytes) -> Item:
     return item
 
 
-def checksum(id: str, label: Label, kind: str, data: bytes) -> int:
+def pack_label(label: Label) -> str:
+    """As JSON, which keeps 1, "1" and True apart."""
+    return json.dumps(label)
+
+
+@functools.lru_cache(maxsize=4096)
+def unpack_label(stored: str) -> Label:
+    label: Label = json.loads(stored)
+    return label
+
+
+def checksum(id: str, label: str, kind: str, data: bytes) -> int:
     """SQLite checks the shape of its pages, but would not notice a changed byte in a text."""
-    running = xxh3_64(f"{id}\0{json.dumps(label)}\0{kind}\0".encode())
+    running = xxh3_64(f"{id}\0{label}\0{kind}\0".encode())
     running.update(data)
     return running.intdigest() >> 1  # SQLite's integers are signed
 
 
 def from_row(folder: Path, row: Sequence[Any]) -> Lesson:
     id, label, kind, data, stored, time, source = row
-    if not isinstance(data, bytes) or isinstance(label, bytes) or checksum(id, label, kind, data) != stored:
+    if not isinstance(data, bytes) or checksum(id, label, kind, data) != stored:
         raise damaged(folder, f"lesson {id!r:.60} does not match its checksum")
-    return Lesson(id, label, unpack(kind, data), time, source)
+    return Lesson(id, unpack_label(label), unpack(kind, data), time, source)
 
 
 def stored_lessons(folder: Path) -> Iterator[Lesson]:
@@ -141,10 +153,14 @@ def from_exported(record: Mapping[str, Any], place: str) -> Example:
         if contents.count(None) != 2:
             raise InputError(f'{place}: an exported lesson has one of "text", "parts", "tokens" and "row"')
         item = next(content for content in contents if content is not None)
+    try:
+        pack(item)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
     id = field("id", str, int)
     return Example(
         item,
-        field("label", str, int),
+        field("label", str, int, bool),
         id="" if id is None else id,
         place=place,
         key=None if id is None else str(id),
@@ -189,7 +205,7 @@ def _cell(name: object, cell: Any) -> Any:
     cell = cell.tolist() if hasattr(cell, "tolist") else cell  # NumPy's numbers and arrays
     if isinstance(cell, str | list | tuple):
         return _part(cell)
-    if is_missing(cell):
+    if is_absent(cell):
         return None
     if cell in (float("inf"), float("-inf")):
         raise InputError(f"column {name!r} holds an infinite number")

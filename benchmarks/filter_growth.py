@@ -1,0 +1,103 @@
+"""What one lesson and one verdict cost in a filter of 1,000 lessons and in one of 100,000.
+
+Run: python benchmarks/filter_growth.py
+"""
+
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from public_data import text_set
+
+import pusu
+
+SIZES = [1_000, 100_000]
+GROWTH = 0.11  # each filter grows by this share, so that its time includes a retuning
+PROCESSES = 15
+
+
+def comments(count: int) -> list[tuple[str, str]]:
+    """Distinct comments, each two real ones of one label joined, in English and Chinese."""
+    chance, pools = random.Random(0), []
+    for name in ("tweeteval-offensive", "cold"):
+        pairs = list(zip(*text_set(name, "train"), strict=True))
+        good, bad = sorted({label for _, label in pairs}, key=lambda label: label == "offensive")
+        pools += [([text for text, label in pairs if label == good], "ham")]
+        pools += [([text for text, label in pairs if label == bad], "spam")]
+    made: dict[str, str] = {}
+    while len(made) < count:
+        texts, label = chance.choice(pools)
+        made[" ".join(chance.sample(texts, 2))] = label
+    return list(made.items())
+
+
+def seconds(work, *arguments) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def command(*words: object, stdin: str) -> None:
+    line = [sys.executable, "-m", "pusu", *map(str, words)]
+    subprocess.run(line, input=stdin.encode(), check=True, capture_output=True)
+
+
+def longest_stall(path: Path, stream: list[tuple[str, str]], probe: str) -> float:
+    """The longest gap between a server's verdicts while it is taught enough to retune, and then forgets."""
+    with pusu.Filter(path, background=True) as server:
+
+        def teach() -> None:
+            for start in range(0, len(stream), 20):
+                server.learn_many(*zip(*stream[start : start + 20], strict=True))
+            server.forget(next(iter(server)).id)
+
+        teacher = threading.Thread(target=teach)
+        teacher.start()
+        longest = 0.0
+        while teacher.is_alive():
+            longest = max(longest, seconds(lambda: (server.classify(probe), time.sleep(0.001))))
+    return longest
+
+
+def measure(path: Path, size: int, lessons: list[tuple[str, str]], probes: list[str]) -> dict[str, float]:
+    step = int(size * GROWTH)
+    with pusu.Filter(path) as taught:
+        taught.learn_many(*zip(*lessons[:size], strict=True))
+        taught.classify_many(probes)
+        verdict = statistics.mean(seconds(taught.classify, probe) for probe in probes)
+        lesson = statistics.mean(seconds(taught.learn, *pair) for pair in lessons[size : size + step])
+    mails = [f"From: a@example.org\nSubject: hello\n\n{probe}\n" for probe in probes[:PROCESSES]]
+    return {
+        "one lesson, `Filter.learn`, amortised": lesson,
+        "one verdict, `Filter.classify`": verdict,
+        "one lesson, a `pusu learn` process": statistics.median(
+            seconds(lambda mail=mail: command("learn", "-m", path, "ham=-", stdin=mail)) for mail in mails
+        ),
+        "one verdict, a `pusu filter` process": statistics.median(
+            seconds(lambda mail=mail: command("filter", "-m", path, stdin=mail)) for mail in mails
+        ),
+        "forgetting an old lesson, and erasing it": seconds(taught.forget, next(iter(taught)).id),
+        "a server's longest stall while it retunes": longest_stall(
+            path, lessons[size + step : size + 3 * step], probes[0]
+        ),
+    }
+
+
+def main() -> None:
+    lessons = comments(int(SIZES[-1] * (1 + 3 * GROWTH)) + 2_000)
+    probes = [text for text, _ in lessons[-2_000:]]
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = (measure(Path(scratch, str(size)), size, lessons, probes) for size in SIZES)
+    print(f"| | {SIZES[0]:,} lessons, ms | {SIZES[1]:,} lessons, ms | ratio |\n|---|--:|--:|--:|")
+    for name in small:
+        before, after = small[name] * 1000, large[name] * 1000
+        print(f"| {name} | {before:,.2f} | {after:,.2f} | {after / before:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
