@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from pusu.errors import InputError
+from pusu.features._tokenizer import Tokenizer
+from pusu.features._words import Words
 from pusu.features.items import TEXT_FIELD, Item
-from pusu.features.tokens import Token, tokenize
 from pusu.model.verdict import Verdict
 
 ListName: TypeAlias = Literal["block", "review", "allow"]
@@ -28,7 +29,9 @@ MAX_PHRASE_LENGTH = 200
 
 _ACTIONS = {"block": "block", "review": "review", "allow": "pass"}  # strictest first
 _CLAUSE_MARKS = frozenset(",;:!?。、")  # "真傻，瓜很甜" does not say "傻瓜"
-_MAX_FILLERS = 3
+_MAX_FILLERS = 3  # marks put inside a phrase to hide it
+_NO_WORDS = Words()
+_Token: TypeAlias = tuple[str, str, int, int]  # spelling, kind, and start and stop in the folded text
 
 
 class Phrase(NamedTuple):
@@ -59,8 +62,8 @@ class Phrases:
         self._root = _Node()
         for phrase in self.all:
             node = self._root
-            for token in _tokens(phrase.phrase):
-                node = node.setdefault(token.text, _Node())
+            for spelling in _spellings(phrase.phrase):
+                node = node.setdefault(spelling, _Node())
             node.phrase = phrase
 
     @classmethod
@@ -82,12 +85,11 @@ class Phrases:
         """Every listed phrase in the item, but for those that lie inside a longer, allowed one."""
         if not self.all:
             return []
-        parts = item if isinstance(item, Mapping) else {TEXT_FIELD: item}
+        if isinstance(item, str):
+            return self._search(TEXT_FIELD, item)
+        parts = item.items() if isinstance(item, Mapping) else ()
         return [
-            match
-            for field, text in parts.items()
-            if isinstance(text, str)
-            for match in _unexcused(self._search(field, text))
+            match for field, text in parts if isinstance(text, str) for match in self._search(field, text)
         ]
 
     def apply(self, item: Item, verdict: Verdict) -> Verdict:
@@ -99,21 +101,23 @@ class Phrases:
         reason = f'the phrase "{match.phrase}" is on the {match.list} list'
         return verdict._replace(action=_ACTIONS[match.list], reason=reason)
 
-    def _search(self, field: str, text: str) -> Iterator[Match]:
-        tokens = _tokens(text)
-        for first, token in enumerate(tokens):
-            node = self._root.get(token.text)
-            if node is None:
-                continue
-            for phrase, last in _walk(node, text, tokens, first):
-                yield Match(phrase.phrase, phrase.list, field, token.start, tokens[last].end)
+    def _search(self, field: str, text: str) -> list[Match]:
+        tokenizer, root = _tokenizer(), self._root
+        tokens = tokenizer.spell(text, True, False)
+        found = [
+            Match(phrase.phrase, phrase.list, field, *tokenizer.place(token[2], stop))
+            for index, token in enumerate(tokens)
+            if token[0] in root
+            for phrase, stop in _walk(root, tokens, index)
+        ]
+        return found and list(_unexcused(found))
 
 
 def add_phrases(db: sqlite3.Connection, name: ListName, phrases: Iterable[str]) -> None:
     """Put phrases on a list, moving any that are on another."""
     for typed in phrases:
         phrase = " ".join(typed.split())
-        key = " ".join(token.text for token in _tokens(phrase))
+        key = " ".join(_spellings(phrase))
         if not key or len(phrase) > MAX_PHRASE_LENGTH:
             raise InputError(f"a phrase must have 1 to {MAX_PHRASE_LENGTH} visible characters")
         db.execute("REPLACE INTO phrases (key, phrase, list) VALUES (?, ?, ?)", (key, phrase, name))
@@ -125,31 +129,37 @@ def remove_phrase(db: sqlite3.Connection, number: int) -> bool:
     return db.execute("DELETE FROM phrases WHERE number = ?", (number,)).rowcount > 0
 
 
-def _tokens(text: str) -> list[Token]:
-    return tokenize(text, undisguise=True)
+def _tokenizer() -> Tokenizer:
+    """One that sees through disguises and drops nothing. Its plain tuples are quicker than `tokenize`."""
+    return Tokenizer(True, True, 1, _NO_WORDS)
 
 
-def _walk(node: _Node, text: str, tokens: list[Token], first: int) -> Iterator[tuple[Phrase, int]]:
-    """The phrases that go on from `node`, each with the index of its last token."""
-    if node.phrase:
-        yield node.phrase, first
-    fillers = 0
-    for index in range(first + 1, len(tokens)):
-        token = tokens[index]
-        if token.text in node:
-            node, fillers = node[token.text], 0
+def _spellings(phrase: str) -> list[str]:
+    """A host is left out, as its words and dots follow it as tokens of their own."""
+    return [spelling for spelling, kind, _, _ in _tokenizer().spell(phrase, False, False) if kind != "host"]
+
+
+def _walk(node: _Node, tokens: list[_Token], first: int) -> list[tuple[Phrase, int]]:
+    """The phrases that start at a token, each with the place where it stops."""
+    found, fillers = [], 0
+    for index in range(first, len(tokens)):
+        spelling, kind, _, stop = tokens[index]
+        if spelling in node:
+            node, fillers = node[spelling], 0
             if node.phrase:
-                yield node.phrase, index
-        elif node and fillers < _MAX_FILLERS and _is_filler(text, token):
+                found.append((node.phrase, stop))
+        elif kind in ("punctuation", "emoji") and fillers < _MAX_FILLERS and not _ends_clause(tokens, index):
             fillers += 1
-        else:
-            return
+        elif kind != "host":
+            break
+    return found
 
 
-def _is_filler(text: str, token: Token) -> bool:
-    """Whether this is a mark that people put inside a phrase to hide it."""
-    ends_sentence = token.text == "." and text[token.end : token.end + 1].isspace()
-    return token.kind in ("punctuation", "emoji") and token.text not in _CLAUSE_MARKS and not ends_sentence
+def _ends_clause(tokens: list[_Token], index: int) -> bool:
+    spelling, _, _, stop = tokens[index]
+    if spelling == ".":
+        return index + 1 == len(tokens) or tokens[index + 1][2] > stop
+    return spelling in _CLAUSE_MARKS
 
 
 def _unexcused(matches: Iterable[Match]) -> Iterator[Match]:

@@ -1,0 +1,60 @@
+"""Listening on a port and running the application until SIGTERM or Ctrl-C."""
+
+import gc
+import ipaddress
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from pusu.errors import PusuError
+
+_SECONDS_TO_FINISH = 30
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        return socket.create_server(address[:2], family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        raise PusuError(
+            f"cannot listen on {host} port {port}: {getattr(error, 'strerror', error)}"
+        ) from error
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> None:
+    """Serve until told to stop, then finish the requests in flight and return."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    config = uvicorn.Config(
+        app,
+        access_log=False,  # paths and queries hold ids and the moderator's searches
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again when it is done, which would otherwise kill us before we tidy up.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, server.handle_exit)
+    # The event loop gives up the GIL at each socket call, and by default waits 5 ms for a busy thread
+    # to hand it back: with 64 connections that alone is a stall of a third of a second.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()  # full collections then skip everything that was loaded at the start
+    ready()
+    server.run([listener])

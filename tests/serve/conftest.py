@@ -1,0 +1,41 @@
+from contextlib import ExitStack
+
+import pytest
+from forums import SITE_KEY, TOKEN, example_comments
+from support import package
+
+import pusu
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with pusu.Filter(tmp_path / "forum", flag="abusive") as forum:
+        yield forum
+
+
+@pytest.fixture
+def forum(empty):
+    empty.learn_many(*example_comments())
+    return empty
+
+
+@pytest.fixture
+def client_of():
+    """A function from a model or filter to a client of its application, with no socket between them."""
+    package("httpx2")
+    from starlette.testclient import TestClient
+
+    from pusu.serve.access import Access
+    from pusu.serve.app import create_app
+
+    def connect(model, on_loopback=True, **options):
+        app = create_app(model, Access(TOKEN, SITE_KEY, on_loopback), **options)
+        return stack.enter_context(TestClient(app, base_url="http://127.0.0.1:8000"))
+
+    with ExitStack() as stack:
+        yield connect
+
+
+@pytest.fixture
+def client(client_of, forum):
+    return client_of(forum)

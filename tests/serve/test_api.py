@@ -1,0 +1,148 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from forums import GOOD, MODERATOR, SITE, UNKNOWN, example_comments, served
+from support import run
+
+import pusu
+
+ACCOUNTS = [{"posts": i % 7 + 40 * (i % 2), "avatar": ["own", "stock"][i % 2]} for i in range(60)]
+
+
+@pytest.fixture
+def accounts(client_of):
+    return client_of(pusu.Classifier().fit(ACCOUNTS, ["real", "fake"] * 30))
+
+
+def test_verdicts_are_those_of_predict_and_nothing_is_stored(client, forum):
+    texts = [GOOD, "你这个白痴", UNKNOWN, "idiot " * 1000]
+    lines = run("predict", "-m", forum.path, "--format", "jsonl", stdin="\n".join(texts)).out.splitlines()
+    batch = client.post("/v1/classify", json={"texts": texts}).json()["verdicts"]
+    singles = [client.post("/v1/classify", json={"text": text}).json() for text in texts]
+    assert batch == singles == [verdict.to_dict() for verdict in forum.classify_many(texts)]
+    for verdict, line in zip(batch, map(json.loads, lines), strict=True):
+        assert verdict["probabilities"] == pytest.approx(line["probabilities"], abs=1e-4)
+        assert all(verdict[key] == line[key] for key in ("label", "unsure", "action"))
+    assert client.get("/v1/queue", headers=MODERATOR).json()["total"] == 0
+
+
+def test_an_empty_text_or_batch_is_no_error(client):
+    assert client.post("/v1/classify", json={"text": ""}).json()["unsure"]
+    assert client.post("/v1/classify", json={"texts": []}).json() == {"verdicts": []}
+
+
+def test_requests_that_are_scored_together_each_get_their_own_verdict(forum):
+    texts = example_comments()[0][:120]
+    with served(forum.path) as server, ThreadPoolExecutor(16) as pool:
+        answers = pool.map(lambda text: server.client.post("/v1/classify", json={"text": text}), texts)
+        risks = [answer.json()["risk"] for answer in answers]
+    assert risks == pytest.approx([verdict.risk for verdict in forum.classify_many(texts)])
+
+
+def test_table_rows_are_classified_and_explained(accounts):
+    rows = [
+        {"posts": 3, "avatar": "own"},
+        {"avatar": "stock", "posts": "44"},
+        {"posts": None, "avatar": "own"},
+    ]
+    verdicts = accounts.post("/v1/classify", json={"rows": rows}).json()["verdicts"]
+    assert [verdict["label"] for verdict in verdicts] == ["real", "fake", "real"]
+    assert accounts.post("/v1/classify", json={"row": rows[1]}).json() == verdicts[1]
+    evidence = accounts.post("/v1/explain", json={"row": rows[1]}).json()["evidence"]
+    assert {each["field"] for each in evidence} == {"posts", "avatar"}
+
+
+@pytest.mark.parametrize("body", [{"row": {"avatar": "own"}}, {"row": {"posts": "many", "avatar": "own"}}])
+def test_an_absent_column_or_a_bad_cell_is_named(accounts, body):
+    answer = accounts.post("/v1/classify", json=body)
+    assert answer.status_code == 422
+    assert "posts" in answer.json()["error"]
+
+
+def test_an_explanation_points_into_the_text_by_code_points_and_names_phrases(client):
+    client.post("/v1/phrases", json={"list": "review", "phrases": ["退款"]}, headers=MODERATOR)
+    text = "😀😀 stupid 退款"
+    explanation = client.post("/v1/explain", json={"text": text}).json()
+    assert "stupid" in [text[word["start"] : word["end"]] for word in explanation["highlights"]]
+    assert explanation["phrases"] == [
+        {"phrase": "退款", "list": "review", "field": "text", "start": 10, "end": 12}
+    ]
+    assert explanation["verdict"]["action"] == "review"
+
+
+def test_a_model_file_gets_only_the_routes_that_read(accounts):
+    paths = accounts.get("/openapi.json").json()["paths"]
+    assert set(paths) == {"/v1/classify", "/v1/explain", "/healthz", "/metrics"}
+    answer = accounts.post("/v1/lessons", json={"text": "a", "label": "b"}, headers=MODERATOR)
+    assert answer.status_code == 404
+    assert "need a filter" in answer.json()["error"]
+
+
+def test_the_site_pages_through_decisions_and_misses_none(client):
+    for id in range(5):
+        client.post("/v1/moderate", json={"id": id, "text": UNKNOWN}, headers=SITE)
+    for comment in client.get("/v1/queue", headers=MODERATOR).json()["comments"]:
+        client.post(f"/v1/queue/{comment['number']}/decision", json={"action": "pass"}, headers=MODERATOR)
+    page, seen = {"cursor": 0}, []
+    for more in (True, True, False, False):
+        page = client.get("/v1/decisions", params={"after": page["cursor"], "limit": 2}, headers=SITE).json()
+        seen += [decision["id"] for decision in page["decisions"]]
+        assert page["more"] is more
+    assert seen == list(range(5))
+
+
+def test_a_full_queue_is_a_503_that_says_when_to_retry(client_of, forum):
+    client = client_of(forum, max_waiting=1)
+    answers = [client.post("/v1/moderate", json={"id": id, "text": UNKNOWN}, headers=SITE) for id in "ab"]
+    assert [answer.status_code for answer in answers] == [200, 503]
+    assert answers[1].headers["Retry-After"] == "60"
+    assert client.delete("/v1/comments/a", headers=SITE).status_code == 200
+    assert client.post("/v1/moderate", json={"id": "b", "text": UNKNOWN}, headers=SITE).status_code == 200
+
+
+def test_a_lesson_is_taught_moved_and_forgotten_under_an_awkward_id(client):
+    client.headers.update(MODERATOR)
+    lesson, path = {"id": "帖子/7?#", "text": UNKNOWN, "label": "abusive"}, "/v1/lessons/帖子%2F7%3F%23"
+    outcomes = [client.post("/v1/lessons", json=lesson).json()["outcome"] for _ in range(2)]
+    assert outcomes == ["added", "unchanged"]
+    assert client.post("/v1/classify", json={"text": UNKNOWN}).json()["label"] == "abusive"
+    client.patch(path, json={"label": "ok"})
+    (found,) = client.get("/v1/lessons", params={"search": "ζξψ"}).json()["lessons"]
+    assert (found["id"], found["label"]) == (lesson["id"], "ok")
+    assert [client.delete(path).status_code for _ in range(2)] == [200, 404]
+    assert client.post("/v1/classify", json={"text": UNKNOWN}).json()["unsure"]
+
+
+def test_teaching_or_relabelling_a_queued_comment_tells_the_site(client):
+    client.headers.update(MODERATOR)
+    client.post("/v1/moderate", json={"id": 5, "text": UNKNOWN})
+    client.post("/v1/lessons", json={"lessons": [{"id": 5, "text": UNKNOWN, "label": "ok"}]})
+    first = client.get("/v1/decisions").json()
+    client.patch("/v1/lessons/5", json={"label": "abusive"})
+    second = client.get("/v1/decisions", params={"after": first["cursor"]}).json()
+    assert [page["decisions"][0]["action"] for page in (first, second)] == ["pass", "block"]
+    assert client.get("/v1/queue").json()["total"] == 0
+
+
+def test_a_number_and_its_spelling_are_one_label(client_of, tmp_path):
+    with pusu.Filter(tmp_path / "forum", flag="1") as forum:
+        forum.learn_many(["nice", "idiot"], ["0", "1"])
+        client_of(forum).post("/v1/lessons", json={"text": "moron", "label": 1}, headers=MODERATOR)
+        assert forum.summary().labels == {"0": 1, "1": 2}
+
+
+def test_metrics_count_requests_and_verdicts_in_prometheus_form(client):
+    from prometheus_client.parser import text_string_to_metric_families
+
+    client.post("/v1/classify", json={"texts": [GOOD, GOOD]})
+    client.post("/v1/moderate", json={"id": 1, "text": UNKNOWN}, headers=SITE)
+    client.delete("/v1/lessons/secret-id")
+    text = client.get("/metrics").text
+    families = text_string_to_metric_families(text)
+    samples = {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
+    assert samples["pusu_verdicts_total", "/v1/classify", "pass"] == 2
+    assert samples["pusu_requests_total", "/v1/lessons/{id}", "401"] == 1
+    assert samples["pusu_request_seconds_count", "/v1/moderate"] == 1
+    assert samples["pusu_queue_comments", "waiting"] == 1
+    assert "abusive" not in text
