@@ -64,6 +64,10 @@ def test_a_label_that_is_also_a_usual_column_name_is_no_header(read):
     assert read("review,loved it\nspam,win cash\nreview,too slow\n").labels == ["review", "spam", "review"]
 
 
+def test_a_first_row_of_spam_is_no_header(read):
+    assert read("spam,win cash now\nham,see you\nham,on my way\n").labels == ["spam", "ham", "ham"]
+
+
 def test_a_first_row_that_may_be_either_is_asked_about(read):
     rows = "my kind,my words\n" + "ham,see you soon\nspam,win cash now\nham,on my way\nspam,free prize\n"
     with pytest.raises(InputError, match="--header or --no-header"):

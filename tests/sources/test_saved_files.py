@@ -164,6 +164,7 @@ def test_public_files_are_read_whole_with_no_option(name, labels, first):
     assert reading.texts[0].startswith(first)
     assert reading.summary.labels == labels
     assert not reading.summary.left_out
+    assert pusu.read(shared(f"as-saved/{name}"), labelled=False).texts == reading.texts
 
 
 def test_a_text_that_spilled_into_unnamed_columns_is_joined_again(tmp_path):
@@ -247,6 +248,8 @@ def test_fasttext_lines(tmp_path):
         ["ok, thanks", "ok, bye", "ok, sure"],
         ["Call me, text, or write", "", '"Quoted', "form\x0cfeed"],
         ["comment", "message"],
+        ["text"],
+        ["nice song", "like, comment, tag", "who is here in May", "first"],
         ["[deleted]", "{shrug}"],
         ["Subject: lunch", "see you there"],
     ],

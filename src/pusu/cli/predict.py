@@ -12,7 +12,6 @@ examples:
 import argparse
 import os
 import sys
-from contextlib import nullcontext
 
 from pusu.atomic import replacing
 from pusu.cli import arguments
@@ -47,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     if "-" in sources and os.isatty(0):
         note("Type a text and press Enter. End with Ctrl-D.")
 
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
+    with replacing(output) if output else open(sys.stdout.fileno(), "wb", closefd=False) as stream:
         known = model.summary()
         layout = Layout(list(known.labels), bool(known.flagged), many_sources=reading.has_many_files)
         writer = WRITERS[format](stream, layout, to_file=output is not None)

@@ -13,7 +13,7 @@ import itertools
 from operator import attrgetter
 
 from pusu.cli import arguments
-from pusu.cli.output import print_json, progress, safe_lines
+from pusu.cli.output import note, print_json, progress, safe_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
     model.save(args.output)
 
     if args.json:
+        for line in reading.summary.warnings():
+            note(line)
         print_json({**model.summary().to_dict(), "model": args.output, "read": reading.summary.to_dict()})
     else:
         print(reading.summary.describe(labels=False), end="\n\n")

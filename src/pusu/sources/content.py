@@ -118,6 +118,9 @@ class Content(ExitStack):
                 chunk = file.read(CHUNK)
             except OSError as error:
                 raise InputError(f"cannot read {self.place}: {error.strerror}") from error
+            if chunk is None:  # whoever started pusu left the pipe non-blocking, and it is empty for now
+                os.set_blocking(file.fileno(), True)
+                continue
             if not chunk:
                 return
             self.bytes_read += len(chunk)

@@ -63,16 +63,14 @@ class Dialect:
         if self._given or not self._rows:
             return bool(self._given)
         if self.is_one_column:
-            return name_key(self._top[0].strip('"')) in (
-                "text",
-                *map(name_key, self._settings.column_names()),
-            )
-        if self._names > 1:
+            names = ("text", *map(name_key, self._settings.column_names()))
+            return len(self._top) > 1 and name_key(self._top[0].strip('"')) in names
+        if self._names > 1 and self._evenness > 0.7:
             return True
         if self._evenness < 0.95:
             return False
-        if self._names:
-            return not self._spaced and known_names(self._rows[0], self._settings) > 0
+        if not self._spaced and known_names(self._rows[0], self._settings):
+            return True
         known = set(map(folded, self._settings.known_labels))
         columns = zip(*(row for row in self._rows[-20:] if len(row) == self._width), strict=True)
         has_labels = any(all(folded(cell) in known for cell in column) for column in columns)
@@ -118,6 +116,9 @@ class Dialect:
             if '"' not in line or self._is_unquoted():
                 yield number, self._split(line)
                 continue
+            if self._quoting and (row := self._around_one_quoted_cell(line)):
+                yield number, row
+                continue
             taken[:] = [line]
             row = self._read(continued())
             if self._quoting is None and (row or is_whole or len(taken) == 1 or '"' in taken[-1]):
@@ -137,6 +138,19 @@ class Dialect:
             return []
         cells = line.split(self.delimiter, limits.MAX_COLUMNS)
         return [cell.lstrip(" ") for cell in cells] if self._spaced else cells
+
+    def _around_one_quoted_cell(self, line: str) -> Row | None:
+        """The usual row, if this is one. The csv module, going letter by letter, takes four times as long."""
+        before, _, rest = line.partition('"')
+        inside, closed, after = rest.rpartition('"')
+        if not closed or self._spaced or before[-1:] not in self.delimiter or after[:1] not in self.delimiter:
+            return None
+        if '"' in inside:
+            parts = inside.split('""')
+            if '"' in "".join(parts):
+                return None
+            inside = '"'.join(parts)
+        return [*self._split(before)[:-1], inside, *self._split(after)[1:]]
 
     def _read(self, lines: Iterable[str], **options: Any) -> Row | None:
         try:

@@ -30,6 +30,7 @@ _OTHER_FILE = re.compile(
 )
 _MAY_BE_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From |[\w.-]+ ?:)")
 _MAY_BE_FEED = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
+_WHOLE_RECORD = re.compile(rb"^\{.*\}\r?\n", re.MULTILINE)
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
@@ -180,6 +181,10 @@ class FileReader:
         dialect = Dialect(top, settings, self._place, self._needs_label)
         if not (is_table or dialect.is_clearly_a_table() or (settings.asked and not dialect.is_one_column)):
             return self._lines(lines)
+        if not is_table and dialect.is_one_column:
+            self._summary.notes.append(
+                f"The first line of {self._place} was taken as a header; see --input-format."
+            )
         return self._grid(
             Table(self._place, dialect.format, "line", None, [], dialect.rows(lines), dialect.delimiter)
         )
@@ -199,7 +204,8 @@ class FileReader:
         from pusu.sources.records import table_of
         from pusu.sources.tables import Table, first_rows
 
-        top = first_rows(records, 0 if self._content.live else None)
+        ready = len(_WHOLE_RECORD.findall(self._content.head)) if self._content.live else None
+        top = first_rows(records, ready)
         everything = itertools.chain(top, records)
         if top and isinstance(top[0][1], dict) and is_exported(top[0][1]) and not self._settings.asked:
             return (from_exported(record, f"{self._place}, {unit} {number}") for number, record in everything)

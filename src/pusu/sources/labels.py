@@ -44,7 +44,7 @@ class Spellings:
         self._settled: dict[Label, Label | None] = {label: label for label in known}
         self._known = set(self._settled)
         self._first = {folded(label): label for label in reversed(self._settled)}
-        self._met: Counter[Label] = Counter()
+        self._met: dict[Label, int] = defaultdict(int)
 
     def settle(self, spelling: Label) -> Label | None:
         """The label that a spelling stands for; None if it is blank."""
@@ -101,7 +101,7 @@ class LabelColumn:
     def __init__(self, name: str, place: str, known: Iterable[Label]) -> None:
         self._name, self._place = name, place
         self._known = set(map(folded, known))
-        self._met: Counter[Label] = Counter()
+        self._met: dict[Label, int] = defaultdict(int)
 
     def count(self, label: Label) -> None:
         self._met[label] += 1
@@ -109,7 +109,7 @@ class LabelColumn:
             self.check()
 
     def check(self) -> None:
-        rows = self._met.total()
+        rows = sum(self._met.values())
         lone = [str(label) for label, count in self._met.items() if count == 1]
         lone = [label for label in lone if folded(label) not in self._known]
         is_wordy = sum(map(len, lone)) > 20 * len(lone)

@@ -23,7 +23,7 @@ LABEL_NAMES = _groups(
     "label labels 标签 標籤 標簽",
     "class classlabel classname labelname labeltext target 类别 類別 分类 分類 标注 標註",
     "category categories sentiment polarity isspam 情感 情感倾向 类目",
-    "topic type tag intent spam 类型 類型 标记 主题",
+    "topic type tag intent 类型 類型 标记 主题",
 )
 _ALL_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES)
 _ID_NAME = re.compile(

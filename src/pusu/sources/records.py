@@ -16,6 +16,7 @@ Record = tuple[int, Any]  # a value, and the line on which it starts
 _BETWEEN = re.compile(r"[\s,\ufeff\x1e\x1a]*")
 _STARTS_AS_JSON = re.compile(r'[\s\ufeff]*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
 _NESTED = frozenset([dict, list])
+_WRAPPER_KEYS = {"data", "rows", "records", "items", "results"}  # beside these, "message" is a status
 _LONG_RECORD = 1 << 16
 
 
@@ -106,7 +107,8 @@ def _held_records(value: Any) -> list[Any] | None:
         names = list(map(str, value["columns"]))
         return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
     parts = list(value.values())
-    if any(isinstance(part, str) and name_key(name) in TEXT_NAMES[0] for name, part in value.items()):
+    text_names = TEXT_NAMES[0] if _WRAPPER_KEYS.intersection(value) else set().union(*TEXT_NAMES)
+    if any(isinstance(part, str) and name_key(name) in text_names for name, part in value.items()):
         return None
     lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
     if len(lists) == 1:

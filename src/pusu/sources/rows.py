@@ -1,5 +1,6 @@
 """From a table's rows to examples."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -167,7 +168,12 @@ def _readers(
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
         return NumberColumn(mark, usual=None if table.delimiter == ";" else "point")
 
-    return [(field, reader(field)) for field in fields]
+    def remembering(field: Field) -> Callable[[Any], Any]:
+        """Categories and numbers repeat, and looking one up is quicker than reading it."""
+        is_worthwhile = table.delimiter is not None and field.kind != "text"
+        return functools.lru_cache(1024)(reader(field)) if is_worthwhile else reader(field)
+
+    return [(field, remembering(field)) for field in fields]
 
 
 def _item(row: Row, readers: list[tuple[Field, Callable[[Any], Any]]], place: str) -> dict[str, Any]:
