@@ -2,8 +2,8 @@
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -63,22 +63,23 @@ def buckets(numbers: ndarray) -> ndarray:
 
 def infer_kind(name: str, values: Sequence[Any]) -> Literal["text", "category", "number"] | None:
     """What a column holds, or None if it only names its rows. The order of the values does not matter."""
-    present = [value for value in values if not is_missing(value)]
-    if any(isinstance(value, list | tuple | ndarray) for value in present):
+    if any(issubclass(kind, list | tuple | ndarray) for kind in set(map(type, values))):
         return "text"
-    distinct = set(map(str, present))
-    unique = len(distinct) > 0.95 * len(present)
+    seen = Counter(map(str, values))
+    distinct = [text for text in seen if not is_missing(text) and text not in ("<NA>", "NaT")]
+    present = sum(seen[text] for text in distinct)
+    unique = len(distinct) > 0.95 * present
     if unique and _named_as_id(name):
         return None
     if present and all(map(_is_numeric, distinct)):
-        counts_rows = unique and len(present) >= 50 and _is_row_number([float(text) for text in distinct])
+        counts_rows = unique and present >= 50 and _is_row_number([float(text) for text in distinct])
         return None if counts_rows else "number"
     wordy = sum(map(_is_wordy, distinct)) > 0.3 * len(distinct)
-    if wordy and (len(distinct) > 0.2 * len(present) or len(distinct) > 200):
+    if wordy and (len(distinct) > 0.2 * present or len(distinct) > 200):
         return "text"
-    if name.strip().casefold() == "text" and any(not isinstance(value, Real) for value in present):
+    if name.strip().casefold() == "text":
         return "text"
-    return None if unique and len(present) >= 50 else "category"
+    return None if unique and present >= 50 else "category"
 
 
 def _named_as_id(name: str) -> bool:

@@ -2,7 +2,8 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -77,9 +78,16 @@ class Encoder:
                 running = schema.of_rows or field.name == TEXT_FIELD
                 columns.append((name, family, running, self._texts(field, values, first_row)))
             elif field.kind == "category":
-                columns.append((name, family, False, _convert(_category, field, values, first_row)))
+                columns.append(
+                    (
+                        name,
+                        family,
+                        False,
+                        _convert(lru_cache(None, typed=True)(_category), field, values, first_row),
+                    )
+                )
             else:
-                numbers = np.array(_convert(cells.to_number, field, values, first_row), float)
+                numbers = _numbers(field, values, first_row)
                 columns += [(name, *column) for column in _number_columns(field, family, numbers)]
                 if field.kind == "gaussian":
                     gaussians[field.name] = numbers
@@ -112,7 +120,7 @@ def extend_schema(schema: Schema, items: Sequence[Any], columns: Mapping[str, Co
             schema.add(Field(name, "text"))
         return
     rows = [item for item in items if isinstance(item, Mapping)]
-    for name in {name: None for row in rows for name in row if name not in schema.fields}:
+    for name in [name for name in dict.fromkeys(chain.from_iterable(rows)) if name not in schema.fields]:
         if not isinstance(name, str):
             raise InputError(f"a column's name must be a string, not {name!r}")
         values = [row.get(name) for row in rows]
@@ -154,12 +162,13 @@ def plain_field(schema: Schema) -> str | None:
 
 def _fields_of(schema: Schema, items: Sequence[Any]) -> Iterator[tuple[Field, list[Any]]]:
     """Each field's values, in order of name, so that sums do not depend on the order that fields came in."""
-    mapped = [type(item) is not str and isinstance(item, Mapping) for item in items]
+    mappings = {kind for kind in set(map(type, items)) if kind is not str and issubclass(kind, Mapping)}
+    mapped = [type(item) in mappings for item in items] if mappings else [False] * len(items)
     plain = plain_field(schema)
     if plain is None and any(not row and item is not None for row, item in zip(mapped, items, strict=True)):
         names = ", ".join(name for name, field in schema.fields.items() if field.kind != "unused")
         raise InputError(f"the model classifies rows with the columns {names}, and was given a plain text")
-    if not any(mapped):
+    if not mappings:
         if plain in schema.fields:
             yield schema.fields[plain], list(items)
         return
@@ -173,7 +182,7 @@ def _convert(convert: Callable[[Any], Any], field: Field, values: list[Any], fir
     converted: list[Any] = []
     try:
         converted.extend(map(convert, values))
-    except InputError as error:
+    except (InputError, TypeError) as error:  # a TypeError: a list or the like, where one value belongs
         column = "" if field.name == TEXT_FIELD else f", column {field.name!r}"
         raise InputError(f"row {first_row + len(converted)}{column}: {error}") from None
     return converted
@@ -197,6 +206,13 @@ def _text(value: Any) -> str | list[str] | None:
         odd = next(token for token in tokens if not isinstance(token, str))
         raise InputError(f"a token must be a string, not {odd!r:.60}") from None
     return tokens
+
+
+def _numbers(field: Field, values: list[Any], first_row: int) -> ndarray:
+    """NaN where one is missing."""
+    if set(map(type, values)) <= {int, float} and max(map(abs, values), default=0) <= cells.LARGEST_NUMBER:
+        return np.array(values, float)
+    return np.array(_convert(cells.to_number, field, values, first_row), float)
 
 
 def _category(value: Any) -> list[str] | None:

@@ -120,14 +120,14 @@ cdef class Weigher:
         return np.frombuffer((<char*>self.extractor.keys.data)[:8 * self.extractor.count], np.uint64), parts
 
     def measure(self, Batch batch not None, size_t start, size_t stop, inputs, groups, left_out):
-        """Add each form's scaled sum to `inputs[item - start, class, groups[family], form]`, for tuning.
+        """Add each form's scaled sum to `inputs[item - start, class]`, in the stretch for `groups[family]`.
 
         One more form is the drift. A family whose group is -1 is passed over.
         """
         cdef float* out = <float*>address(inputs, 4)
         cdef const i64* group = <i64*>address(groups, 8)
         cdef const i64* own = NULL if left_out is None else <i64*>address(left_out, 8)
-        cdef size_t item, width = inputs.shape[2] * (FORMS + 1)
+        cdef size_t item, width = inputs.shape[2]
         cdef Run run
         with nogil:
             for item in range(start, stop):

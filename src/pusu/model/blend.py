@@ -30,19 +30,20 @@ from pusu.model.scorer import Breakdown, LeftOut, Scorer, Scores
 from pusu.model.threads import share_out, stretches
 
 FORMS = ("L", "L*s*s", "q*l", "p*s*l", "L*s", "M/sqrt(t)", "w*|w|", "w*|w|*s*l", "p**4*l", "r*s*s", "r/k")
-_TEXT = (0.3, 0, 0.3, 0, 0, 0, 0, 0, 0, 0, 0, 0.0)
-_CELL = (0.7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0.0)
-# What tuning shrinks toward, for each kind of family: a weight per form, and one for the drift.
+_TEXT = np.array([0, 0.4, 0, 0, 0.05, 0.5, 0.1, 0, 0, 0, 0, 0])
+_CELL = np.array([1.0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0])  # plain naive Bayes would be the root of 2
+# What tuning shrinks toward, for each kind of family: a weight per form, and one for the drift. They are
+# rounded from one regression over samples of 20 to 2,000 training texts from each of the public sets.
 DEFAULTS = {
-    "token": _TEXT,
+    "token": 1.3 * _TEXT,
     "pair": _TEXT,
-    "triple": _TEXT,
+    "triple": 0.6 * _TEXT,
     "piece": _TEXT,
     "category": _CELL,
     "bin": _CELL,
     "group": _CELL,
 }
-NOTHING = (0.0,) * (len(FORMS) + 1)
+NOTHING = np.zeros(len(FORMS) + 1)
 GAUSSIAN_DEFAULT = 0.5
 GAUSSIAN_REACH = 8.0  # a normal density's tails are too thin to trust: no class falls further behind on one
 JOB_LENGTH = 60_000

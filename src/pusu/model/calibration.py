@@ -63,7 +63,10 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
     flagged = options.flagged(labels)
     if len(labels) < 2:
         return Calibration()
-    budget = KEPT if flagged else FOR_TUNING  # a rate of 0.1% takes thousands of examples to see
+    # A rate of 0.1% takes thousands of examples to see, and more labels take more to tune.
+    budget = (
+        KEPT if flagged else FOR_TUNING._replace(features=int(FOR_TUNING.features * (len(labels) / 2) ** 0.5))
+    )
     if isinstance(scorer, Blend):
         budget = budget._replace(examples=min(budget.examples, tuning.most_examples(scorer)))
     trial, frequency = _trial(scorer, sample, budget, held_out)

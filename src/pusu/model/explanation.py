@@ -98,10 +98,14 @@ class Explanation:
         return pandas.DataFrame(self.evidence, columns=Evidence._fields)
 
     def __str__(self) -> str:
+        return self.text()
+
+    def text(self, n: int | None = SHOWN) -> str:
+        """The verdict and its strongest `n` words, for a terminal."""
         lines = [
             printable(self.verdict) + (f": {printable(self.verdict.reason)}" if self.verdict.reason else "")
         ]
-        if words := self.words():
+        if words := self.words(n):
             rows = [(f"  {weight:+.2f}", f"{word[:60]}: {self.describe(weight)}") for word, weight in words]
             lines.append(table(rows[0], rows[1:], ">"))
         if self.unknown:

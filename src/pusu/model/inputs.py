@@ -21,7 +21,9 @@ def _plain(values: Any, what: str) -> Iterable[Any]:
         hint = "; put a single one in a list, or use classify()" if what == "texts" else ""
         raise InputError(f"expected a list of {what}, not one {type(values).__name__}{hint}")
     if is_frame(values) and hasattr(values, "iloc"):
-        return values.rename(columns=str).to_dict("records")  # type: ignore[no-any-return]
+        names = list(map(str, values.columns))
+        columns = [values.iloc[:, place].tolist() for place in range(len(names))]
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
     for method in ("to_dicts", "to_pylist", "tolist", "to_list"):  # polars, pyarrow, NumPy and pandas
         if hasattr(type(values), method):
             return getattr(values, method)()  # type: ignore[no-any-return]

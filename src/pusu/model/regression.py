@@ -1,22 +1,26 @@
-"""A small softmax regression, by Newton's method, in which every class shares one set of weights."""
+"""A small softmax regression, by Newton's method, in which every class shares one set of weights.
+
+Scores only matter against each other, so the inputs are given less those of the first class, which is left
+out. Arrays of scores have the classes first, which NumPy reduces far faster than a short last axis.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from pusu.model.scorer import softmax
-
 MOST_STEPS = 40
-CONVERGED = 0.02  # the gain in total log-likelihood that one more step promises
+CONVERGED = 0.05  # the gain in total log-likelihood that one more step promises
 
 
 class Problem(NamedTuple):
-    inputs: ndarray  # [examples, classes, inputs], float32
-    base: ndarray  # [examples, classes]: the scores while all the weights are 0
+    inputs: ndarray  # [classes - 1, examples, weights], float32
+    base: ndarray  # [classes, examples]: the scores while all the weights are 0
     truth: ndarray  # each example's class
     importance: ndarray  # how much each example counts
-    penalties: ndarray  # each weight costs half its square times this
+    expected: ndarray  # the weights' prior mean
+    penalty: ndarray  # and their prior precision, a matrix
+    floors: ndarray  # the least that each weight may be
 
 
 class Solution(NamedTuple):
@@ -26,25 +30,22 @@ class Solution(NamedTuple):
 
 
 def solve(problem: Problem) -> Solution:
-    """Scores only matter against the first class's, so that class's inputs must be 0, and are left out."""
-    inputs, base, truth, importance, penalties = problem
-    examples, rest, width = inputs.shape
-    flat, rows = inputs.reshape(-1, width), np.arange(examples)
+    inputs, base, truth, importance, expected, penalty, floors = problem
+    flat, true = inputs.reshape(-1, len(expected)), (truth, np.arange(len(truth)))
 
     def at(weights: ndarray) -> tuple[float, ndarray, ndarray]:
         scores = base.copy()
-        scores[:, 1:] += (flat @ weights.astype(np.float32)).reshape(examples, rest)
-        p = softmax(scores)
-        loss = -importance @ np.log(np.maximum(p[rows, truth], 1e-300)) + penalties @ weights**2 / 2
-        return float(loss), scores, p
+        scores[1:] += (flat @ weights.astype(np.float32)).reshape(inputs.shape[:2])
+        p, gap = _softmax(scores), weights - expected
+        return float(gap @ penalty @ gap / 2 - importance @ np.log(p[true] + 1e-300)), scores, p
 
-    weights = np.zeros(width)
+    weights = expected
     loss, scores, p = at(weights)
     for _ in range(MOST_STEPS):
-        curvature = _curvature(inputs, p[:, 1:], importance) + np.diag(penalties)
-        p[rows, truth] -= 1
-        gradient = (p[:, 1:] * importance[:, None]).astype(np.float32).ravel() @ flat + penalties * weights
-        step = np.linalg.solve(curvature, -gradient)
+        curvature = _curvature(inputs, p, importance) + penalty
+        p[true] -= 1
+        gradient = (p[1:] * importance).astype(np.float32).ravel() @ flat + penalty @ (weights - expected)
+        step = _bounded_step(curvature, gradient, floors - weights)
         promised = -gradient @ step / 2
         for _ in range(20):
             trial = at(weights + step)
@@ -57,30 +58,57 @@ def solve(problem: Problem) -> Solution:
     return Solution(weights, scores, curvature)
 
 
-def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
-    if inputs.shape[1] == 1:
-        spread = inputs[:, 0] * np.sqrt(importance[:, None] * p * (1 - p)).astype(np.float32)
-        return (spread.T @ spread).astype(float)  # type: ignore[no-any-return]
-    # Centred on the expected input before squaring: in float32, E[x*x] - E[x]*E[x] would not be positive.
-    mean = (p.astype(np.float32)[:, None, :] @ inputs)[:, 0]
-    spread = inputs - mean[:, None]
-    spread *= np.sqrt(importance[:, None] * p).astype(np.float32)[:, :, None]
-    spread = spread.reshape(-1, inputs.shape[2])
-    mean *= np.sqrt(importance * np.maximum(1 - p.sum(1), 0)).astype(np.float32)[:, None]
-    return (spread.T @ spread + mean.T @ mean).astype(float)  # type: ignore[no-any-return]
-
-
 def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
     """Each example's scores had the regression not seen it, to within one Newton step."""
-    inputs, rows = problem.inputs, np.arange(len(problem.truth))
-    p = softmax(solution.scores)
-    residual = p.copy()
-    residual[rows, problem.truth] -= 1
-    gradients = (residual[:, None, 1:].astype(np.float32) @ inputs)[:, 0]
-    moves = gradients @ np.linalg.inv(solution.curvature).astype(np.float32) * problem.importance[:, None]
+    true, free = (problem.truth, np.arange(len(problem.truth))), solution.weights > problem.floors + 1e-9
+    inputs, residual = problem.inputs[:, :, free], _softmax(solution.scores)
+    right = residual[true]
+    residual[true] -= 1
+    gradients = np.einsum("ce,cew->ew", residual[1:].astype(np.float32), inputs)
+    moves = gradients @ np.linalg.inv(solution.curvature[np.ix_(free, free)]).astype(np.float32)
     # The example's own part of the curvature goes too; this is exact for two classes.
-    right = p[rows, problem.truth]
-    leverage = (moves * gradients).sum(1) * right / np.maximum(1 - right, 1e-6)
+    leverage = problem.importance * (moves * gradients).sum(1) * right / np.maximum(1 - right, 1e-6)
     scores = solution.scores.copy()
-    scores[:, 1:] += (inputs @ moves[:, :, None])[:, :, 0] / np.maximum(1 - leverage, 0.1)[:, None]
+    scores[1:] += np.einsum("cew,ew->ce", inputs, moves) * problem.importance / np.maximum(1 - leverage, 0.1)
     return scores
+
+
+def _softmax(scores: ndarray) -> ndarray:
+    odds: ndarray = np.exp(scores - scores.max(0))
+    odds /= odds.sum(0)
+    return odds
+
+
+def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
+    """The inputs' covariance under each example's probabilities, summed over the examples."""
+
+    def squared(rows: ndarray, weights: ndarray) -> ndarray:
+        rows *= np.sqrt(weights).astype(np.float32)[:, None]
+        product: ndarray = rows.T @ rows
+        return product.astype(float)
+
+    # Most rivals of most examples are too unlikely to add anything.
+    if len(inputs) == 1:
+        weights = importance * p[0] * p[1]
+        some = np.flatnonzero(weights > 1e-5)
+        return squared(inputs[0, some], weights[some])
+    mean = (p[1:].T.astype(np.float32)[:, None] @ inputs.transpose(1, 0, 2))[:, 0]
+    weights = p * importance
+    rival, example = np.nonzero(weights[1:] > 1e-5)
+    return squared(inputs[rival, example] - mean[example], weights[rival + 1, example]) + squared(
+        mean, weights[0]
+    )
+
+
+def _bounded_step(curvature: ndarray, gradient: ndarray, least: ndarray) -> ndarray:
+    """Newton's step, with no part of it under `least`, by guessing and revising which parts are held there."""
+    held = (least > -1e-9) & (gradient > 0)
+    for attempt in range(60):
+        step, free = np.where(held, least, 0.0), ~held
+        step[free] = np.linalg.solve(curvature[np.ix_(free, free)], -(gradient + curvature @ step)[free])
+        # Letting parts go again can go round in circles, so after a while it stops.
+        revised = (step < least) | (held & ((gradient + curvature @ step > 0) | (attempt >= 8)))
+        if (revised == held).all():
+            break
+        held = revised
+    return np.maximum(step, least)

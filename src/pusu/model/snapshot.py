@@ -13,7 +13,7 @@ from pusu.features.items import Label
 from pusu.features.keys import FIRST_WORD, ID, ID_BITS, PAYLOAD, family_of, pack
 from pusu.features.schema import Schema
 
-WORDED = ("token", "opening", "category", "pair")  # the families whose keys hold words' ids
+WORDED = ("token", "category", "pair")  # the families whose keys hold words' ids
 PRUNABLE = (*WORDED, "triple", "piece")
 
 

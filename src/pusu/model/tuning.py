@@ -6,18 +6,19 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.features.encoder import Encoded
-from pusu.features.schema import Family
+from pusu.features.schema import FAMILIES, Family
 from pusu.model import regression
 from pusu.model.blend import DEFAULTS, FORMS, GAUSSIAN_DEFAULT, JOB_LENGTH, NOTHING, Blend, Coefficients
 from pusu.model.scorer import LeftOut
 from pusu.model.threads import share_out, stretches
 
 WIDTH = len(FORMS) + 1  # and the drift
+# A category or a number is weighed by these forms alone, and never by a negative amount. Otherwise a column
+# that echoes another, or stands in for the bias, would explain itself backwards.
+CELL_FORMS = [FORMS.index(form) for form in ("L", "q*l", "M/sqrt(t)", "w*|w|*s*l")]
 MOST_GROUPS = 60  # with more families than this, those of one kind share their coefficients
 MOST_CLASSES = 32  # with more, each example is weighed against its likeliest rivals alone
 MOST_INPUTS = 30_000_000  # over the whole sample
-PENALTY = 3.0
-SCALE_PENALTY = 4.0
 OFFSET_PENALTY = 0.3
 HONEST_BELOW = 3000  # with fewer examples than this, the regression's own fit flatters them
 
@@ -48,93 +49,95 @@ def most_examples(blend: Blend) -> int:
 def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coefficients, ndarray | None]:
     """The coefficients, and, where they came for free, the examples' held-out scores under them."""
     groups, group_of = groups_of(blend)
-    gaussians = blend.gaussian_inputs(trial.encoded, trial.left_out)
-    defaults = np.array(
-        [weight for group in groups for weight in DEFAULTS.get(group.kind, NOTHING)]
-        + [GAUSSIAN_DEFAULT] * len(gaussians)
-    )
-    inputs, rivals = _measure(blend, trial, group_of, list(gaussians.values()), defaults, threads)
     labels, every_class = blend.classes.labels, len(blend.examples) <= MOST_CLASSES
-    truth = (rivals == trial.truth[:, None]).argmax(1)
-    weights, offsets, scores = _regress(
-        inputs, blend.log_prior[rivals], truth, trial.importance, defaults, every_class
+    gaussians = blend.gaussian_inputs(trial.encoded, trial.left_out)
+    offsets = list(np.eye(len(labels))[1:, None, :]) if every_class else []
+    by_group = np.array([DEFAULTS.get(group.kind, NOTHING) for group in groups]).reshape(-1, WIDTH)
+    free = np.array([[group.kind in FAMILIES["text"]] * WIDTH for group in groups], bool).reshape(-1, WIDTH)
+    used = free | np.isin(np.arange(WIDTH), CELL_FORMS)
+    expected = np.concatenate([by_group[used], [GAUSSIAN_DEFAULT] * len(gaussians), [0.0] * len(offsets)])
+    inputs, rivals = _measure(
+        blend, trial, group_of, used, [*gaussians.values(), *offsets], expected, threads
     )
+    problem = regression.Problem(
+        inputs=inputs,
+        base=blend.log_prior[rivals],
+        truth=(rivals == trial.truth).argmax(0),
+        importance=trial.importance,
+        expected=expected,
+        penalty=_penalty(inputs, expected, trial.importance.sum(), len(offsets)),
+        floors=np.where([*free[used], *[False] * len(gaussians), *[True] * len(offsets)], -np.inf, 0.0),
+    )
+    solution = regression.solve(problem)
+    small = len(trial.truth) < HONEST_BELOW
+    scores = regression.unseen_scores(problem, solution) if small else solution.scores
 
-    by_group = weights[: len(groups) * WIDTH].reshape(-1, WIDTH)
-    tuned = [
-        (number, family)
-        for number, family in enumerate(blend.counts.schema.families)
-        if group_of[number] >= 0
-    ]
-    drifts = by_group[group_of, -1:] * blend.log_shares() if groups else np.zeros(0)
+    by_group[used], rest = np.split(solution.weights, [used.sum()])
+    forms, drifts, log_shares = {}, {}, blend.log_shares()
+    for number in np.flatnonzero(group_of >= 0).tolist():
+        family, (*weights, drift) = blend.counts.schema.families[number], by_group[group_of[number]].tolist()
+        forms[family], drifts[family] = (
+            weights,
+            dict(zip(labels, (drift * log_shares[number]).tolist(), strict=True)),
+        )
     coefficients = Coefficients(
-        forms={family: by_group[group_of[number], :-1].tolist() for number, family in tuned},
-        drifts={family: dict(zip(labels, drifts[number].tolist(), strict=True)) for number, family in tuned},
-        offsets=dict(zip(labels, offsets.tolist(), strict=False)),
-        gaussians=dict(zip(gaussians, weights[len(groups) * WIDTH :].tolist(), strict=True)),
+        forms,
+        drifts,
+        offsets=dict(zip(labels[1:], rest[len(gaussians) :].tolist(), strict=False)),
+        gaussians=dict(zip(gaussians, rest.tolist(), strict=False)),
     )
-    return coefficients, scores if every_class else None
+    return coefficients, scores.T if every_class else None
 
 
 def _measure(
-    blend: Blend, trial: Trial, group_of: ndarray, extras: list[ndarray], defaults: ndarray, threads: int
+    blend: Blend,
+    trial: Trial,
+    group_of: ndarray,
+    used: ndarray,
+    extras: list[ndarray],
+    expected: ndarray,
+    threads: int,
 ) -> tuple[ndarray, ndarray]:
-    """The inputs [examples, rivals - 1, inputs], each less the first rival's, and the rivals' classes."""
+    """The regression's inputs, and the classes [rivals, examples] that they are for.
+
+    `used` marks the forms [groups, forms] that are inputs. `extras` are further inputs, each [examples, classes] or [1, classes].
+    """
     batch, classes, own = trial.encoded.batch, len(blend.examples), blend.own_copies(trial.left_out)
-    kept, groups = min(classes, MOST_CLASSES), int(group_of.max()) + 1
-    inputs = np.empty((batch.size, kept - 1, len(defaults)), np.float32)
-    rivals = np.tile(np.arange(kept), (batch.size, 1))
-    # An example's cost is its text's, plus that of its row of inputs.
-    jobs = stretches(batch.lengths() + classes * groups, JOB_LENGTH)
+    kept, width = min(classes, MOST_CLASSES), len(expected) - len(extras)
+    inputs = np.empty((kept - 1, batch.size, len(expected)), np.float32)
+    rivals = np.tile(np.arange(kept)[:, None], batch.size)
+    # An example's cost is its text's, plus that of its rows of inputs.
+    jobs = stretches(batch.lengths() + classes * len(used), JOB_LENGTH)
     terms = blend.terms._replace(drift=np.ascontiguousarray(blend.log_shares()))
     weighers = [blend.weigher(terms) for _ in range(min(threads, len(jobs)))]
 
     def work(thread: int, job: tuple[int, int]) -> None:
         start, stop = job
-        part = np.zeros((stop - start, classes, groups, WIDTH), np.float32)
+        part = np.zeros((stop - start, classes, used.size + len(extras)), np.float32)
         weighers[thread].measure(batch, start, stop, part, group_of, own)
-        part = part.reshape(stop - start, classes, -1)
-        if extras:
-            part = np.dstack([part, *(extra[start:stop] for extra in extras)])
+        if not used.all():
+            part = part[:, :, np.append(used, np.ones(len(extras), bool))]
+        for place, extra in enumerate(extras, width):
+            part[:, :, place] = extra[start:stop] if len(extra) > 1 else extra
         if classes > kept:
-            scores = (part * defaults).sum(2) + blend.log_prior
+            scores = np.einsum("ecw,w->ec", part, expected.astype(np.float32)) + blend.log_prior
             scores[np.arange(stop - start), trial.truth[start:stop]] = np.inf
-            rivals[start:stop] = np.argsort(-scores, axis=1, kind="stable")[:, :kept]
-            part = np.take_along_axis(part, rivals[start:stop, :, None], axis=1)
-        np.subtract(part[:, 1:], part[:, :1], out=inputs[start:stop])
+            likeliest = np.argsort(-scores, axis=1, kind="stable")[:, :kept]
+            rivals[:, start:stop], part = likeliest.T, np.take_along_axis(part, likeliest[:, :, None], axis=1)
+        np.subtract(part[:, 1:], part[:, :1], out=inputs[:, start:stop].transpose(1, 0, 2))
 
     share_out(work, jobs, threads)
     return inputs, rivals
 
 
-def _regress(
-    inputs: ndarray,
-    log_prior: ndarray,
-    truth: ndarray,
-    importance: ndarray,
-    defaults: ndarray,
-    with_offsets: bool,
-) -> tuple[ndarray, ndarray, ndarray]:
-    """Weights that stray from the defaults, or from a multiple of them, only as far as the examples demand."""
-    examples, rest, width = inputs.shape
-    flat = inputs.reshape(examples * rest, width)
-    # The inputs' spread across classes, which does not depend on which class is the first.
-    squares = np.einsum("ij,ij->j", flat, flat) - (inputs.sum(1) ** 2).sum(0) / (rest + 1)
-    variance = squares.astype(float) / (examples * (rest + 1))
-    default_scores = (flat @ defaults.astype(np.float32)).reshape(examples, rest)
-    own_class = np.broadcast_to(
-        np.eye(rest, rest * with_offsets, dtype=np.float32), (examples, rest, rest * with_offsets)
-    )
-    problem = regression.Problem(
-        inputs=np.concatenate([inputs, default_scores[:, :, None], own_class], axis=2),
-        base=log_prior + np.pad(default_scores, ((0, 0), (1, 0))),
-        truth=truth,
-        importance=importance,
-        penalties=np.concatenate(
-            [PENALTY * (variance + 0.01), [SCALE_PENALTY], [OFFSET_PENALTY] * own_class.shape[2]]
-        ),
-    )
-    solution = regression.solve(problem)
-    scores = regression.unseen_scores(problem, solution) if examples < HONEST_BELOW else solution.scores
-    weights = defaults * (1 + solution.weights[width]) + solution.weights[:width]
-    return weights, np.append(0.0, solution.weights[width + 1 :]), scores
+def _penalty(inputs: ndarray, expected: ndarray, examples: float, offsets: int) -> ndarray:
+    """The weights may stray from the defaults one by one, or all by one factor: the less data, the less far."""
+    classes, sums = len(inputs) + 1, inputs.sum(0) if len(inputs) > 1 else inputs[0]
+    # The inputs' variance across classes, which does not depend on which class is the first.
+    squares = np.einsum("cew,cew->w", inputs, inputs) - np.einsum("ew,ew->w", sums, sums) / classes
+    each = max(1.0, 3000 / examples) * (squares.astype(float) / (inputs.shape[1] * classes) + 0.01)
+    each[len(each) - offsets :] = OFFSET_PENALTY
+    together = 2 + 20_000 / examples**2
+    pull = each * expected  # Sherman and Morrison's inverse of the two variances added up
+    penalty: ndarray = np.diag(each) - np.outer(pull, pull) / (together + pull @ expected)
+    return penalty

@@ -10,7 +10,7 @@ from pusu.features.names import qualified, spell
 from pusu.model import _rows
 from pusu.model.counts import Counts
 
-LISTED = ("token", "pair", "triple", "piece", "opening", "category", "number", "bin")
+LISTED = ("token", "pair", "triple", "piece", "category", "number", "bin")
 
 
 class Vocabulary(NamedTuple):

@@ -1,0 +1,14 @@
+from numpy import ndarray
+
+from pusu.features._batch import Batch
+from pusu.features._tokenizer import Tokenizer
+from pusu.features._words import Words
+
+class NewWords:
+    words: Words
+
+class Extractor:
+    new_words: NewWords | None
+    def __init__(self, tokenizer: Tokenizer, words: Words, bag: bool, rich: bool) -> None: ...
+    def locate(self, batch: Batch) -> tuple[ndarray, ndarray]: ...
+    def collect(self, batch: Batch, start: int, stop: int) -> tuple[ndarray, ndarray, ndarray, ndarray]: ...
