@@ -112,6 +112,15 @@ def test_a_feed_saved_by_an_editor_reads_the_same(encoding):
     assert texts(data) == ["你好 café"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gb2312"])
+def test_a_stray_byte_costs_one_character(encoding):
+    declaration = f'<?xml version="1.0" encoding="{encoding}"?>'.encode()
+    data = declaration + rss(
+        f"<title>{'中文标题' * 10}</title>", "<title>cut# off</title>", encoding=encoding
+    )
+    assert texts(data.replace(b"#", b"\xe4")) == ["中文标题" * 10, "cut\ufffd off"]
+
+
 def test_a_bare_ampersand_loses_no_entry():
     assert texts(rss("<title>fish & chips</title>", post(2))) == ["fish & chips", "Post 2\nAbout 2"]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pusu.errors import InputError
 from pusu.sources.example import Example
+from pusu.sources.mail_text import codec_for
 
 MAX_FEED_BYTES = 50_000_000
 
@@ -19,6 +20,7 @@ _PROLOG = (
 _FEED_START = re.compile(_PROLOG + rb"<(?:\w+:)?(rss|feed|RDF)[\s>]", re.DOTALL | re.IGNORECASE)
 _PAGE_START = re.compile(rb"<(?:!doctype\s+html|html|head|body|script)[\s>]", re.IGNORECASE)
 _PAGE_TITLE = re.compile(rb"<title[^<>]*>([^<]{1,200})<", re.IGNORECASE)
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
 _HEAD = 8192
 
 
@@ -41,6 +43,7 @@ def read_feed(data: bytes, place: str, encoding: str | None = None) -> Iterator[
     if len(data) > MAX_FEED_BYTES:
         raise InputError(f"{place} is larger than {MAX_FEED_BYTES // 10**6} MB, the limit for a feed")
     _check_whole(_narrowed(data), place)
+    data, encoding = _mended(data, encoding)
     parsed = feedparser.parse(
         io.BytesIO(data),  # bare bytes would be tried as a file's name
         response_headers={"content-type": f"application/xml; charset={encoding}"} if encoding else {},
@@ -57,6 +60,17 @@ def read_feed(data: bytes, place: str, encoding: str | None = None) -> Iterator[
 def _narrowed(data: bytes) -> bytes:
     """Without its zero bytes, UTF-16 markup reads as ASCII."""
     return data.replace(b"\0", b"")
+
+
+def _mended(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+    """For one stray byte, as where a summary was cut in mid-character, feedparser garbles the whole feed."""
+    declared = _DECLARED.search(data, 0, 200)
+    for codec in filter(None, ["utf-8", codec_for(encoding or (declared[1].decode() if declared else ""))]):
+        text = data.decode(codec, "replace")
+        beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+        if "\0" not in text[:4] and 20 * text.count("\ufffd") <= beyond_ascii:
+            return text.encode(), "utf-8"
+    return data, encoding
 
 
 def _check_whole(data: bytes, place: str) -> None:

@@ -1,0 +1,148 @@
+"""Finding wrong labels: each example is judged by a model that has learned all but it and its copies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds, grounds
+from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels, sorted_labels
+from pusu.analysis.display import Block, Heading, Result, Table, counted, data_frame, name, names, percent
+from pusu.analysis.evaluate import new_classifier
+from pusu.analysis.splits import require_whole
+from pusu.features.items import Label, as_text
+from pusu.model.classifier import Classifier
+from pusu.terminal import excerpt
+
+PRINTED = 20
+
+
+class Suspect(NamedTuple):
+    case: Case  # its `predicted` is the likeliest label but the given one
+    doubt: float  # the probability that the label is not the given one
+    grounds: Grounds
+    copy_labels: list[Label]  # the other labels that copies of this text have
+
+    def to_dict(self) -> dict[str, Any]:
+        extra = {"doubt": self.doubt, "words": self.grounds.words, "copy_labels": self.copy_labels}
+        return {**self.case.to_dict(), **extra}
+
+
+def audit(
+    *data: Any, labels: Iterable[Label] | None = None, top: int | None = None, **options: Any
+) -> "Audit":
+    """Rank examples by how likely it is that their label is wrong.
+
+    `data` is texts and their labels, or sources, or what `pusu.read` returned. The suspects are the `top`
+    most doubtful examples; by default, all that the model would label otherwise. `options` are those of
+    `Classifier`.
+    """
+    if top is not None:
+        require_whole("top", top, 1)
+    examples = gather(data, labels)
+    examples.require_two_labels("an audit")
+    model = new_classifier({**examples.options, **options}).fit(examples.items, examples.labels)
+    return Audit(examples, model, top)
+
+
+class Audit(Result):
+    """`doubt` has a probability for every example, in the order given; `ranking` lists their positions."""
+
+    def __init__(self, data: Dataset, model: Classifier, top: int | None) -> None:
+        self.model, self.examples = model, len(data)
+        self._data, self._top = data, top
+        self._classes: list[Label] = np.asarray(model.classes_, dtype=object).tolist()
+        code = {label: number for number, label in enumerate(self._classes)}
+        given = np.arange(len(data)), np.array([code[label] for label in data.labels])
+        probabilities = np.array(model.leave_one_out(data.items, data.labels))
+        own = probabilities[given]
+        probabilities[given] = -1
+        self._rival, self._rival_probability = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        self.doubt = 1 - own
+        disputed = self._rival_probability > own
+        self.disputed = int(disputed.sum())
+        # By the given label's own probability, which keeps its digits where the doubt rounds to 1.
+        self.ranking = np.lexsort((own, ~disputed))
+        self._suspects: list[Suspect] = []
+
+        self._labels_of: dict[int, set[Label]] = defaultdict(set)
+        for item, label in zip(data.items, data.labels, strict=True):
+            self._labels_of[copy_key(item)].add(label)
+        self.notes = []
+        if conflicts := sum(len(labels) > 1 for labels in self._labels_of.values()):
+            self.notes.append(
+                f"{counted(conflicts, 'text stands', 'texts stand')} under more than one label."
+            )
+        if lone := lone_labels(data.labels):
+            self.notes.append(
+                f"A label with one example is always in doubt, and may be a typo: {names(lone)}."
+            )
+
+    @property
+    def suspects(self) -> list[Suspect]:
+        return self.first(self.examples)
+
+    def first(self, most: int) -> list[Suspect]:
+        """The most doubtful suspects. Each is explained when it is first asked for."""
+        most = min(most, self._top or self.disputed)
+        self._suspects += map(self._suspect, self.ranking[len(self._suspects) : most].tolist())
+        return self._suspects[:most]
+
+    def to_dict(self) -> dict[str, Any]:
+        suspects = [suspect.to_dict() for suspect in self.suspects]
+        return {
+            "examples": self.examples,
+            "disputed": self.disputed,
+            "suspects": suspects,
+            "notes": self.notes,
+        }
+
+    def to_pandas(self) -> Any:
+        """The suspects, most doubtful first, indexed by their position in the data."""
+        rows = [suspect.to_dict() for suspect in self.suspects]
+        columns = [*CASE_COLUMNS, "doubt", "words", "copy_labels"]
+        return data_frame(rows, index=self.ranking[: len(rows)], columns=columns)
+
+    def to_html(self) -> str:
+        from pusu.analysis.report.audit_page import audit_page
+
+        return audit_page(self)
+
+    def sentence(self) -> str:
+        return (
+            f"Judging each of {counted(self.examples, 'example')} without having learned it, the model disputes"
+            f" {counted(self.disputed, 'label')} ({percent(self.disputed / self.examples)})."
+        )
+
+    def dispute_table(self, most: int = 10) -> Table:
+        """Which labels are disputed in favour of which, commonest first."""
+        rows = self.ranking[: self.disputed].tolist()
+        pairs = Counter((self._data.labels[row], self._classes[self._rival[row]]) for row in rows)
+        cells = [[name(given), name(rival), f"{n:,}"] for (given, rival), n in pairs.most_common(most)]
+        return Table(["labelled", "looks like", "examples"], cells, "<<>")
+
+    def blocks(self) -> Iterator[Block]:
+        yield self.sentence()
+        if shown := self.first(self._top or PRINTED):
+            yield Heading(f"The {len(shown):,} most doubtful" if len(shown) > 1 else "The most doubtful")
+            rows = [
+                [
+                    case.place,
+                    percent(doubt),
+                    name(case.label),
+                    name(case.predicted),
+                    excerpt(" ".join(why.words[:4]), 32),
+                    excerpt(as_text(case.item), 50),
+                ]
+                for case, doubt, why, _ in shown
+            ]
+            yield Table(["where", "doubt", "label", "looks like", "because of", "text"], rows, "<>")
+
+    def _suspect(self, row: int) -> Suspect:
+        case = self._data.case(row, self._classes[self._rival[row]], float(self._rival_probability[row]))
+        disputed = case.probability > 1 - self.doubt[row]
+        against = case.label if disputed else case.predicted
+        explanation = self.model.explain(case.item, leave_out=case.label, against=against)
+        copies = sorted_labels(self._labels_of[copy_key(case.item)] - {case.label})
+        return Suspect(case, float(self.doubt[row]), grounds(case, explanation), copies)

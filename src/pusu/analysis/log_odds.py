@@ -1,0 +1,69 @@
+"""How much more one group uses a word than the others do, and whether chance could explain it.
+
+Every array has a row per word and a column per group. `expected` is what the counts would be if the word
+were the same to all groups, so its rows have the same sums as those of `counts`.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.analysis.metrics import Counts, Flags, Floats
+
+# The prior's size, as a share of each side's own. At 0.3, a word that only one side has gets its highest z.
+PRIOR = 0.3
+FALSE_DISCOVERIES = 0.05
+_LENGTH_STEPS = 64
+_RATES = np.logspace(-13, 2, 600)  # occurrences per unit of length
+
+
+def z_scores(counts: Counts, expected: Floats) -> Floats:
+    """Each group against the rest: the log-odds ratio under an informative Dirichlet prior, over its spread.
+
+    This is the measure of Monroe, Colaresi and Quinn (2008), with the pooled groups as the prior. One word
+    is a small part of a text, so its odds are taken as its rate.
+    """
+    total = counts.sum(axis=1, keepdims=True)
+    here, rest = np.maximum(expected, 1e-9), np.maximum(total - expected, 1e-9)
+    used_here, used_elsewhere = counts + PRIOR * here, total - counts + PRIOR * rest
+    log_odds = np.log(used_here / here) - np.log(used_elsewhere / rest)
+    z: Floats = log_odds / np.sqrt(1 / used_here + 1 / used_elsewhere)
+    return z
+
+
+def expected_entries(totals: Counts, lengths: Sequence[Floats]) -> Floats:
+    """How many entries of each group would hold a word that `totals` entries hold in all.
+
+    A word that is strewn at some rate falls into an entry with probability 1 - exp(-rate * length). So a
+    rare word is shared out by the groups' amounts of text, and "the" by their numbers of entries: neither
+    long entries nor short ones make a word look telling.
+    """
+    steps = (np.arange(_LENGTH_STEPS) + 0.5) / _LENGTH_STEPS
+    curves = [
+        len(group) * -np.expm1(-np.outer(_RATES, np.quantile(np.maximum(group, 1), steps))).mean(axis=1)
+        for group in lengths
+    ]
+    overall = np.sum(curves, axis=0)
+    return np.column_stack([np.interp(totals, overall, curve) for curve in curves])
+
+
+def beyond_chance(counts: Counts, expected: Floats, entries: Counts) -> Flags:
+    """Where a group's surplus passes a likelihood-ratio test, allowing for the number of words tried.
+
+    Among thousands of words some always look telling, so the bar is Benjamini and Hochberg's.
+    """
+    rows, groups = np.nonzero(counts > expected + 0.5)
+    total, due, size = counts.sum(axis=1)[rows], expected[rows, groups], entries[groups]
+
+    def cells(here: Floats) -> Floats:
+        return np.maximum([here, total - here, size - here, entries.sum() - size - total + here], 1e-9)
+
+    seen = cells(counts[rows, groups] - 0.5)  # Yates's correction, for small counts
+    statistic = np.maximum(2 * (seen * np.log(seen / cells(due))).sum(axis=0), 0)
+    p = np.array([math.erfc(root) / 2 for root in np.sqrt(statistic / 2).tolist()])
+    ranked = np.sort(p)
+    passed = ranked[ranked <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1) / counts.size]
+    found = np.zeros(counts.shape, bool)
+    found[rows, groups] = p <= passed.max(initial=-1)
+    return found

@@ -1,0 +1,205 @@
+// The scatter, the search box and the examples of a comparison. Users' text only ever goes into text nodes.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const [scatter, focus, search, matches, detail] = ["scatter", "focus", "search", "matches", "detail"].map(
+  (id) => document.getElementById(id),
+);
+const terms = data.terms.map(([word, total, counts, z, beyond], id) => ({ id, word, total, counts, z, beyond }));
+const twoGroups = data.groups.length === 2;
+const COLOURS = 6;
+const MOST_LABELS = 160;
+const MOST_MATCHES = 12;
+const LABEL_HEIGHT = 18;
+let group = 0;
+let chosen = null;
+
+function fill(node, attributes, children) {
+  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+  node.append(...children);
+  return node;
+}
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS(scatter.namespaceURI, tag), attributes, children);
+const number = (value) => value.toLocaleString("en");
+const colour = (index) => `c${index % COLOURS}`;
+const owner = (term) => term.z.indexOf(Math.max(...term.z));
+const beyondChance = (term, index) => Boolean((term.beyond >> index) & 1);
+
+function tone(term) {
+  const side = term.z[group] >= 0 ? group : owner(term);
+  return `${side === group || twoGroups ? colour(side) : "rest"} ${beyondChance(term, side) ? "" : "chance"}`;
+}
+
+// Scales and axes
+
+function frame(shown) {
+  const width = scatter.clientWidth;
+  const height = Math.round(Math.min(620, Math.max(460, width * 0.78)));
+  const box = { left: 36, right: width - 4, top: 26, bottom: height - 62 };
+  const totals = shown.map((term) => Math.log(term.total));
+  const [least, most] = [Math.min(...totals) - 0.25, Math.max(...totals) + 0.35];
+  // A few words lean far further than the rest, so the scale is compressed towards its ends.
+  const squeeze = (z) => Math.asinh(z / 8);
+  const leans = shown.map((term) => squeeze(term.z[group]));
+  const [low, high] = [1.1 * Math.min(-0.1, ...leans), 1.1 * Math.max(0.1, ...leans)];
+  const x = (total) => box.left + ((Math.log(total) - least) / (most - least)) * (box.right - box.left);
+  const y = (z) => box.bottom - ((squeeze(z) - low) / (high - low)) * (box.bottom - box.top);
+  return { width, height, box, x, y };
+}
+
+function spaced(values, position, from, to, gap) {
+  const kept = [];
+  for (const value of values) {
+    const at = position(value);
+    if (at >= from && at <= to && kept.every((other) => Math.abs(position(other) - at) >= gap)) kept.push(value);
+  }
+  return kept;
+}
+
+function axes({ height, box, x, y }) {
+  const round = [1, 5, 2].flatMap((step) => [0, 1, 2, 3, 4, 5, 6, 7].map((power) => step * 10 ** power));
+  const across = spaced(round, x, box.left, box.right - 22, 52).flatMap((total) => [
+    svg("line", { class: "grid", x1: x(total), x2: x(total), y1: box.top, y2: box.bottom }),
+    svg("text", { x: x(total), y: box.bottom + 38, "text-anchor": "middle" }, number(total)),
+  ]);
+  const upwards = spaced([0, ...round.flatMap((z) => [z, -z])], y, box.top, box.bottom, 30).flatMap((z) => [
+    svg("line", { class: z ? "grid" : "ideal", x1: box.left, x2: box.right, y1: y(z), y2: y(z) }),
+    svg("text", { x: box.left - 7, y: y(z) + 4, "text-anchor": "end" }, number(Math.abs(z))),
+  ]);
+  const [below, belowTone] = twoGroups ? [data.groups[1].name, colour(1)] : ["the other groups", "rest"];
+  return [
+    ...across,
+    ...upwards,
+    svg("text", { x: box.left - 7, y: 16, "text-anchor": "end" }, "z"),
+    svg("text", { class: `side ${colour(group)}`, x: box.left, y: 16 }, `↑ more in ${data.groups[group].name}`),
+    svg("text", { class: `side ${belowTone}`, x: box.left, y: box.bottom + 18 }, `↓ more in ${below}`),
+    svg("text", { x: (box.left + box.right) / 2, y: height - 4, "text-anchor": "middle" }, "entries that hold the word"),
+  ];
+}
+
+// Dots and labels
+
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const around = (x, y, reach) => ({ left: x - reach, right: x + reach, top: y - reach, bottom: y + reach });
+
+// The first free place beside a dot. Only the leading words may cover other dots, and none covers a label.
+function placeFor(point, width, box, taken, dots, leading) {
+  const [gap, half] = [6, LABEL_HEIGHT / 2];
+  const offsets = [
+    [gap, -half], [-gap - width, -half], [-width / 2, -4 - LABEL_HEIGHT], [-width / 2, 4],
+    [4, -LABEL_HEIGHT], [-4 - width, -LABEL_HEIGHT], [4, 0], [-4 - width, 0],
+  ];
+  const free = offsets
+    .map(([dx, dy]) => [point.x + dx, point.y + dy])
+    .map(([left, top]) => ({ left, top, right: left + width, bottom: top + LABEL_HEIGHT }))
+    .filter((p) => p.left >= box.left && p.right <= box.right && p.top >= box.top && p.bottom <= box.bottom)
+    .filter((place) => !taken.some((other) => overlap(place, other)));
+  return free.find((place) => !dots.some((dot) => overlap(place, dot))) ?? (leading ? free[0] : undefined);
+}
+
+function labels(points, box) {
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = `600 12.5px ${getComputedStyle(scatter).fontFamily}`;
+  const dots = points.map((point) => around(point.x, point.y, 2));
+  const byLean = (sign) =>
+    points.filter((p) => sign * p.term.z[group] > 0).sort((a, b) => sign * (b.term.z[group] - a.term.z[group]));
+  const sides = [byLean(1), byLean(-1)];
+  const inTurn = points.flatMap((_, rank) => sides.flatMap((side) => side[rank] ?? []));
+  const taken = [];
+  const placed = [];
+  [...new Set([...points.filter((point) => point.term === chosen), ...inTurn])].forEach((point, rank) => {
+    if (placed.length >= MOST_LABELS) return;
+    const { term } = point;
+    const place = placeFor(point, ruler.measureText(term.word).width + 3, box, taken, dots, rank < 24);
+    if (!place) return;
+    taken.push(place, around(point.x, point.y, 3));
+    const kind = `label ${tone(term)} ${term === chosen ? "chosen" : ""}`;
+    placed.push(svg("text", { class: kind, x: place.left + 1, y: place.top + 13, "data-term": term.id }, term.word));
+  });
+  return placed;
+}
+
+function draw() {
+  const shown = terms.filter((term) => term.id < data.plotted || term === chosen);
+  if (!shown.length) return;
+  const scales = frame(shown);
+  // Rare words share their counts, and so their place; a fixed nudge of less than one entry parts them.
+  const nudge = (term) => (((term.id * 0.618034) % 1) - 0.5) * 0.45;
+  const points = shown.map((term) => ({ term, x: scales.x(term.total + nudge(term)), y: scales.y(term.z[group]) }));
+  const dot = ({ term, x, y }) =>
+    svg("circle", { class: tone(term), cx: x, cy: y, r: 3, "data-term": term.id }, svg("title", {}, term.word));
+  const rings = points.filter((point) => point.term === chosen);
+  scatter.setAttribute("height", scales.height);
+  scatter.replaceChildren(
+    ...axes(scales),
+    ...points.map(dot).reverse(),
+    ...rings.map(({ x, y }) => svg("circle", { class: "ring", cx: x, cy: y, r: 6 })),
+    ...labels(points, scales.box),
+  );
+}
+
+// The chosen word
+
+function usage(term) {
+  const shares = data.groups.map(({ entries }, index) => term.counts[index] / entries);
+  const order = shares.map((_, index) => index).sort((a, b) => shares[b] - shares[a]);
+  return order.slice(0, 6).map((index) => {
+    const length = html("i", {});
+    length.style.width = `${(100 * shares[index]) / shares[order[0]] || 0}%`;
+    const { name, entries } = data.groups[index];
+    const count = html("small", { class: "counts" }, `${number(term.counts[index])} of ${number(entries)}`);
+    const parts = [html("span", { class: "word" }, name), html("span", { class: "track" }, length), count];
+    return html("li", { class: `bar ${colour(index)}` }, ...parts);
+  });
+}
+
+function quotation([index, sentence, start, end]) {
+  const characters = Array.from(data.sentences[sentence]); // the offsets count code points
+  const part = (from, to) => characters.slice(from, to).join("");
+  const source = html("cite", {}, data.groups[index].name);
+  const marked = html("mark", {}, part(start, end));
+  return html("blockquote", { class: colour(index) }, part(0, start), marked, part(end), source);
+}
+
+function choose(term) {
+  chosen = term;
+  const side = owner(term);
+  const doubt = beyondChance(term, side) ? "" : " Chance could explain that.";
+  const quotes = (data.quotes[term.id] ?? []).map(quotation);
+  detail.replaceChildren(
+    html("h3", {}, term.word),
+    html("p", { class: "hint" }, `Leans to ${data.groups[side].name}, z = ${term.z[side].toFixed(1)}.${doubt}`),
+    html("ol", {}, ...usage(term)),
+    ...(quotes.length ? quotes : [html("p", { class: "hint" }, "The page has no room for an example of this one.")]),
+  );
+  draw();
+}
+
+function find() {
+  const query = search.value.trim().toLowerCase().normalize("NFKC");
+  const closeness = ({ word }) => (word === query ? 0 : word.startsWith(query) ? 1 : 2);
+  const found = query ? terms.filter(({ word }) => word.includes(query)) : [];
+  found.sort((a, b) => closeness(a) - closeness(b));
+  const chip = (term) => html("button", { class: "chip", "data-term": term.id }, term.word);
+  matches.replaceChildren(...found.slice(0, MOST_MATCHES).map(chip));
+  if (found.length) choose(found[0]);
+  else if (query) detail.replaceChildren(`None of the ${number(terms.length)} words and phrases here matches.`);
+}
+
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("[data-term]");
+  if (!target) return;
+  choose(terms[target.dataset.term]);
+  detail.scrollIntoView({ block: "nearest" });
+});
+search.addEventListener("input", find);
+focus.addEventListener("change", () => {
+  group = focus.selectedIndex;
+  draw();
+});
+window.addEventListener("resize", draw);
+focus.append(...data.groups.map(({ name }) => html("option", {}, `${name} against the rest`)));
+focus.hidden = twoGroups;
+if (terms.length) choose(terms[0]);

@@ -1,0 +1,30 @@
+"""List the examples whose label is probably wrong, with the words that say so.
+
+Each example is judged by a model that has learned all the others, but neither it nor its copies.
+
+examples:
+  pusu audit comments.csv
+  pusu audit fudan/train --top 50 --report suspects.html
+"""
+
+import argparse
+
+from pusu.cli import arguments, results
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    results.add_options(
+        parser, top=None, top_help="list N suspects (default: 20; in JSON, all disputed labels)"
+    )
+    arguments.add_sources(parser)
+    verdicts = ["--flag", "--no-flag", "--max-false-positives", "--max-missed", "--unsure-below"]
+    arguments.add_model_options(parser, without=[*verdicts, "--min-count", "--max-features", "--max-memory"])
+
+
+def run(args: argparse.Namespace) -> None:
+    from pusu.analysis.audit import audit
+
+    arguments.check_output(args.report, args.sources)
+    results.show(
+        audit(results.loaded(args, args.sources), top=args.top, **arguments.model_params(args)), args
+    )

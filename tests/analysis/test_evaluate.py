@@ -1,0 +1,141 @@
+import json
+
+import numpy as np
+import pytest
+
+import pusu
+from pusu.errors import InputError, OptionError
+from support import ROOT, package, shared, text_set
+
+COMMENTS = ROOT / "examples/comments.csv"
+
+
+@pytest.fixture(scope="module")
+def sms():
+    model = pusu.Classifier().fit(*text_set("sms-spam", "train"))
+    return model, pusu.evaluate(*text_set("sms-spam", "test"), model=model)
+
+
+@pytest.mark.parametrize(("method", "most"), [("textbook", 0.06), ("auto", 0.05)])
+def test_the_textbooks_hold_out_test_has_a_low_mean_error(method, most):
+    result = pusu.evaluate(shared("textbook/email"), method=method, holdout=10, repeat=200)
+    assert 1 - result.accuracy <= most
+    assert (result.examples, result.predictions, len(result.round_errors)) == (50, 2000, 200)
+    assert result.accuracy_interval[0] < result.accuracy - 0.05  # 2,000 tests of 50 texts are still 50 texts
+
+
+def test_figures_on_a_test_set_equal_scikit_learns(sms):
+    (model, result), (texts, labels) = sms, text_set("sms-spam", "test")
+    reference, predicted = package("sklearn.metrics"), model.predict(texts)
+    matrix = reference.confusion_matrix(labels, predicted)
+    assert result.accuracy == pytest.approx(reference.accuracy_score(labels, predicted))
+    assert result.macro_f1 == pytest.approx(reference.f1_score(labels, predicted, average="macro"))
+    assert result.confusion.tolist() == matrix.tolist()
+    assert (result.false_positives, result.false_negatives) == (matrix[0, 1], matrix[1, 0])
+    assert [sum(result.actions[kind].values()) for kind in ("good", "bad")] == matrix.sum(axis=1).tolist()
+    assert (
+        sorted(case.id for case in result.mistakes) == np.flatnonzero(predicted != np.array(labels)).tolist()
+    )
+
+
+def test_the_result_prints_displays_and_becomes_frames(sms):
+    package("pandas")
+    _, result = sms
+    assert f"{result.accuracy:.1%}" in str(result)
+    assert "<table>" in result._repr_html_()
+    assert result.to_pandas().loc["spam", "recall"] == result.labels["spam"].recall
+    assert result.to_pandas("confusion").loc["spam", "ham"] == result.false_negatives
+    assert result.to_pandas("mistakes")["probability"].is_monotonic_decreasing
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["confusion"]["ham"]["ham"] > 800
+
+
+def test_the_test_part_is_never_learned():
+    texts, labels = [f"word{number}" for number in range(100)], ["a", "b"] * 50
+    assert pusu.evaluate(texts, labels, method="multinomial").accuracy == 0.5
+
+
+def test_a_seed_fixes_the_splits():
+    def errors(seed):
+        return pusu.evaluate(COMMENTS, holdout=0.2, repeat=5, seed=seed, method="multinomial").round_errors
+
+    assert errors(1) == errors(1) != errors(2)
+
+
+def test_every_way_of_giving_examples_gives_the_same_result():
+    reading = pusu.read(COMMENTS)
+    frame = package("pandas").read_csv(COMMENTS).set_axis(range(300, 0, -1))
+    ways = [[COMMENTS], [reading], [iter(reading.texts), np.array(reading.labels)], [frame.text, frame.label]]
+    assert len({str(pusu.evaluate(*way, method="multinomial").confusion) for way in ways}) == 1
+
+
+def test_copies_in_the_training_part_are_warned_of(tmp_path):
+    reading = pusu.read(COMMENTS)
+    texts, labels = reading.texts, reading.labels
+    assert pusu.evaluate(reading).notes == []
+    assert pusu.evaluate(texts * 2, labels * 2).also_in_training > 400
+
+    test = [text.upper() for text in texts[190:]], labels[190:]
+    given = pusu.evaluate(*test, train=(texts[:200], labels[:200]))
+    assert "10 of the 110 test texts also stand in the training part" in str(given)
+    assert given.unseen_accuracy < given.accuracy
+
+    taught = pusu.Filter(tmp_path / "filter")
+    for text, label in zip(texts[185:195], labels[185:195], strict=True):
+        taught.learn(text, label)
+    assert pusu.evaluate(*test, model=taught).also_in_training == 5
+
+
+def test_labels_from_a_file_match_a_models_integers():
+    model = pusu.Classifier("multinomial").fit(["good day", "bad day"], [0, 1])
+    assert pusu.evaluate(["good", "bad"], ["0", "1"], model=model).accuracy == 1
+
+
+def test_labels_that_the_model_lacks_are_named():
+    model = pusu.Classifier("multinomial").fit(["good day", "bad day"], ["yes", "no"])
+    result = pusu.evaluate(["good", "bad"], ["yes", "maybe"], model=model)
+    assert result.accuracy == 0.5
+    assert "never learned maybe" in result.notes[0]
+    with pytest.raises(InputError, match="none of the model's"):
+        pusu.evaluate(["good", "bad"], ["1", "0"], model=model)
+
+
+@pytest.mark.parametrize("options", [{}, {"flag": "spam"}, {"priors": {"a": 0.4, "b": 0.4, "spam": 0.2}}])
+def test_a_label_that_some_folds_lack_is_no_error(options):
+    result = pusu.evaluate([f"text {n}" for n in range(11)], ["a", "b"] * 5 + ["spam"], **options)
+    assert result.labels["spam"].recall == 0
+    assert "one example" in result.notes[0]
+
+
+def test_rows_of_a_table_are_scored_and_reported():
+    rows = [{"colour": ["red", "blue"][n % 2], "size": n % 7, "note": f"item {n}"} for n in range(60)]
+    result = pusu.evaluate(rows, [n % 2 if n else 1 for n in range(60)])
+    assert [case.id for case in result.mistakes] == [0]
+    assert "colour: red" in result.to_html()
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"folds": 1}, OptionError, "2 or more"),
+        ({"folds": 7}, InputError, "only 6 examples"),
+        ({"holdout": 5}, InputError, "too few to learn from"),
+        ({"holdout": 1.5}, OptionError, "share between 0 and 1"),
+        ({"holdout": 2, "folds": 2}, OptionError, "not both"),
+        ({"repeat": 0}, OptionError, "1 or more"),
+        ({"model": "m.pusu", "folds": 2}, OptionError, "split the data"),
+        ({"model": "m.pusu", "method": "textbook"}, OptionError, "keeps its own options"),
+        ({"methd": "textbook"}, OptionError, "methd"),
+    ],
+)
+def test_senseless_options_are_refused(options, error, message):
+    with pytest.raises(error, match=message):
+        pusu.evaluate(list("abcdef"), [0, 1] * 3, **options)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [((["a", "b"], [0]), "2 texts but 1"), (([], []), "no examples"), ((["a", "b"], [0, 0]), "two labels")],
+)
+def test_unusable_examples_are_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        pusu.evaluate(*data)
