@@ -1,4 +1,4 @@
-"""The errors that pusu raises on purpose. Each message names the cause, and is fit to show a user as it is."""
+"""The errors that pusu raises on purpose. Each message names the cause, and is fit to show a user."""
 
 import importlib
 from types import ModuleType
