@@ -5,14 +5,14 @@ A decision, its lesson and the note for the site are written in one transaction 
 
 import json
 import sqlite3
-import time
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pusu.errors import InputError, PusuError
 from pusu.features.items import Item, Label, as_text
-from pusu.filter import queue_order
+from pusu.filter import queue_tables as tables
+from pusu.filter.queue_tables import Comment, Decision, Tray
 from pusu.filter.queue_trust import sides, trust
 from pusu.model.verdict import Verdict
 
@@ -24,8 +24,9 @@ MAX_WAITING = 10_000
 MAX_PAST = 1_000_000
 MAX_COMMENT_LENGTH = 100_000
 BLOCKS_KEPT = 5_000
+POOL = 2_000  # past comments that are scored each time the next few are chosen
+_RANKED_LENGTH = 2_000  # characters of each, so that long ones keep no verdict waiting
 
-Tray: TypeAlias = Literal["waiting", "blocked", "past"]
 _ACTION_IN = {"waiting": "review", "blocked": "block"}
 
 
@@ -39,30 +40,6 @@ class NotFoundError(PusuError, LookupError):
 
 class NoFlagError(PusuError):
     """The filter flags no label as bad, so it cannot moderate."""
-
-
-class Comment(NamedTuple):
-    number: int  # 0 until it is stored
-    id: str
-    site_id: str | int | None
-    tray: Tray
-    decided: bool
-    shuffle: int
-    time: float
-    reason: str | None
-    text: str
-    replaced: str | None
-
-
-_COLUMNS = ", ".join(Comment._fields)
-
-
-class Decision(NamedTuple):
-    cursor: int
-    id: str | int
-    action: Literal["pass", "block", "review"]
-    label: Label | None
-    time: float
 
 
 class Counts(NamedTuple):
@@ -81,10 +58,10 @@ class Queue:
         id = str(site_id)
         verdict = self._judge(text)
         with self.filter.ledger.reading() as db:
-            if verdict.action == "pass" and not _find(db, "id", id) and not self.filter.lesson(id):
+            if verdict.action == "pass" and not tables.find(db, "id", id) and not self.filter.lesson(id):
                 return verdict  # most comments, and they cost no write
         with self.filter.ledger.writing() as db:
-            kept, lesson = _find(db, "id", id), self.filter.lesson(id)
+            kept, lesson = tables.find(db, "id", id), self.filter.lesson(id)
             if kept and kept.site_id is not None and kept.text == text and not kept.decided:
                 return verdict._replace(action=_ACTION_IN[kept.tray], reason=kept.reason)
             if lesson and _is_same(text, lesson.item):
@@ -106,12 +83,12 @@ class Queue:
         given = [_checked_text(item, place) for place, item in enumerate(items, 1)]
         texts = {self.filter.lesson_id(text): text for text in given if text.strip()}
         with self.filter.ledger.writing() as db:
-            new = [id for id in texts if not _find(db, "id", id) and not self.filter.lesson(id)]
-            total = _count(db, "past") + len(new)
+            new = [id for id in texts if not tables.find(db, "id", id) and not self.filter.lesson(id)]
+            total = tables.count(db, "past") + len(new)
             if total > MAX_PAST:
                 raise QueueFullError(f"the queue holds {MAX_PAST:,} past comments, not {total:,}")
             for id in new:
-                _store(db, _new_comment(id, None, "past", texts[id], None))
+                tables.store(db, tables.new_comment(id, None, "past", texts[id], None))
         return len(new), len(given) - len(new)
 
     def withdraw(self, id: str) -> None:
@@ -124,30 +101,32 @@ class Queue:
     def upcoming(self, limit: int) -> list[Comment]:
         """What to ask next: waiting comments, oldest first, and then the most informative past ones."""
         with self.filter.ledger.reading() as db:
-            waiting = _open(db, "waiting", "ORDER BY number LIMIT ?", limit)
+            waiting = tables.undecided(db, "waiting", "ORDER BY number LIMIT ?", limit)
             if len(waiting) == limit:
                 return waiting
             # The pool is a window on the shuffled comments, which moves on as lessons are added.
             start = zlib.crc32(str(self.filter.summary().examples).encode())
-            pool = _open(db, "past", "AND shuffle >= ? ORDER BY shuffle LIMIT ?", start, queue_order.POOL)
-            room = queue_order.POOL - len(pool)
-            pool += _open(db, "past", "AND shuffle < ? ORDER BY shuffle LIMIT ?", start, room)
-        verdicts = self.filter.classify_many([comment.text for comment in pool])
-        return waiting + [pool[i] for i in queue_order.most_informative(verdicts, limit - len(waiting))]
+            pool = tables.undecided(db, "past", "AND shuffle >= ? ORDER BY shuffle LIMIT ?", start, POOL)
+            room = POOL - len(pool)
+            pool += tables.undecided(db, "past", "AND shuffle < ? ORDER BY shuffle LIMIT ?", start, room)
+        # The most doubtful teach the most. Mixing in random ones, or favouring long ones, measured worse.
+        verdicts = self.filter.model.classify_many([comment.text[:_RANKED_LENGTH] for comment in pool])
+        order = sorted(range(len(pool)), key=lambda i: abs(verdicts[i].log_odds or 0))
+        return waiting + [pool[i] for i in order[: limit - len(waiting)]]
 
     def blocks(self, limit: int) -> list[Comment]:
         """The latest comments that were blocked without a moderator."""
         with self.filter.ledger.reading() as db:
-            return _open(db, "blocked", "ORDER BY number DESC LIMIT ?", limit)
+            return tables.undecided(db, "blocked", "ORDER BY number DESC LIMIT ?", limit)
 
     def counts(self) -> Counts:
         with self.filter.ledger.reading() as db:
-            return Counts(_count(db, "waiting"), _count(db, "past"), _count(db, "blocked"))
+            return Counts(tables.count(db, "waiting"), tables.count(db, "past"), tables.count(db, "blocked"))
 
     def decide(self, number: int, action: Literal["pass", "block"], label: Label | None = None) -> Label:
         """Approve or reject a comment, which teaches it under `label`, or the likeliest label that fits."""
         with self.filter.ledger.writing() as db:
-            comment = _find(db, "number", number)
+            comment = tables.find(db, "number", number)
             if not comment or comment.decided:
                 raise NotFoundError("that comment has been decided, edited or withdrawn in the meantime")
             if label is None:
@@ -162,7 +141,7 @@ class Queue:
     def undo(self, number: int) -> None:
         """Put a decided comment back where it was, and un-teach it."""
         with self.filter.ledger.writing() as db:
-            comment = _find(db, "number", number)
+            comment = tables.find(db, "number", number)
             if not comment or not comment.decided:
                 raise NotFoundError("there is no decision on that comment to undo")
             if comment.replaced:
@@ -170,8 +149,8 @@ class Queue:
                 self.filter.learn(text, label, id=comment.id)
             else:
                 self.filter.forget(comment.id)
-            _store(db, comment._replace(decided=False, replaced=None))
-            _tell_site(db, comment, _ACTION_IN.get(comment.tray), None)
+            tables.store(db, comment._replace(decided=False, replaced=None))
+            tables.tell_site(db, comment, _ACTION_IN.get(comment.tray), None)
 
     def teach(
         self, items: Sequence[Item], labels: Sequence[Label], ids: Sequence[str | None]
@@ -179,7 +158,11 @@ class Queue:
         """Teach lessons. One that has a kept comment's id and text is also the decision on that comment."""
         with self.filter.ledger.writing() as db:
             names = [id or self.filter.lesson_id(item) for item, id in zip(items, ids, strict=True)]
-            kept = {id: (comment, self.filter.lesson(id)) for id in names if (comment := _find(db, "id", id))}
+            kept = {
+                id: (comment, self.filter.lesson(id))
+                for id in names
+                if (comment := tables.find(db, "id", id))
+            }
             taught = self.filter.learn_many(items, labels, names)
             for item, label, (id, outcome) in zip(items, labels, taught, strict=True):
                 if id not in kept or outcome in ("conflict", "repeated"):
@@ -189,8 +172,8 @@ class Queue:
                     continue
                 if not comment.decided:
                     replaced = json.dumps([as_text(before.item), before.label]) if before else None
-                    _store(db, comment._replace(decided=True, replaced=replaced))
-                _tell_site(db, comment, self._action(label), label)
+                    tables.store(db, comment._replace(decided=True, replaced=replaced))
+                tables.tell_site(db, comment, self._action(label), label)
         return taught
 
     def decisions(self, after: int, limit: int) -> list[Decision]:
@@ -218,11 +201,11 @@ class Queue:
 
     def _keep(self, db: sqlite3.Connection, site_id: str | int, text: str, verdict: Verdict) -> None:
         tray: Tray = "blocked" if verdict.action == "block" else "waiting"
-        if tray == "waiting" and _count(db, tray) >= self.max_waiting:
+        if tray == "waiting" and tables.count(db, tray) >= self.max_waiting:
             raise QueueFullError(f"the review queue is full, with {self.max_waiting:,} comments waiting")
-        _store(db, _new_comment(str(site_id), site_id, tray, text, verdict.reason))
+        tables.store(db, tables.new_comment(str(site_id), site_id, tray, text, verdict.reason))
         if tray == "blocked":
-            oldest = _open(db, tray, "ORDER BY number DESC LIMIT -1 OFFSET ?", BLOCKS_KEPT)
+            oldest = tables.undecided(db, tray, "ORDER BY number DESC LIMIT -1 OFFSET ?", BLOCKS_KEPT)
             db.executemany("DELETE FROM comments WHERE number = ?", [(old.number,) for old in oldest])
 
 
@@ -241,38 +224,3 @@ def _checked_text(item: Item, place: int) -> str:
 def _is_same(text: str, item: Item) -> bool:
     """White space does not count, as it does not in a lesson's identity."""
     return isinstance(item, str) and text.split() == item.split()
-
-
-def _new_comment(id: str, site_id: str | int | None, tray: Tray, text: str, reason: str | None) -> Comment:
-    return Comment(0, id, site_id, tray, False, zlib.crc32(text.encode()), time.time(), reason, text, None)
-
-
-def _store(db: sqlite3.Connection, comment: Comment) -> None:
-    db.execute(
-        f"REPLACE INTO comments ({_COLUMNS}) VALUES (nullif(?, 0){', ?' * (len(comment) - 1)})", comment
-    )
-
-
-def _find(db: sqlite3.Connection, column: Literal["id", "number"], value: object) -> Comment | None:
-    row = db.execute(f"SELECT {_COLUMNS} FROM comments WHERE {column} = ?", (value,)).fetchone()
-    return Comment(*row) if row else None
-
-
-def _open(db: sqlite3.Connection, tray: Tray, rest: str, *values: int) -> list[Comment]:
-    """Undecided comments. The tray is spelled out in the query so that SQLite can use a partial index."""
-    query = f"SELECT {_COLUMNS} FROM comments WHERE NOT decided AND tray = '{tray}' {rest}"
-    return [Comment(*row) for row in db.execute(query, values)]
-
-
-def _count(db: sqlite3.Connection, tray: Tray) -> int:
-    return int(
-        db.execute("SELECT count(*) FROM comments WHERE NOT decided AND tray = ?", (tray,)).fetchone()[0]
-    )
-
-
-def _tell_site(db: sqlite3.Connection, comment: Comment, action: str | None, label: Label | None) -> None:
-    if comment.site_id is not None:
-        db.execute(
-            "REPLACE INTO decisions (id, site_id, action, label, time) VALUES (?, ?, ?, ?, ?)",
-            (comment.id, comment.site_id, action, label, time.time()),
-        )

@@ -1,7 +1,14 @@
 """The review queue's tables, which live in the ledger's file and share its transactions."""
 
 import sqlite3
+import time
+import zlib
 from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeAlias
+
+from pusu.features.items import Label
+
+Tray: TypeAlias = Literal["waiting", "blocked", "past"]
 
 # `site_id` and `label` have no type, so that SQLite gives an integer back as an integer.
 SCHEMA = """
@@ -28,6 +35,65 @@ CREATE TABLE IF NOT EXISTS decisions (
     time REAL NOT NULL
 );
 """
+
+
+class Comment(NamedTuple):
+    number: int  # 0 until it is stored
+    id: str
+    site_id: str | int | None
+    tray: Tray
+    decided: bool
+    shuffle: int
+    time: float
+    reason: str | None
+    text: str
+    replaced: str | None
+
+
+_COLUMNS = ", ".join(Comment._fields)
+
+
+class Decision(NamedTuple):
+    cursor: int
+    id: str | int
+    action: Literal["pass", "block", "review"]
+    label: Label | None
+    time: float
+
+
+def new_comment(id: str, site_id: str | int | None, tray: Tray, text: str, reason: str | None) -> Comment:
+    return Comment(0, id, site_id, tray, False, zlib.crc32(text.encode()), time.time(), reason, text, None)
+
+
+def store(db: sqlite3.Connection, comment: Comment) -> None:
+    db.execute(
+        f"REPLACE INTO comments ({_COLUMNS}) VALUES (nullif(?, 0){', ?' * (len(comment) - 1)})", comment
+    )
+
+
+def find(db: sqlite3.Connection, column: Literal["id", "number"], value: object) -> Comment | None:
+    row = db.execute(f"SELECT {_COLUMNS} FROM comments WHERE {column} = ?", (value,)).fetchone()
+    return Comment(*row) if row else None
+
+
+def undecided(db: sqlite3.Connection, tray: Tray, rest: str, *values: int) -> list[Comment]:
+    """Undecided comments. The tray is spelled out in the query so that SQLite can use a partial index."""
+    query = f"SELECT {_COLUMNS} FROM comments WHERE NOT decided AND tray = '{tray}' {rest}"
+    return [Comment(*row) for row in db.execute(query, values)]
+
+
+def count(db: sqlite3.Connection, tray: Tray) -> int:
+    return int(
+        db.execute("SELECT count(*) FROM comments WHERE NOT decided AND tray = ?", (tray,)).fetchone()[0]
+    )
+
+
+def tell_site(db: sqlite3.Connection, comment: Comment, action: str | None, label: Label | None) -> None:
+    if comment.site_id is not None:
+        db.execute(
+            "REPLACE INTO decisions (id, site_id, action, label, time) VALUES (?, ?, ?, ?, ?)",
+            (comment.id, comment.site_id, action, label, time.time()),
+        )
 
 
 def erase(db: sqlite3.Connection, ids: Iterable[str]) -> int:

@@ -2,7 +2,8 @@
 
 from starlette.concurrency import run_in_threadpool
 
-from pusu.filter.queue import Comment, Queue
+from pusu.filter.queue import Queue
+from pusu.filter.queue_tables import Comment
 from pusu.filter.queue_trust import sides, trust
 from pusu.serve import shapes
 from pusu.serve.access import Role

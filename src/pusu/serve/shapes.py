@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from pusu.filter.phrases import MAX_PHRASE_LENGTH, ListName
-from pusu.filter.queue import MAX_COMMENT_LENGTH, Tray
+from pusu.filter.queue import MAX_COMMENT_LENGTH
+from pusu.filter.queue_tables import Tray
 
 MAX_BODY = 8 * 2**20
 MAX_BATCH = 1000
