@@ -1,0 +1,53 @@
+# Needs Python 3.11 or later, and a C compiler. Each target installs what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+BUILT_FROM := pyproject.toml setup.py $(wildcard src/pusu/*/*.pyx src/pusu/*/*.pxd)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: help demo test lint setup clean
+
+help:
+	@echo 'make demo    train on examples/comments.csv and explain some verdicts'
+	@echo 'make test    run the tests; TESTS="tests/model -k merge" picks some'
+	@echo 'make lint    check the style and the types'
+	@echo 'make setup   install everything, so that `make test` tests Spark too (needs Java 17 or later)'
+	@echo 'make clean   remove .venv and all that was built'
+
+demo: .venv/has-core
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+test: .venv/has-test
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: .venv/has-all
+
+clean:
+	rm -rf .venv build dist src/*.egg-info src/pusu/*/*.so
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'pusu needs Python 3.11 or later. Name one: make $(MAKECMDGOALS) PYTHON=python3.12' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+# Installing compiles the kernel, so each of these also marks the smaller sets that it covers.
+.venv/has-core: $(BUILT_FROM) | $(BIN)/pip
+	@echo 'Installing pusu and compiling its kernel, which takes a minute or two.'
+	$(INSTALL) .
+	@touch $@
+
+.venv/has-test: $(BUILT_FROM) | $(BIN)/pip
+	$(INSTALL) '.[test]'
+	@touch $@ .venv/has-core
+
+.venv/has-dev: $(BUILT_FROM) | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/has-core .venv/has-test
+
+.venv/has-all: $(BUILT_FROM) | $(BIN)/pip
+	$(INSTALL) '.[dev,spark]'
+	@touch $@ .venv/has-core .venv/has-test .venv/has-dev

@@ -1,0 +1,79 @@
+"""Installed as users install it, in an empty environment, pusu does its main job away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+from support import ROOT, absent, package, program
+
+NOT_SOURCE = shutil.ignore_patterns(
+    ".*", "build", "dist", "*.egg-info", "__pycache__", "*.so", "*.pyd", "*.pusu"
+)
+
+
+def call(*command, cwd, stdin=""):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(
+        command, cwd=cwd, env=environment, input=stdin, capture_output=True, encoding="utf-8", timeout=1200
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def assert_works_once_installed(requirement, folder):
+    venv.create(folder / "env", with_pip=True)
+    programs = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
+    call(programs / "python", "-m", "pip", "install", "--no-compile", requirement, cwd=folder)
+    home = call(programs / "python", "-c", "import pusu; print(pusu.__file__)", cwd=folder)
+    assert home.startswith(str(folder / "env"))
+
+    def pusu(command, stdin=""):
+        return call(programs / "pusu", *command.split(), cwd=folder, stdin=stdin)
+
+    shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
+    assert json.loads(pusu("train comments.csv -o model --json"))["examples"] == 300
+    verdicts = pusu("predict -m model --format jsonl", "you worthless idiot\n謝謝分享\n").splitlines()
+    assert [json.loads(line)["label"] for line in verdicts] == ["abusive", "ok"]
+    assert "idiot" in pusu("explain -m model idiot")
+    # These reach the packaged styles and scripts, and the dependencies that only mail and feeds load.
+    pusu("compare ny=ny.rss sf=sf.atom --report report.html")
+    assert "<style" in (folder / "report.html").read_text(encoding="utf-8")
+    pusu("learn -m inbox ham=mail/inbox.mbox spam=mail/junk.mbox")
+    assert json.loads(pusu("predict -m inbox mail/prize.eml --format jsonl"))["label"] == "spam"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """`build` makes the sdist first, and the wheel from that."""
+    package("build")
+    folder = tmp_path_factory.mktemp("build")
+    shutil.copytree(ROOT, folder / "source", ignore=NOT_SOURCE)
+    call(sys.executable, "-m", "build", "--outdir", "dist", "source", cwd=folder)
+    (built,) = folder.glob("dist/*.whl")
+    return built
+
+
+def test_the_wheel_holds_every_file_of_the_package_and_no_cython_source(wheel):
+    source = wheel.parent.parent / "source" / "src"
+    files = [path.relative_to(source) for path in (source / "pusu").rglob("*") if path.is_file()]
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name for name in archive.namelist() if name.startswith("pusu/")}
+    compiled = {name for name in names if name.endswith((".so", ".pyd"))}
+    assert names - compiled == {path.as_posix() for path in files if path.suffix not in (".pyx", ".pxd")}
+    assert len(compiled) == sum(path.suffix == ".pyx" for path in files)
+
+
+def test_a_wheel_built_from_the_sdist_works(wheel, tmp_path):
+    assert_works_once_installed(wheel, tmp_path)
+
+
+def test_an_install_from_the_last_commit_works(tmp_path):
+    program("git")
+    if not (ROOT / ".git").exists():
+        absent("the git repository")
+    assert_works_once_installed(f"git+{ROOT.as_uri()}", tmp_path)
