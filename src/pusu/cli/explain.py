@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--row", type=arguments.count, metavar="N", help="which row, line or mail of the file"
     )
     parser.add_argument(
-        "--top", type=arguments.count, metavar="N", help="with --json, keep the N strongest features"
+        "--top", type=arguments.count, metavar="N", help="list N words (default: 10; in JSON, all)"
     )
     arguments.add_json(parser)
     arguments.add_reading_options(parser, columns=False)
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         return
     if wants_colour():
         print(_coloured(explanation, model.summary().flagged), end="")
-    print(safe_lines(explanation))
+    print(safe_lines(explanation.text(args.top) if args.top else explanation))
 
 
 def _typed(words: list[str], model: "Classifier | Filter") -> Item:

@@ -69,6 +69,8 @@ class Content(ExitStack):
         return itertools.chain([self.head], self._rest)
 
     def stream(self) -> BinaryIO:
+        if not self.live and len(self.head) < CHUNK:
+            return io.BytesIO(self.head)
         return io.BufferedReader(_ChunkReader(self.chunks()))
 
     def whole(self, limit: int) -> bytes:
@@ -111,11 +113,13 @@ class Content(ExitStack):
 
     def _read(self) -> Iterator[bytes]:
         file = self._file
+        # Making a large buffer would cost more than reading a small file.
+        wanted = min(CHUNK, max(self.size, 4096)) if self._is_seekable else CHUNK
         while True:
             if self.live and self._on_wait:
                 self._on_wait()
             try:
-                chunk = file.read(CHUNK)
+                chunk = file.read(wanted)
             except OSError as error:
                 raise InputError(f"cannot read {self.place}: {error.strerror}") from error
             if chunk is None:  # whoever started pusu left the pipe non-blocking, and it is empty for now
