@@ -1,0 +1,70 @@
+"""Cutting counts into shards by feature, and putting shards together again.
+
+A shard is a snapshot with some of the features. What is counted per example and not per feature (the
+examples, their scripts, the Gaussian moments) is whole in every shard, so that each knows all the labels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features.keys import FIRST_WORD, ID, family_of
+from pusu.model.counts import Counts
+from pusu.model.snapshot import PRUNABLE, Snapshot, renumbered
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def split(snapshot: Snapshot, shards: int) -> Iterator[Snapshot]:
+    """The shards, in order. A feature falls in the same one whatever else its snapshot holds."""
+    return _halves(snapshot, _stirred(_common_keys(snapshot)) % np.uint64(shards), 0, shards)
+
+
+def _halves(snapshot: Snapshot, shard: ndarray, start: int, stop: int) -> Iterator[Snapshot]:
+    """Selecting takes time for every word, so it is done on ever smaller snapshots."""
+    if stop - start == 1:
+        yield snapshot
+        return
+    middle = (start + stop) // 2
+    for keep, edges in ((shard < middle, (start, middle)), (shard >= middle, (middle, stop))):
+        yield from _halves(snapshot.select(keep), shard[keep], *edges)
+
+
+def _common_keys(snapshot: Snapshot) -> ndarray:
+    """The keys, with a hash of each word's spelling for its number, which differs from task to task."""
+    codes = np.frombuffer(snapshot.spellings.encode("utf-32-le", "surrogatepass"), "<u4")
+    running = np.cumsum(np.append(np.uint64(0), _stirred(codes.astype(np.uint64))))
+    hashes = np.diff(running[np.append(0, np.cumsum(snapshot.lengths, dtype=np.int64))])
+    words = (hashes % (ID - np.uint64(FIRST_WORD))).astype(np.int64)
+    return renumbered(snapshot.keys, snapshot.schema, np.arange(len(snapshot.schema.families)), words)
+
+
+def _stirred(numbers: ndarray) -> ndarray:
+    mixed = numbers * GOLDEN
+    stirred: ndarray = (mixed ^ mixed >> np.uint64(32)) * GOLDEN >> np.uint64(32)
+    return stirred
+
+
+def join(counts: Counts, shard: Snapshot) -> None:
+    """Add a finished shard to the others of its model."""
+    if counts.examples.any():
+        shard = replace(
+            shard, examples=np.zeros_like(shard.examples), scripts=np.zeros_like(shard.scripts), moments={}
+        )
+    counts.absorb(shard)
+
+
+def histogram(shard: Snapshot) -> tuple[ndarray, ndarray]:
+    """The total counts that prunable features have, and how many features have each."""
+    prunable = shard.schema.mask(*PRUNABLE)[family_of(shard.keys)]
+    return np.unique(shard.frequencies()[prunable], return_counts=True)
+
+
+def least_kept(frequencies: ndarray, features: ndarray, max_features: int) -> int:
+    """From all the histograms: the total count of the rarest feature that is kept, or 1 if all are."""
+    if features.sum() <= max_features:
+        return 1
+    order = np.argsort(-frequencies)
+    return int(frequencies[order][np.searchsorted(np.cumsum(features[order]), max_features)])

@@ -1,0 +1,139 @@
+"""The steps of `fit` that run on executors. Each takes and gives Arrow batches, as `mapInArrow` wants.
+
+Between steps a row is a parcel: a pickled shard or tuning sample, and the task of the next step that gets it.
+No step has any effect but its output, so Spark may run a task twice.
+"""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pusu.errors import InputError
+from pusu.model.counts import Counts
+from pusu.model.inputs import item_size, label_list
+from pusu.model.options import Options
+from pusu.model.sample import Sample
+from pusu.model.snapshot import Snapshot
+from pusu.model.state import OVERHEAD, PEAK_PER_BYTE, State
+from pusu.model.threads import stretches
+from pusu.spark import shards, workers
+from pusu.spark.frames import arrow, pyspark
+
+if TYPE_CHECKING:
+    from pyarrow import RecordBatch
+
+PARCELS = "task int, content binary"
+HISTOGRAM = "frequency long, features long"
+TASK_MEMORY = 1_200_000_000  # bytes for a counting task, unless `max_memory` says otherwise
+STEP = 4_000_000  # characters between looks at the memory
+SHARDS_PER_SAMPLER = 8
+
+
+class Plan(NamedTuple):
+    """Tasks below `shards` add up one shard each; the next `samplers` tasks merge tuning samples."""
+
+    options: Options
+    shards: int
+    version: str
+
+    @property
+    def samplers(self) -> int:
+        return -(-self.shards // SHARDS_PER_SAMPLER)
+
+
+def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
+    """Learn a partition. Counts that outgrow the task's memory are sent on early, so none are dropped."""
+    workers.check_version(plan.version)
+    partition = pyspark.TaskContext.get().partitionId()
+    state = State(replace(plan.options, n_jobs=workers.cores()))
+    room = ((plan.options.max_memory or TASK_MEMORY) - OVERHEAD) // PEAK_PER_BYTE
+    done = 0
+    for batch in batches:
+        items, labels = (column.to_pylist() for column in batch.columns)
+        for start, stop in stretches(np.array([item_size(item) + 10 for item in items]), STEP):
+            try:
+                state.learn(items[start:stop], label_list(labels[start:stop], done), {}, done)
+            except InputError as error:
+                raise InputError(f"in partition {partition}, {error}") from None
+            done += stop - start
+            if state.counts.nbytes > room:
+                yield from _send_counts(state, plan)
+    yield from _send_counts(state, plan)
+    if done:
+        sample = Sample()
+        sample.absorb(_sample_of(state))  # which drops the examples that are past its limits
+        yield _parcel(plan.shards + partition % plan.samplers, sample)
+
+
+def _send_counts(state: State, plan: Plan) -> Iterator["RecordBatch"]:
+    if state.counts.examples.any():
+        snapshot, state.counts = state.counts.snapshot(), Counts(state.counts.encoder)
+        for task, shard in enumerate(shards.split(snapshot, plan.shards)):
+            yield _parcel(task, shard)
+
+
+def add_up(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
+    """Sum one shard over all partitions, or merge some partitions' samples."""
+    return _send_on(plan, received(plan.options, batches, finished=False), plan.options.min_count, None)
+
+
+def histograms(batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
+    for content in _contents(batches):
+        if isinstance(content, Snapshot):
+            yield arrow.record_batch(list(shards.histogram(content)), names=["frequency", "features"])
+
+
+def cut(plan: Plan, least: int, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
+    """Drop the features under the cut, and send all the rest to one task, which settles the ties at it."""
+    for content in _contents(batches):
+        if isinstance(content, Snapshot):
+            yield _parcel(0, content.pruned(least, plan.options.max_features))
+        else:
+            yield _parcel(plan.shards, content)
+
+
+def gather(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
+    """Join finished shards, or merge the samplers' samples into one."""
+    return _send_on(plan, received(plan.options, batches, finished=True), 1, plan.options.max_features)
+
+
+def received(options: Options, batches: Iterable["RecordBatch"], finished: bool) -> State:
+    """All the parcels in one. `finished` shards have different features of the same examples."""
+    state = State(options)
+    for content in _contents(batches):
+        if isinstance(content, Sample):
+            _sample_of(state).absorb(content)
+        elif finished:
+            shards.join(state.counts, content)
+        else:
+            state.counts.absorb(content)
+    return state
+
+
+def _send_on(plan: Plan, state: State, min_count: int, max_features: int | None) -> Iterator["RecordBatch"]:
+    task = pyspark.TaskContext.get().partitionId()
+    if task >= plan.shards:
+        yield _parcel(plan.shards, _sample_of(state))
+    elif state.counts.examples.any():
+        shard = state.counts.snapshot()
+        yield _parcel(task, shard.pruned(min_count, max_features) if min_count > 1 or max_features else shard)
+
+
+def _sample_of(state: State) -> Sample:
+    assert state.sample is not None  # only a loaded model has none
+    return state.sample
+
+
+def _parcel(task: int, content: Snapshot | Sample) -> "RecordBatch":
+    pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
+    columns = [arrow.array([task], arrow.int32()), arrow.array([pickled], arrow.binary())]
+    return arrow.record_batch(columns, names=["task", "content"])
+
+
+def _contents(batches: Iterable["RecordBatch"]) -> Iterator[Snapshot | Sample]:
+    for batch in batches:
+        for content in batch.column("content"):
+            yield pickle.loads(content.as_buffer())
