@@ -1,4 +1,4 @@
-"""What `pusu compare` costs beside training, how often it cries wolf, and what cutting Chinese into words does.
+"""The cost of `compare` beside training, its false alarms, and what cutting Chinese into words does.
 
 Run: python benchmarks/compare.py [speed] [halves] [words]
 """

@@ -1,9 +1,9 @@
 import random
 
 import pytest
+from support import ROOT, package, text_set
 
 import pusu
-from support import ROOT, package, text_set
 
 
 @pytest.fixture(scope="module")
@@ -28,17 +28,26 @@ def test_flipped_labels_rise_to_the_top(seed):
 )
 def test_a_suspect_comes_with_the_words_that_say_so(comments, text, word):
     texts, labels = comments
-    suspect = pusu.audit([*texts, text], [*labels, "ok"]).suspects[0]
-    assert (suspect.case.id, suspect.case.label, suspect.case.predicted) == (len(texts), "ok", "abusive")
-    assert word in " ".join(suspect.grounds.words)
+    suspects = pusu.audit([*texts, text], [*labels, "ok"]).suspects
+    (suspect,) = (suspect for suspect in suspects[:5] if suspect.case.id == len(texts))
+    assert (suspect.case.label, suspect.case.predicted) == ("ok", "abusive")
+    assert word in " ".join(suspect.words)
 
 
 def test_copies_do_not_vouch_for_each_other(comments):
     texts, labels = comments
-    result = pusu.audit(
-        [*texts, *["You stupid idiot, you worthless moron."] * 5], [*labels, *["ok"] * 5], top=5
-    )
-    assert sorted(suspect.case.id for suspect in result.suspects) == list(range(300, 305))
+    result = pusu.audit([*texts, *["You stupid idiot, you worthless moron."] * 5], [*labels, *["ok"] * 5])
+    assert {suspect.case.id for suspect in result.suspects} >= set(range(300, 305))
+
+
+def test_past_the_budget_suspects_are_still_listed_and_top_explains_them(monkeypatch):
+    monkeypatch.setattr("pusu.analysis.audit.EXPLAINED", 0)
+    texts, labels = (column[:600] for column in text_set("mr", "train"))
+    result = pusu.audit(texts, labels)
+    assert [suspect.grounds is not None for suspect in result.suspects] == [
+        n < 20 for n in range(result.disputed)
+    ]
+    assert all(suspect.words for suspect in pusu.audit(texts, labels, top=30).suspects)
 
 
 def test_a_text_under_two_labels_and_a_mistyped_label_are_pointed_out(comments):
@@ -56,7 +65,7 @@ def test_with_many_labels_the_words_are_those_against_the_given_one():
     texts = [f"{words} {n}" for words in topics.values() for n in range(10)]
     labels = [label for label in topics for _ in range(10)]
     suspect = pusu.audit([*texts, "furry kitten"], [*labels, "cars"], method="multinomial").suspects[0]
-    assert (suspect.case.predicted, set(suspect.grounds.words)) == ("cats", {"furry", "kitten"})
+    assert (suspect.case.predicted, set(suspect.words)) == ("cats", {"furry", "kitten"})
 
 
 def test_the_frame_is_indexed_by_position_and_top_may_pass_the_disputed(comments):

@@ -1,10 +1,10 @@
 import random
 
 import pytest
+from support import shared, text_set
 
 from pusu.analysis import boilerplate
 from pusu.sources.feeds import read_feed
-from support import shared, text_set
 
 
 def fillers(count=20):

@@ -3,11 +3,11 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import ROOT, package, shared, text_set
 
 import pusu
 from pusu.analysis.quotes import Quote
 from pusu.errors import InputError
-from support import ROOT, package, shared, text_set
 
 CITIES = {"ny": ROOT / "examples/ny.rss", "sf": ROOT / "examples/sf.atom"}
 

@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from support import ROOT, package, shared, text_set
 
 import pusu
 from pusu.errors import InputError, OptionError
-from support import ROOT, package, shared, text_set
 
 COMMENTS = ROOT / "examples/comments.csv"
 
@@ -104,6 +104,12 @@ def test_a_label_that_some_folds_lack_is_no_error(options):
     result = pusu.evaluate([f"text {n}" for n in range(11)], ["a", "b"] * 5 + ["spam"], **options)
     assert result.labels["spam"].recall == 0
     assert "one example" in result.notes[0]
+
+
+def test_a_mistyped_flag_is_pointed_out():
+    assert pusu.evaluate(COMMENTS, folds=2, flag="abusiv").notes == [
+        "Nothing is flagged, as the labels are abusive, ok."
+    ]
 
 
 def test_rows_of_a_table_are_scored_and_reported():

@@ -2,9 +2,9 @@ import itertools
 import random
 
 import pytest
+from support import ROOT, package, shared, text_set
 
 import pusu
-from support import ROOT, package, shared, text_set
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>&amp;'
 SCREENS = {"desktop": {"width": 1280, "height": 900}, "phone": {"width": 375, "height": 740}}

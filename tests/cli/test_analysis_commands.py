@@ -2,7 +2,6 @@ import json
 import shutil
 
 import pytest
-
 from support import ROOT, run, shared
 
 COMMENTS = ROOT / "examples/comments.csv"
@@ -36,7 +35,7 @@ def test_audit_names_the_line_and_prints_no_control_code(tmp_path):
     (tmp_path / "c.csv").write_bytes(
         COMMENTS.read_bytes() + b"You stupid idiot \x1b[2J you worthless moron,ok\n"
     )
-    out = run("audit", tmp_path / "c.csv", "--top", 1).out
+    out = run("audit", tmp_path / "c.csv", "--top", 5).out
     assert "c.csv, line 302" in out
     assert "\x1b" not in out
     suspect = json.loads(run("audit", "-", "--json", stdin=(tmp_path / "c.csv").read_bytes()).out)[

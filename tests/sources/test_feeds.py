@@ -8,11 +8,11 @@ from xml.sax.saxutils import escape
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import run, shared
 
 from pusu.errors import InputError
 from pusu.sources import feeds, fetching
 from pusu.sources.feeds import is_feed, read_address, read_feed
-from support import run, shared
 
 ENTRIES = {
     "craigslist-sfbay-apartments.rdf": 25,

@@ -16,16 +16,22 @@ from pusu.model.classifier import Classifier
 from pusu.terminal import excerpt
 
 PRINTED = 20
+EXPLAINED = 500_000  # characters; unless `top` asks for them, further suspects come without their words
 
 
 class Suspect(NamedTuple):
     case: Case  # its `predicted` is the likeliest label but the given one
     doubt: float  # the probability that the label is not the given one
-    grounds: Grounds
+    grounds: Grounds | None
     copy_labels: list[Label]  # the other labels that copies of this text have
 
+    @property
+    def words(self) -> list[str]:
+        """Those that speak most against the given label."""
+        return self.grounds.words if self.grounds else []
+
     def to_dict(self) -> dict[str, Any]:
-        extra = {"doubt": self.doubt, "words": self.grounds.words, "copy_labels": self.copy_labels}
+        extra = {"doubt": self.doubt, "words": self.words, "copy_labels": self.copy_labels}
         return {**self.case.to_dict(), **extra}
 
 
@@ -52,7 +58,7 @@ class Audit(Result):
     def __init__(self, data: Dataset, model: Classifier, top: int | None) -> None:
         self.model, self.examples = model, len(data)
         self._data, self._top = data, top
-        self._classes: list[Label] = np.asarray(model.classes_, dtype=object).tolist()
+        self._classes: list[Label] = model.classes_.tolist()
         code = {label: number for number, label in enumerate(self._classes)}
         given = np.arange(len(data)), np.array([code[label] for label in data.labels])
         probabilities = np.array(model.leave_one_out(data.items, data.labels))
@@ -65,6 +71,7 @@ class Audit(Result):
         # By the given label's own probability, which keeps its digits where the doubt rounds to 1.
         self.ranking = np.lexsort((own, ~disputed))
         self._suspects: list[Suspect] = []
+        self._explained = 0  # characters
 
         self._labels_of: dict[int, set[Label]] = defaultdict(set)
         for item, label in zip(data.items, data.labels, strict=True):
@@ -86,7 +93,8 @@ class Audit(Result):
     def first(self, most: int) -> list[Suspect]:
         """The most doubtful suspects. Each is explained when it is first asked for."""
         most = min(most, self._top or self.disputed)
-        self._suspects += map(self._suspect, self.ranking[len(self._suspects) : most].tolist())
+        for row in self.ranking[len(self._suspects) : most].tolist():
+            self._suspects.append(self._suspect(row))
         return self._suspects[:most]
 
     def to_dict(self) -> dict[str, Any]:
@@ -111,8 +119,8 @@ class Audit(Result):
 
     def sentence(self) -> str:
         return (
-            f"Judging each of {counted(self.examples, 'example')} without having learned it, the model disputes"
-            f" {counted(self.disputed, 'label')} ({percent(self.disputed / self.examples)})."
+            f"Judging each of {counted(self.examples, 'example')} without having learned it, the model"
+            f" disputes {counted(self.disputed, 'label')} ({percent(self.disputed / self.examples)})."
         )
 
     def dispute_table(self, most: int = 10) -> Table:
@@ -126,23 +134,22 @@ class Audit(Result):
         yield self.sentence()
         if shown := self.first(self._top or PRINTED):
             yield Heading(f"The {len(shown):,} most doubtful" if len(shown) > 1 else "The most doubtful")
-            rows = [
-                [
-                    case.place,
-                    percent(doubt),
-                    name(case.label),
-                    name(case.predicted),
-                    excerpt(" ".join(why.words[:4]), 32),
-                    excerpt(as_text(case.item), 50),
-                ]
-                for case, doubt, why, _ in shown
-            ]
-            yield Table(["where", "doubt", "label", "looks like", "because of", "text"], rows, "<>")
+            yield Table(
+                ["where", "doubt", "label", "looks like", "because of", "text"], list(map(_row, shown)), "<>"
+            )
 
     def _suspect(self, row: int) -> Suspect:
         case = self._data.case(row, self._classes[self._rival[row]], float(self._rival_probability[row]))
-        disputed = case.probability > 1 - self.doubt[row]
-        against = case.label if disputed else case.predicted
-        explanation = self.model.explain(case.item, leave_out=case.label, against=against)
+        why = None
+        if self._top or len(self._suspects) < PRINTED or self._explained < EXPLAINED:
+            self._explained += len(as_text(case.item))
+            against = case.label if case.probability > 1 - self.doubt[row] else case.predicted
+            why = grounds(case, self.model.explain(case.item, leave_out=case.label, against=against))
         copies = sorted_labels(self._labels_of[copy_key(case.item)] - {case.label})
-        return Suspect(case, float(self.doubt[row]), grounds(case, explanation), copies)
+        return Suspect(case, float(self.doubt[row]), why, copies)
+
+
+def _row(suspect: Suspect) -> list[str]:
+    case, words = suspect.case, excerpt(" ".join(suspect.words[:4]), 32)
+    labels = map(name, (case.label, case.predicted))
+    return [case.place, percent(suspect.doubt), *labels, words, excerpt(as_text(case.item), 50)]

@@ -64,7 +64,8 @@ def find(sample: Sequence[str]) -> list[Phrase]:
 
 def remove(phrases: Iterable[Phrase], texts: list[str]) -> tuple[list[str], dict[Phrase, list[int]]]:
     """The texts without the phrases, and the positions of the texts that held each phrase."""
-    texts, held = list(texts), {}
+    texts = list(texts)
+    held: dict[Phrase, list[int]] = {}
     for phrase in sorted(dict.fromkeys(phrases), key=lambda phrase: -len(phrase.text)):
         pattern, clue = phrase.pattern(), max(_PIECE.findall(phrase.text), key=len)
         rows = held[phrase] = []

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from pusu.features.items import TEXT_FIELD, Document, Item, Label, as_text
 
 if TYPE_CHECKING:
@@ -59,9 +61,18 @@ def _text_fields(item: Item) -> dict[str, str]:
     return dict(list(texts.items())[:MAX_FIELDS]) if fits else {}
 
 
+def _richest(highlights: list[tuple[int, int, float]], length: int, end: int) -> int:
+    """Where the stretch of `length` characters starts that has the most evidence for the model's label."""
+    if end <= length or not highlights:
+        return 0
+    starts, _, weights = np.array(highlights).T
+    sums = np.concatenate([[0], np.cumsum(np.maximum(weights, 0))])
+    best = np.argmax(sums[np.searchsorted(starts, starts + 0.9 * length)] - sums[:-1])
+    return min(int(starts[best]), end - length)
+
+
 def _passage(text: str, highlights: list[tuple[int, int, float]], length: int) -> list[Run]:
-    strongest = max(highlights, key=lambda span: span[2], default=(0, 0, 0.0))[0]
-    first = max(0, min(strongest - length // 2, len(text) - length))
+    first = _richest(highlights, length, len(text))
     last = first + length
     runs: list[Run] = [("…" * (first > 0), 0.0)]
     position = first

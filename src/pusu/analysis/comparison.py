@@ -81,9 +81,9 @@ class Comparison(Result):
     def sentence(self) -> str:
         if self.verdict == "too few entries":
             small = [label for label, size in self.entries.items() if size < MIN_ENTRIES]
-            return f"There are too few entries to tell: each group needs {MIN_ENTRIES}, which {names(small)} lacks."
+            return f"There are too few entries to tell: it takes {MIN_ENTRIES}, more than in {names(small)}."
         if not self.different:
-            return "There is no real difference to be seen: a model tells these groups apart no better than chance."
+            return "There is no real difference to be seen: chance could explain what a model finds here."
         if self.error_interval[1] < self.guessing / 2:
             return "These groups are clearly different: an entry's words mostly give its group away."
         return "These groups are different, but they overlap: many entries could belong to another."
@@ -99,8 +99,9 @@ class Comparison(Result):
             return ""
         words, before = self.removal
         low, high = before.interval
+        removed = counted(len(words), "word") + f" ({names(words, 10)})" * bool(words)
         return (
-            f"Removing {counted(len(words), 'word')}{f' ({names(words, 10)})' * bool(words)} took the error from"
+            f"Removing {removed} took the error from"
             f" {percent(before.error_rate)} to {percent(self.error_rate)}"
             + (", which is within its uncertainty." if low <= self.error_rate <= high else ".")
         )
@@ -183,20 +184,16 @@ class Comparison(Result):
     def _term(self, row: int, group: int) -> Term:
         table = self.vocabulary
         count = int(table.counts[row, group])
-        quotes = self.quoters[group].quotes(table.keys[row], 1)
         return Term(
             self.spelling(row),
             float(table.z[row, group]),
             count,
             int(table.counts[row].sum()) - count,
             not table.beyond_chance[row, group],
-            quotes[0].sentence if quotes else "",
+            self.quoters[group].best(table.keys[row]).sentence,
         )
 
     def _brief(self, row: int, group: int) -> str:
         """As much of the term's example as fits a terminal's line."""
-        for quote in self.quoters[group].quotes(self.vocabulary.keys[row], 1):
-            return quote.within(
-                EXAMPLE_COLUMNS * len(quote.sentence) // max(1, width(quote.sentence))
-            ).sentence
-        return ""
+        quote = self.quoters[group].best(self.vocabulary.keys[row])
+        return quote.within(EXAMPLE_COLUMNS * len(quote.sentence) // max(1, width(quote.sentence))).sentence

@@ -12,7 +12,7 @@ from pusu.analysis import splits
 from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels
 from pusu.analysis.display import counted, names
 from pusu.analysis.evaluation import Evaluation
-from pusu.analysis.predictions import Predictions, classifier_of
+from pusu.analysis.predictions import Predictions
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier, load
@@ -86,7 +86,8 @@ def _on_test_set(test: Dataset, model: Any, seen: Dataset | None, top: int) -> E
     repeated = [keys is not None and copy_key(item) in keys for item in test.items]
     predictions = Predictions(test, known.values())
     predictions.add_round(model, range(len(test)), repeated)
-    return Evaluation(predictions, "as a test set", lambda: classifier_of(model), notes, top)
+    counts = model if isinstance(model, Classifier) else model.model
+    return Evaluation(predictions, "as a test set", lambda: counts, notes, top)
 
 
 def _by_splitting(
@@ -110,9 +111,12 @@ def _by_splitting(
         model = new_classifier(options).fit(*data.part(splits.others(held_out, len(data)).tolist()))
         held_copies = Counter(keys[row] for row in rows)
         predictions.add_round(model, rows, [copies[keys[row]] > held_copies[keys[row]] for row in rows])
+        predictions.explain_worst(model)
 
     lone = lone_labels(data.labels)
     notes = [f"A label with one example cannot be both learned and tested: {names(lone)}."] * bool(lone)
+    if options.get("flag") and not predictions.flagged:
+        notes.append(f"Nothing is flagged, as the labels are {names(predictions.labels)}.")
     whole = functools.cache(lambda: new_classifier(options).fit(data.items, data.labels))
     return Evaluation(predictions, scheme, whole, notes, top)
 

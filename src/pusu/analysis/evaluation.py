@@ -89,12 +89,14 @@ class Evaluation(Result):
         }
 
     def worst_mistakes(self) -> list[tuple[Case, Grounds]]:
+        self._record.explain_worst(self.model())
         return [(self._record.mistakes[row], grounds) for row, grounds in self._record.grounds.items()]
 
     def to_dict(self) -> dict[str, Any]:
         plain = (
-            "examples predictions scheme accuracy accuracy_interval macro_f1 calibration_error baseline flagged"
-            " false_positives false_negatives actions also_in_training unseen_accuracy round_errors notes"
+            "examples predictions scheme accuracy accuracy_interval macro_f1 calibration_error baseline"
+            " flagged false_positives false_negatives actions also_in_training unseen_accuracy round_errors"
+            " notes"
         )
         keys = list(map(str, self.labels))
         return {
@@ -182,8 +184,8 @@ class Evaluation(Result):
 
     def flag_sentence(self) -> str:
         return (
-            f"Flagging {names(self.flagged)}: {counted(self.false_positives or 0, 'false positive')} (good called"
-            f" bad), {counted(self.false_negatives or 0, 'false negative')} (bad called good)"
+            f"Flagging {names(self.flagged)}: {counted(self.false_positives or 0, 'false positive')}"
+            f" (good called bad), {counted(self.false_negatives or 0, 'false negative')} (bad called good)"
         )
 
     def action_table(self) -> Table:
@@ -233,8 +235,8 @@ class Evaluation(Result):
         if self.also_in_training:
             rest = self.unseen_accuracy
             yield (
-                f"{self.also_in_training:,} of the {self.examples:,} test texts also stand in the training part,"
-                " and such duplicates flatter the scores."
+                f"{self.also_in_training:,} of the {self.examples:,} test texts also stand in the training"
+                " part, and such duplicates flatter the scores."
                 + ("" if rest is None else f" Accuracy without them is {percent(rest)}.")
             )
 

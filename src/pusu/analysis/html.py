@@ -11,7 +11,7 @@ class Html(str):
     """Finished markup, which is not escaped again."""
 
 
-Content: TypeAlias = "str | int | None | Iterable[Content]"
+Content: TypeAlias = "str | int | Iterable[Content] | None"
 
 
 def joined(*content: Content) -> Html:

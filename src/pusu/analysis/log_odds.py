@@ -14,6 +14,7 @@ from pusu.analysis.metrics import Counts, Flags, Floats
 # The prior's size, as a share of each side's own. At 0.3, a word that only one side has gets its highest z.
 PRIOR = 0.3
 FALSE_DISCOVERIES = 0.05
+_TESTABLE = 6.63  # the deviance of a one-sided p of 0.005
 _LENGTH_STEPS = 64
 _RATES = np.logspace(-13, 2, 600)  # occurrences per unit of length
 
@@ -51,19 +52,24 @@ def expected_entries(totals: Counts, lengths: Sequence[Floats]) -> Floats:
 def beyond_chance(counts: Counts, expected: Floats, entries: Counts) -> Flags:
     """Where a group's surplus passes a likelihood-ratio test, allowing for the number of words tried.
 
-    Among thousands of words some always look telling, so the bar is Benjamini and Hochberg's.
+    Among thousands of words some always look telling, so the bar is Benjamini and Hochberg's. Words too rare
+    to pass under any split are not counted as tried.
     """
-    rows, groups = np.nonzero(counts > expected + 0.5)
-    total, due, size = counts.sum(axis=1)[rows], expected[rows, groups], entries[groups]
+    total = counts.sum(axis=1, keepdims=True)
 
-    def cells(here: Floats) -> Floats:
-        return np.maximum([here, total - here, size - here, entries.sum() - size - total + here], 1e-9)
+    def deviance(here: Counts) -> Floats:
+        """Of the table of entries with and without the word, here and elsewhere; 0 without a surplus."""
+        seen = np.maximum(here - 0.5, expected)  # Yates's correction, for small counts
+        result = np.zeros(counts.shape)
+        for base, sign in [(0, 1), (total, -1), (entries, -1), (entries.sum() - entries - total, 1)]:
+            cell, due = (np.maximum(base + sign * value, 1e-9) for value in (seen, expected))
+            result += 2 * cell * np.log(cell / due)
+        return result
 
-    seen = cells(counts[rows, groups] - 0.5)  # Yates's correction, for small counts
-    statistic = np.maximum(2 * (seen * np.log(seen / cells(due))).sum(axis=0), 0)
-    p = np.array([math.erfc(root) / 2 for root in np.sqrt(statistic / 2).tolist()])
+    tried = deviance(np.minimum(total, entries)) >= _TESTABLE
+    p = np.array([math.erfc(root) / 2 for root in np.sqrt(np.abs(deviance(counts)[tried]) / 2).tolist()])
     ranked = np.sort(p)
-    passed = ranked[ranked <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1) / counts.size]
+    passed = ranked[ranked * len(p) <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1)]
     found = np.zeros(counts.shape, bool)
-    found[rows, groups] = p <= passed.max(initial=-1)
+    found[tried] = p <= passed.max(initial=-1)
     return found

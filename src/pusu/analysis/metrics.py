@@ -94,4 +94,4 @@ def _sweep(probability: Floats, hit: Flags) -> tuple[Floats, Counts, Counts]:
     order = np.argsort(-probability)
     ranked = probability[order]
     ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    return ranked[ends], ends + 1, np.cumsum(hit[order])[ends]
+    return ranked[ends], ends + 1, np.cumsum(hit[order], dtype=np.int64)[ends]

@@ -1,17 +1,22 @@
 """Each label's most telling words, read from a model's own counts."""
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from pusu.analysis.log_odds import z_scores
+from pusu.analysis import log_odds
+from pusu.analysis.metrics import Counts, Floats
 from pusu.analysis.vocabulary import MAX_WORD_LENGTH, MOST_CELLS, is_word
 from pusu.features.items import TEXT_FIELD, Label
 from pusu.model.classifier import Classifier
 
 MOST_FEATURES = 100_000
-CANDIDATES = 300
-_WORD_KINDS = ("token", "pair", "triple")
+CANDIDATES = 400
+_WORD_KINDS = ("token", "pair")
+_HAN = re.compile("[\u3400-\u9fff]")
+_PARTICLES = frozenset("的了和是在对与")  # a pair with one of these is seldom a word
 
 
 class Word(NamedTuple):
@@ -20,44 +25,47 @@ class Word(NamedTuple):
 
 
 def telling_words(model: Classifier, most: int) -> dict[Label, list[Word]]:
-    labels = np.asarray(model.classes_, dtype=object).tolist()
+    """No two of a label's words repeat each other, as "free" and "free entry" would."""
+    labels, sizes = model.classes_.tolist(), model.summary().labels
     limit = min(MOST_FEATURES, MOST_CELLS // len(labels))
-    found = model.feature_counts(2, [*_WORD_KINDS, "category", "number"], limit)
-    totals = found.counts.sum(axis=1)
-    z = z_scores(found.counts, np.outer(totals, found.counts.sum(axis=0) / max(1, totals.sum())))
-    # A model that reads Chinese by characters knows its words as pairs and triples.
-    by_characters = "triple" in found.kinds
+    found = model.feature_counts(2, [*_WORD_KINDS, "triple", "category", "number"], limit)
+    z = log_odds.z_scores(found.counts, _expected(found.counts, np.array([sizes[label] for label in labels])))
+    totals = found.counts.sum(axis=1).tolist()
+    # A model that reads Chinese by characters knows its words as pairs and triples. Commonest come first.
+    triples: dict[str, int] = {}
+    for row in (row for row, kind in enumerate(found.kinds) if kind == "triple"):
+        for pair in (found.names[row][:2], found.names[row][1:]):
+            triples.setdefault(pair, row)
 
-    def readable(row: int) -> bool:
-        feature = found.names[row]
-        if found.kinds[row] not in _WORD_KINDS:
-            return True
-        if by_characters and any(len(part) == 1 and "\u3400" <= part <= "\u9fff" for part in feature.split()):
-            return False
-        return bool(feature.strip()) and all(map(is_word, feature.split()))
-
-    def shown(row: int) -> str:
-        field, feature = found.fields[row], found.names[row]
+    def readable(row: int) -> str | None:
+        feature, kind, field = found.names[row], found.kinds[row], found.fields[row]
+        if kind == "triple" or (kind in _WORD_KINDS and not all(map(is_word, feature.split() or "."))):
+            return None
+        if triples and kind in _WORD_KINDS and _HAN.search(feature):
+            if len(feature) != 2 or _PARTICLES & set(feature):
+                return None
+            if feature in triples and totals[triples[feature]] >= 0.8 * totals[row]:
+                feature = found.names[triples[feature]]  # 新华 is nearly always part of 新华社
         return (feature if field == TEXT_FIELD else f"{field}: {feature}")[: 2 * MAX_WORD_LENGTH]
 
-    words = {}
-    for label, lean in zip(labels, z.T, strict=True):
-        chosen: list[int] = []
-        for row in filter(readable, np.argsort(-lean, kind="stable")[:CANDIDATES].tolist()):
-            overlapping = [old for old in chosen if _overlap(shown(old), shown(row))]
-            if lean[row] > 0 and not overlapping and len(chosen) < most:
-                chosen.append(row)
-            elif overlapping and found.kinds[row] == "triple" and totals[row] >= 0.7 * totals[overlapping[0]]:
-                # 大学生 says it better than 大学, if that is nearly always how the pair is used.
-                chosen = [
-                    row if old == overlapping[0] else old for old in chosen if old not in overlapping[1:]
-                ]
-        words[label] = sorted(
-            (Word(shown(row), float(lean[row])) for row in chosen), key=lambda word: -word.z
-        )
-    return words
+    def ranked(lean: Floats) -> Iterable[Word]:
+        taken: set[tuple[str, str]] = set()
+        for row in np.argsort(-lean, kind="stable")[:CANDIDATES].tolist():
+            if lean[row] > 0 and (text := readable(row)):
+                feature = found.names[row]
+                parts = feature.split() if found.kinds[row] in _WORD_KINDS else [feature]
+                own = {(found.fields[row], part) for part in (_HAN.findall(text) if triples else []) or parts}
+                if not own & taken:
+                    taken |= own
+                    yield Word(text, float(lean[row]))
+
+    return {label: list(ranked(lean))[:most] for label, lean in zip(labels, z.T, strict=True)}
 
 
-def _overlap(one: str, other: str) -> bool:
-    short, long = sorted((one, other), key=len)
-    return short in long if "\u3400" <= short[-1] <= "\u9fff" else f" {short} " in f" {long} "
+def _expected(counts: Counts, examples: Counts) -> Floats:
+    totals, amounts = counts.sum(axis=1), counts.sum(axis=0) + 1.0
+    if (counts > examples).any():  # every occurrence was counted
+        return np.outer(totals, amounts / amounts.sum())
+    return log_odds.expected_entries(
+        totals, [np.full(n, size / n) for n, size in zip(examples, amounts, strict=True)]
+    )

@@ -15,12 +15,6 @@ CURVES = 6
 BATCH = 4096
 
 
-def classifier_of(model: Any) -> Classifier:
-    """The model itself, or the one inside a filter."""
-    inner: Classifier = getattr(model, "model", model)
-    return inner
-
-
 class Predictions:
     """The lists have one entry per prediction; with repeated rounds, a row is predicted several times."""
 
@@ -50,9 +44,11 @@ class Predictions:
                 self._add(row, verdict)
                 wrong += verdict.label != label
         self.round_errors.append(wrong / len(rows))
-        # Only the model that made a mistake can explain it, and it is gone after its round.
+
+    def explain_worst(self, model: Classifier) -> None:
+        """Call this before the next round: only the model that made a mistake can explain it."""
         self.grounds = {
-            row: self.grounds.get(row) or self._explained(classifier_of(model), self.mistakes[row])
+            row: self.grounds.get(row) or self._explained(model, self.mistakes[row])
             for row in self.worst(EXPLAINED_MISTAKES)
         }
 

@@ -71,6 +71,10 @@ class Quoter:
     def quotes(self, key: Key, most: int = PER_TERM) -> list[Quote]:
         return list(dict.fromkeys(self._quote(*place) for place in self._found.get(key, [])[:most]))
 
+    def best(self, key: Key) -> Quote:
+        """The example that is nearest to a line in length, or an empty one."""
+        return min(self.quotes(key), key=lambda quote: abs(len(quote.sentence) - 60), default=Quote("", 0, 0))
+
     def spelling(self, key: Key) -> str | None:
         """The term as all of its examples have it, in lower case: "didn't" for didn, 臺灣 for 台湾."""
         typed = {self._texts[row][start:end].lower() for row, start, end in self._found.get(key, [])}

@@ -57,7 +57,7 @@ def _by_folds(
     texts: list[str], codes: splits.Rows, fold_count: int, options: dict[str, Any], rng: np.random.Generator
 ) -> Floats:
     """For each text, the share of the deals in which it was placed wrongly."""
-    # An entry that two groups have stays in one fold: learned for one, it would always be wrong for the other.
+    # An entry that two groups have stays in one fold: learned for one, it would be wrong for the other.
     _, originals, original_of = np.unique(list(map(copy_key, texts)), return_index=True, return_inverse=True)
     order = np.argsort(originals)  # the keys differ from run to run, and the folds must not
     repeats = min(MOST_REPEATS, 1 + REPEAT_BUDGET // (1 + sum(map(len, texts))))

@@ -24,7 +24,7 @@ def require_whole(name: str, value: object, least: int) -> None:
 def fold_numbers(labels: Sequence[Label], folds: int, rng: np.random.Generator) -> Rows:
     """A fold for each row, dealt out like cards so that every fold gets its share of every label."""
     codes: dict[Label, int] = {}
-    coded = [codes.setdefault(label, len(codes)) for label in labels]
+    coded = np.array([codes.setdefault(label, len(codes)) for label in labels])
     order = np.lexsort((rng.random(len(labels)), coded))
     numbers = np.empty(len(labels), np.intp)
     numbers[order] = np.arange(len(labels)) % folds

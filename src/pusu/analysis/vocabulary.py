@@ -24,7 +24,9 @@ Key: TypeAlias = tuple[str, ...]  # the one or two tokens of a term
 def is_word(token: str) -> bool:
     if token in _ENDINGS or len(token) > MAX_WORD_LENGTH:
         return False
-    return token[0].isalnum() or (unicodedata.category(token[0]) == "So" and token[0] >= "\u2600")
+    return token[0].isalnum() or (
+        unicodedata.category(token[0]) == "So" and token[0] >= "\u2600" and token != "\ufffd"
+    )
 
 
 def word_counts(model: Classifier) -> dict[str, Counts]:

@@ -20,10 +20,12 @@ def audit_page(result: Audit) -> str:
             f"The same text is also labelled {names(copy_labels)}." * bool(copy_labels),
         )
         for case, doubt, why, copy_labels in result.first(MOST_SUSPECTS)
+        if why
     )
     shown = within_budget(cards, SUSPECT_BYTES)
     hint = [
-        f"The {len(shown):,} most doubtful. A hard text looks just like a wrong label, so read before you change. ",
+        f"The {len(shown):,} most doubtful. ",
+        "A hard text looks just like a wrong label, so read before you change. ",
         evidence_key("for the other label", "for the given one"),
     ]
     disputes = section("What is disputed", None, table_card(result.dispute_table()), id="disputes")

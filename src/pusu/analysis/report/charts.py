@@ -28,7 +28,7 @@ def reliability_chart(bins: list[Bin]) -> Html:
             "circle.dot.c0",
             tag(
                 "title",
-                f"{counted(b.examples, 'prediction')}: {percent(b.probability)} sure, {percent(b.accuracy)} right",
+                f"{counted(b.examples, 'text')}: {percent(b.probability)} sure, {percent(b.accuracy)} right",
             ),
             cx=_x(b.probability),
             cy=_y(b.accuracy),

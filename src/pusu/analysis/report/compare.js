@@ -8,7 +8,8 @@ const [scatter, focus, search, matches, detail] = ["scatter", "focus", "search",
 const terms = data.terms.map(([word, total, counts, z, beyond], id) => ({ id, word, total, counts, z, beyond }));
 const twoGroups = data.groups.length === 2;
 const COLOURS = 6;
-const MOST_LABELS = 160;
+const MOST_LABELS = 120;
+const MOST_PILED = 4;
 const MOST_MATCHES = 12;
 const LABEL_HEIGHT = 18;
 let group = 0;
@@ -121,12 +122,28 @@ function labels(points, box) {
   return placed;
 }
 
+// Rare words share their counts, and so their place. A few dots stand for each such pile.
+function plotted() {
+  const piles = new Map();
+  return terms.filter((term) => {
+    const place = `${term.total} ${term.z[group]}`;
+    piles.set(place, (piles.get(place) ?? 0) + 1);
+    return term === chosen || (term.id < data.plotted && piles.get(place) <= MOST_PILED);
+  });
+}
+
+// The terms that get no dot of their own still show where the bulk of the vocabulary lies.
+function backdrop({ box, x, y }) {
+  const spots = terms.slice(data.plotted).map((term) => [Math.round(x(term.total)), Math.round(y(term.z[group]))]);
+  const inside = spots.filter(([left, top]) => left > box.left && top > box.top && top < box.bottom);
+  return svg("path", { class: "backdrop", d: [...new Set(inside.map((spot) => `M${spot}h0`))].join("") });
+}
+
 function draw() {
-  const shown = terms.filter((term) => term.id < data.plotted || term === chosen);
+  const shown = plotted();
   if (!shown.length) return;
   const scales = frame(shown);
-  // Rare words share their counts, and so their place; a fixed nudge of less than one entry parts them.
-  const nudge = (term) => (((term.id * 0.618034) % 1) - 0.5) * 0.45;
+  const nudge = (term) => (((term.id * 0.618034) % 1) - 0.5) * 0.5; // under one entry, to spread a pile
   const points = shown.map((term) => ({ term, x: scales.x(term.total + nudge(term)), y: scales.y(term.z[group]) }));
   const dot = ({ term, x, y }) =>
     svg("circle", { class: tone(term), cx: x, cy: y, r: 3, "data-term": term.id }, svg("title", {}, term.word));
@@ -134,6 +151,7 @@ function draw() {
   scatter.setAttribute("height", scales.height);
   scatter.replaceChildren(
     ...axes(scales),
+    backdrop(scales),
     ...points.map(dot).reverse(),
     ...rings.map(({ x, y }) => svg("circle", { class: "ring", cx: x, cy: y, r: 6 })),
     ...labels(points, scales.box),
@@ -202,4 +220,4 @@ focus.addEventListener("change", () => {
 window.addEventListener("resize", draw);
 focus.append(...data.groups.map(({ name }) => html("option", {}, `${name} against the rest`)));
 focus.hidden = twoGroups;
-if (terms.length) choose(terms[0]);
+if (terms.length) choose(terms.reduce((best, term) => (term.z[0] > best.z[0] ? term : best)));

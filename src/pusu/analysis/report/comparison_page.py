@@ -70,7 +70,7 @@ def _beyond_chance(result: Comparison) -> int:
 
 
 def _terms(result: Comparison, groups: list[int]) -> tuple[list[int], list[tuple[Any, ...]]]:
-    """The vocabulary's rows that fit, the most telling and the commonest first, and the page's entry for each.
+    """The vocabulary's rows that fit, the most telling and commonest first, and an entry for each.
 
     An entry is [spelling, entries in all, count per group, z per group, a bit per group: beyond chance].
     """
@@ -116,9 +116,7 @@ def _quotes(result: Comparison, groups: list[int], rows: list[int]) -> dict[str,
 
 
 def _explorer() -> Html:
-    search = Html(
-        '<input id="search" type="search" placeholder="Find a word" aria-label="Find a word" autocomplete="off">'
-    )
+    search = Html('<input id="search" type="search" placeholder="Find a word" aria-label="Find a word">')
     return section(
         "Words by frequency and lean",
         "Choose a word to see how it is used. Chance could explain the lean of the hollow dots.",
@@ -160,7 +158,7 @@ def _bars(result: Comparison, groups: list[int], position: dict[int, int]) -> Ht
         )
         for number, group in enumerate(groups)
     )
-    hint = f"With the z-score of the log-odds, and the entries that hold the word here : elsewhere. {CHANCE_NOTE}"
+    hint = f"With each one's z-score, and the entries that hold it here : elsewhere. {CHANCE_NOTE}"
     return section("Most telling words and phrases", hint, tag("div.cards.wide", cards), id="words")
 
 

@@ -16,8 +16,8 @@ from pusu.analysis.report.page import (
     page,
     section,
     table_card,
+    within_budget,
 )
-from pusu.analysis.report.page import within_budget
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier
 
@@ -155,7 +155,7 @@ def _mistakes(result: Evaluation) -> Html:
     shown = within_budget(cards, MISTAKE_BYTES)
     key = evidence_key("for the prediction", "for the given label")
     hint = [
-        f"The surest {len(shown):,} of {len(result.mistakes):,}; some may be mistakes in the labels. ",
+        f"{len(shown):,} of {len(result.mistakes):,}, surest first. Some may be mistakes in the labels. ",
         key,
     ]
     return section(

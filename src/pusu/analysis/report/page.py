@@ -101,7 +101,12 @@ def evidence_key(model_side: str, label_side: str) -> Html:
 
 def case_card(case: Case, why: Grounds, verb: str, figure: str, remark: str = "") -> Html:
     place = case.place if len(case.place) <= MAX_PLACE_LENGTH else "…" + case.place[-MAX_PLACE_LENGTH:]
-    strongest = max((abs(weight) for runs in why.passages.values() for _, weight in runs), default=0)
+    weights = sorted(
+        (abs(weight) for runs in why.passages.values() for _, weight in runs if weight), reverse=True
+    )
+    strongest = (
+        weights[len(weights) // 30] if weights else 1
+    )  # in a long text, an outlier must not dim the rest
     heading = tag(
         "div.verdict",
         tag("span", "labelled ", tag("b.pill.against", name(case.label))),
@@ -125,7 +130,7 @@ def case_card(case: Case, why: Grounds, verb: str, figure: str, remark: str = ""
 
 def _marked(runs: Sequence[Run], strongest: float) -> Content:
     def mark(text: str, weight: float) -> Content:
-        strength = round(3 * abs(weight) / strongest) if weight else 0
+        strength = min(3, round(3 * abs(weight) / strongest))
         return tag(f"mark.{'for' if weight > 0 else 'against'}.s{strength}", text) if strength else text
 
     return [mark(text, weight) for text, weight in runs] or tag("i.hint", "no text")
