@@ -126,6 +126,22 @@ def test_the_textbooks_mail_bodies_are_learned(path):
     assert as_json("status", "-m", path)["accuracy"] > 0.85
 
 
+def test_a_file_learned_with_its_folder_is_moved_and_forgotten_whole(path, tmp_path):
+    (tmp_path / "bodies").mkdir()
+    for name in "ab":
+        (tmp_path / "bodies" / name).write_text(f"Dear {name},\nthis has\nthree lines")
+    run("learn", "-m", path, f"ham={tmp_path / 'bodies'}")
+    assert as_json("learn", "-m", path, f"spam={tmp_path / 'bodies/a'}")["labels"] == {"ham": 1, "spam": 1}
+    assert as_json("forget", "-m", path, tmp_path / "bodies/b")["labels"] == {"spam": 1}
+
+
+def test_a_slip_in_a_label_or_a_flag_is_pointed_out(path):
+    taught(path, 5).close()
+    notes = run("learn", "-m", path, "spma=-", "--flag", "sapm", stdin="cheap pills").err
+    assert "as a label: spma" in notes
+    assert "'sapm' has no lessons" in notes
+
+
 def test_past_comments_go_to_the_queue_and_teach_nothing(path):
     assert as_json("learn", "-m", path, "--flag", "abusive", "--queue", COMMENTS)["queued"] == 300
     status = as_json("status", "-m", path)
@@ -158,6 +174,13 @@ def test_columns_chosen_once_are_used_again_to_learn_and_to_forget(path, tmp_pat
     run("learn", "-m", path, file, "--label", "rich", "--number", "age", "--category", "city")
     assert as_json("learn", "-m", path, file)["unchanged"] == 30
     assert as_json("forget", "-m", path, file)["forgotten"] == 30
+
+
+def test_the_names_of_the_text_and_label_columns_are_remembered(path, tmp_path):
+    file = tmp_path / "posts.csv"
+    file.write_text("who,said,judged\nann,good morning,fine\nbob,go away,rude\n")
+    run("learn", "-m", path, file, "--text", "said", "--label", "judged")
+    assert as_json("learn", "-m", path, file)["unchanged"] == 2
 
 
 def test_one_unknown_id_stops_the_whole_forgetting(path):

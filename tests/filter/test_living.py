@@ -260,6 +260,40 @@ def test_a_row_that_no_model_could_take_never_reaches_the_ledger(path):
     assert pusu.Filter(path).summary().examples == 40
 
 
+def test_a_column_goes_with_the_only_row_that_had_it(path):
+    people = pusu.Filter(path)
+    people.learn_many([{"age": 20.5 + n} for n in range(60)], ["a", "b"] * 30)
+    people.forget(people.learn({"age": 1, "stray": "cell"}, "a").id)
+    assert people.summary().columns == {"age": "number"}
+
+
+def test_ids_and_stored_bytes_are_pinned_so_that_old_filters_stay_readable(path):
+    inbox = pusu.Filter(path)
+    inbox.learn_many(["你好 world", ["a", "B"], pusu.Document(text="x\ny", to=["z"])], ["ham", 1, "ham"])
+    with inbox.ledger.reading() as db:
+        stored = db.execute("SELECT id, content, label, kind, checksum, item FROM lessons").fetchall()
+    assert stored == [
+        (
+            "4625478695c6eb16357afa02",
+            2527262400078640523,
+            '"ham"',
+            "text",
+            5722273788534824301,
+            b"\xe4\xbd\xa0\xe5\xa5\xbd world",
+        ),
+        ("c16f624c75bf81bc9699c716", 6969233726133747934, "1", "tokens", 8728742184590050969, b'["a","B"]'),
+        (
+            "f5cbfcad147b819655ad0957",
+            8855763889933893835,
+            '"ham"',
+            "document",
+            5390765638793754180,
+            b'{"to":["z"]}\nx\ny',
+        ),
+    ]
+    assert inbox.lesson_id({"b": 1.0, "a": None}) == "276c709bdda0d12f2f98b6e8"
+
+
 def test_a_data_frame_is_taught_and_judged_by_its_rows(path):
     frame = package("pandas").DataFrame({"size": [1.5, None, 9.5, 8.5] * 5, "kind": list("aabb") * 5})
     rows = pusu.Filter(path)

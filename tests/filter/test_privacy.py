@@ -9,11 +9,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from filter_support import SECRET, files_holding, finish, lesson, lessons, start, taught
+from filter_support import (
+    SECRET,
+    assert_model_is_its_lessons,
+    files_holding,
+    finish,
+    lesson,
+    lessons,
+    start,
+    taught,
+)
 
 import pusu
 from pusu.errors import StorageError
 from pusu.filter.queue import Queue
+from pusu.sources.example import Example
 
 NOBODY = 65534
 
@@ -164,6 +174,25 @@ def test_a_comment_that_only_waited_in_the_queue_is_erased_too(path):
     Queue(inbox).add_past([SECRET + " again"])
     assert files_holding(path)
     assert inbox.forget("c1", inbox.lesson_id(SECRET + " again")) == 0
+    assert not files_holding(path)
+
+
+def test_a_retracted_lesson_leaves_the_model_at_once_and_the_files_when_it_is_forgotten(path):
+    inbox = taught(path)
+    Queue(inbox).moderate("c1", SECRET)
+    inbox.learn_many([SECRET, *lessons(50, start=200)[0]], ["spam"] * 51, ["c1", *[None] * 50])
+    assert inbox.retract("c1")
+    assert_model_is_its_lessons(inbox)
+    inbox.forget("c1")
+    assert not files_holding(path)
+
+
+def test_age_takes_a_lesson_but_not_the_edit_that_waits_under_its_id(path):
+    inbox = taught(path)
+    inbox.learn_examples([Example(SECRET, "spam", key="c1", time=1000.0)])
+    Queue(inbox).moderate("c1", "an edit")
+    assert inbox.forget_before(2000.0) == 1
+    assert [comment.text for comment in Queue(inbox).upcoming(5)] == ["an edit"]
     assert not files_holding(path)
 
 

@@ -16,6 +16,7 @@ import time
 from datetime import datetime
 
 from pusu.cli import arguments
+from pusu.cli.learn import reading_for
 from pusu.cli.output import note, print_json, progress, safe_lines
 from pusu.cli.status import describe_counts
 from pusu.errors import InputError, OptionError
@@ -104,7 +105,7 @@ def _exists(name: str) -> bool:
 
 
 def _held_by(taught: Filter, args: argparse.Namespace, sources: list[str]) -> list[str]:
-    reading = arguments.reading_from(args, sources, labelled=False, model=taught)
+    reading = reading_for(taught, args, sources, labelled=False)
     found = taught.ids_of(progress(reading, "reading", reading.share_read))
     ids = [id for group in found for id in group]
     if unknown := found.count([]):

@@ -12,25 +12,30 @@ examples:
 """
 
 import argparse
+import itertools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from pusu.cli import arguments
 from pusu.cli.output import note, print_json, progress, safe_lines
 from pusu.cli.status import describe_counts, describe_options
-from pusu.errors import OptionError
-from pusu.features.items import as_text
+from pusu.errors import InputError, OptionError
+from pusu.features.items import Label, as_text
 from pusu.filter import settings, teaching
 from pusu.filter.living import Filter
 from pusu.filter.place import locate
-from pusu.filter.teaching import Taught
+from pusu.filter.teaching import Outcome, Taught
 from pusu.sources.addressing import parse_source
 from pusu.sources.example import Example
 from pusu.sources.mailboxes import is_maildir
 from pusu.terminal import excerpt
 
-_WORDING = {
+if TYPE_CHECKING:
+    from pusu.sources.reading import Reading
+
+_WORDING: dict[Outcome, str] = {
     "added": "added",
     "moved": "moved to another label",
     "replaced": "given a new text",
@@ -39,6 +44,7 @@ _WORDING = {
     "conflict": "skipped for having two labels",
 }
 _CONFLICTS_SHOWN = 20
+_PROBED_BYTES = 1_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,16 +70,17 @@ def run(args: argparse.Namespace) -> None:
     reading = None
     if args.sources:
         labelled = not args.queue and not all(map(_may_be_empty, args.sources))
-        reading = arguments.reading_from(args, labelled=labelled, model=taught_to)
-        reading.load(progress)
-        for warning in reading.summary.warnings() if exists and not args.dry_run else [reading.summary]:
-            note(warning)
+        reading = reading_for(taught_to, args, args.sources, labelled).load(progress)
+        is_routine = exists and not args.dry_run
+        for line in reading.summary.warnings() if is_routine else [reading.summary.describe(args.dry_run)]:
+            note(line)
     examples = reading.examples if reading is not None else []
     options = arguments.model_params(args, reading)
 
     if args.queue:
         _queue(Filter(path, **options), examples, args.json)
         return
+    labels_before = taught_to.counts() if taught_to else {}
     if taught_to is None and args.dry_run:
         taught = teaching.plan(None, teaching.drafts(examples)).taught
     else:
@@ -82,8 +89,9 @@ def run(args: argparse.Namespace) -> None:
     _note_conflicts(examples, taught)
 
     outcomes = Counter(outcome for _, outcome in taught)
-    counts: dict[str, int] = {outcome: outcomes[outcome] for outcome in _WORDING}  # type: ignore[index]
+    counts: dict[str, int] = {outcome: outcomes[outcome] for outcome in _WORDING}
     labels = taught_to.counts() if taught_to else {}
+    _note_labels(labels_before, labels, taught_to.options.flag if taught_to else None)
     result: dict[str, Any] = {
         "filter": str(path),
         "created": not exists,
@@ -98,6 +106,26 @@ def run(args: argparse.Namespace) -> None:
         print_json(result)
     else:
         print(safe_lines(_for_people(result, bool(taught))))
+
+
+def reading_for(
+    taught: Filter | None, args: argparse.Namespace, sources: Sequence[str], labelled: bool
+) -> "Reading":
+    """A plain file named by itself is a text per line, unless the filter has it whole, from its folder."""
+
+    def is_one_lesson(name: str) -> bool:
+        path = parse_source(name).path
+        if taught is None or path is None or not path.is_file() or path.stat().st_size > _PROBED_BYTES:
+            return False
+        probe = arguments.reading_from(args, [name], labelled=False, model=taught)
+        probe.take_plain_text_whole()
+        return any(taught.ids_of(itertools.islice(probe, 1)))
+
+    reading = arguments.reading_from(args, sources, labelled=labelled, model=taught)
+    with suppress(InputError):  # the reading itself will say what is wrong
+        if all(map(is_one_lesson, sources)):
+            reading.take_plain_text_whole()
+    return reading
 
 
 def _may_be_empty(name: str) -> bool:
@@ -121,6 +149,16 @@ def _for_people(result: dict[str, Any], read_any: bool) -> str:
     if not result["dry_run"]:
         lines.append(f"  holds:   {describe_counts(result['labels'])}")
     return "\n".join(lines)
+
+
+def _note_labels(before: dict[Label, int], after: dict[Label, int], flag: list[Label] | None) -> None:
+    """A slip in a label or a flag would otherwise go unseen until something bad got through."""
+    if len(before) > 1 and (new := [str(label) for label in after if label not in before]):
+        note(f"Note: new to this filter, as a label: {excerpt(', '.join(new))}")
+    known = {str(label).casefold() for label in after}
+    for label in flag or () if after else ():
+        if str(label).casefold() not in known:
+            note(f"Note: the flagged label '{label}' has no lessons, so nothing is blocked under it.")
 
 
 def _note_conflicts(examples: Sequence[Example], taught: Sequence[Taught]) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -82,23 +83,26 @@ class Filter:
         return self._teach(drafts, options, reading.metadata(), dry_run)
 
     def forget(self, *ids: str | int) -> int:
-        """Undo lessons and erase their text from the folder's files. Returns how many there were."""
+        """Undo lessons, and erase their text from the review queue and the files. Returns their number."""
         checked = [teaching.checked_id(id) for id in ids]
         with self.ledger.writing() as db:
-            head = records.read_head(db, self.path)
-            forgotten = records.remove(db, head, checked)
-            records.write_head(db, head)
-            self.ledger.after_commit(self._keeper.after_forgetting)
-        return forgotten
+            return self._erase(db, checked, comments=queue_tables.erase(db, checked))
 
     def forget_before(self, time: float) -> int:
         """Forget what was taught, and erase what a server blocked, before a time in seconds since 1970."""
         with self.ledger.writing() as db:
-            if queue_tables.erase_before(db, time):
-                head = records.read_head(db, self.path)
-                head.erasures += 1
-                records.write_head(db, head)
-            return self.forget(*self.ids_before(time))
+            ids = self.ids_before(time)
+            comments = queue_tables.erase(db, ids, undecided=False) + queue_tables.erase_before(db, time)
+            return self._erase(db, ids, comments)
+
+    def retract(self, id: str) -> bool:
+        """Undo a lesson without erasing it, which is quick. For a text that goes back to the review queue."""
+        with self.ledger.writing() as db:
+            head = records.read_head(db, self.path)
+            removed = records.remove(db, head, [id])
+            records.write_head(db, head)
+            self.ledger.after_commit(self._keeper.after_lessons)
+        return bool(removed)
 
     def configure(self, **options: Any) -> None:
         """Change stored options. The model is rebuilt from the lessons, so any of them may change."""
@@ -236,6 +240,15 @@ class Filter:
     def _ids(self, condition: str, *values: object) -> list[str]:
         with self.ledger.reading() as db:
             return [id for (id,) in db.execute(f"SELECT id FROM lessons WHERE {condition}", values)]
+
+    def _erase(self, db: sqlite3.Connection, ids: list[str], comments: int) -> int:
+        head = records.read_head(db, self.path)
+        removed = records.remove(db, head, ids)
+        if removed or comments:
+            head.erasures += 1
+            records.write_head(db, head)
+        self.ledger.after_commit(self._keeper.after_forgetting)
+        return removed
 
     def _teach(
         self,

@@ -54,7 +54,8 @@ def create_filter(path: str | os.PathLike[str], options: dict[str, Any]) -> None
     draft = folder / f"{_DRAFT}{os.urandom(6).hex()}"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
+        with suppress(PermissionError):  # the folder may be another's, as a volume is; the files are private
+            folder.chmod(0o700)
         try:
             draft.touch(0o600)
             _fill(draft, options)

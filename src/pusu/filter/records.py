@@ -26,7 +26,7 @@ CREATE TABLE lessons (
     checksum INTEGER NOT NULL,
     time REAL NOT NULL,
     source TEXT NOT NULL,
-    item BLOB NOT NULL                -- UTF-8: the text, or JSON
+    item BLOB NOT NULL                -- UTF-8, as `pack` makes it
 );
 CREATE INDEX lessons_by_content ON lessons (content);
 CREATE TABLE retired (                -- lessons as they were before a change, until a snapshot covers it
@@ -89,6 +89,7 @@ class Change(NamedTuple):
     lesson: Lesson
     version: int  # at which it was put in
     checksum: int
+    size: int
 
 
 def create_tables(db: sqlite3.Connection, options: dict[str, Any]) -> None:
@@ -136,13 +137,11 @@ def retire(db: sqlite3.Connection, head: Head, id: str) -> bool:
 
 
 def remove(db: sqlite3.Connection, head: Head, ids: Sequence[str]) -> int:
-    """Delete lessons, and whatever waits in the review queue under the same ids. Returns how many lessons."""
+    """Delete lessons, and return how many there were."""
     removed = 0
     for id in ids:
         removed += retire(db, head, id)
         db.execute("DELETE FROM lessons WHERE id = ?", (id,))
-    if queue_tables.erase(db, ids) or removed:
-        head.erasures += 1
     return removed
 
 
@@ -150,8 +149,9 @@ def changes_since(db: sqlite3.Connection, folder: Path, version: int) -> tuple[l
     """What a model at this version has to add, and what it has to subtract."""
 
     def select(rest: str) -> list[Change]:
-        rows = db.execute(f"SELECT version, checksum, {COLUMNS} FROM {rest}", {"version": version})
-        return [Change(from_row(folder, row[2:]), row[0], row[1]) for row in rows]
+        query = f"SELECT version, checksum, length(item) + {_LESSON_OVERHEAD}, {COLUMNS} FROM {rest}"
+        rows = db.execute(query, {"version": version})
+        return [Change(from_row(folder, row[3:]), *row[:3]) for row in rows]
 
     added = select("lessons WHERE version > :version")
     return added, select("retired WHERE removed > :version AND version <= :version")

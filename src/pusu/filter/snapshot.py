@@ -4,23 +4,29 @@ import functools
 import itertools
 import operator
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from pusu.errors import InputError, PusuError
 from pusu.filter import records
 from pusu.filter.place import match_ledger
-from pusu.filter.records import Head
+from pusu.filter.records import Change, Head
 from pusu.model.classifier import Classifier, load
+from pusu.model.threads import stretches
 from pusu.sources.ledger_file import SNAPSHOT
+from pusu.sources.lessons import Lesson
 
 RETUNE_SHARE = 0.1
 _FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
 
 # Opening replays what the snapshot lacks, and saving costs as much as the model is large. So a snapshot is
 # due when it lacks a fixed share of the lessons, within these bounds in bytes.
-_BACKLOG_SHARE = 0.01
-_BACKLOG_BOUNDS = (64_000, 1_000_000)
+_BACKLOG_SHARE = 0.002
+_BACKLOG_BOUNDS = (48_000, 500_000)
+_STEP = 32_000  # bytes replayed at a time, as verdicts wait for each step
 
 _DRAFT = ".next-" + SNAPSHOT
 
@@ -86,12 +92,15 @@ class Derived:
             return False
         try:
             for changes, apply in ((added, self.model.partial_fit), (gone, self.model.forget)):
-                if lessons := [change.lesson for change in changes]:
+                for lessons in _steps(changes):
                     apply([lesson.item for lesson in lessons], [lesson.label for lesson in lessons])
         except InputError:  # it was built when the filter held other kinds of thing
             self.at = replace(self.at, digest=-1)  # having taken half of the changes, it never follows again
             return False
-        self.tuned_on_gone |= any(change.version <= self.tuned.version for change in gone)
+        # A row may have brought a column with it, which only building anew takes away.
+        self.tuned_on_gone |= any(
+            change.version <= self.tuned.version or type(change.lesson.item) is dict for change in gone
+        )
         self.at = head
         return True
 
@@ -112,6 +121,12 @@ class Derived:
         least, most = _BACKLOG_BOUNDS
         backlog = head.volume - self.saved_volume
         return head.erasures > head.scrubbed or backlog > min(max(_BACKLOG_SHARE * head.size, least), most)
+
+
+def _steps(changes: list[Change]) -> Iterator[list[Lesson]]:
+    sizes = np.array([change.size for change in changes])
+    for start, stop in stretches(sizes, _STEP):
+        yield [change.lesson for change in changes[start:stop]]
 
 
 def stamp(folder: Path) -> tuple[int, ...] | None:

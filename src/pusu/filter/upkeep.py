@@ -17,9 +17,10 @@ from pusu.filter.snapshot import Derived
 from pusu.model.classifier import Classifier
 
 _REPLAY_LIMIT = 4_000_000  # bytes of changes; past it, a new snapshot is waited for or made
-_SERVER_REPLAY_LIMIT = 250_000  # the same for a server's verdict, which leaves the rest to the thread
+_SERVER_REPLAY_LIMIT = 64_000  # the same for a server's verdict, which leaves the rest to the thread
 _SERVER_GLANCE = 0.005  # seconds between a server's looks at the ledger; no command ends as soon as that
 _SERVER_ROUND = 0.5
+_SERVER_REST = 3  # times as long as its last upkeep took, so that a stream of lessons cannot keep it busy
 _SERVER_RETRY = 10.0
 
 
@@ -201,18 +202,21 @@ class Keeper:
         return None
 
     def _serve(self) -> None:
-        resume = 0.0
+        rested = retry = 0.0
         while not self._stopping:
             self._wake.wait(_SERVER_ROUND)
             self._wake.clear()
-            if self._stopping or time.monotonic() < resume:
+            began = time.monotonic()
+            if self._stopping or began < retry:
                 continue
             try:
-                if (not self._catch_up(_REPLAY_LIMIT) or self._is_due()) and not self._try_upkeep():
-                    resume = time.monotonic() + _SERVER_RETRY
+                if not self._catch_up(_REPLAY_LIMIT) or (began >= rested and self._is_due()):
+                    done = self._try_upkeep()
+                    ended = time.monotonic()
+                    rested = ended + max(_SERVER_REST * (ended - began), 0 if done else _SERVER_RETRY)
             except (PusuError, MemoryError) as error:
-                _warn(str(error))
-                resume = time.monotonic() + _SERVER_RETRY
+                _warn(str(error) or "out of memory while retuning")
+                retry = time.monotonic() + _SERVER_RETRY
 
 
 class _NotAllowedError(StorageError):

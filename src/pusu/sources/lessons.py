@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from xxhash import xxh3_64
 
@@ -40,7 +40,9 @@ def pack(item: Item) -> tuple[str, bytes]:
     if isinstance(item, str):
         kind, text = "text", item
     elif isinstance(item, Document):
-        kind, text = "document", _to_json({_name(name): _part(item[name]) for name in sorted(item, key=str)})
+        # A line of JSON, and then the body as it is: escaping it would take most of the time.
+        body, parts = _split(Document({_name(name): _part(item[name]) for name in sorted(item, key=str)}))
+        kind, text = "document", _to_json(parts) if body is None else f"{_to_json(parts)}\n{body}"
     elif isinstance(item, Mapping):
         kind, text = "row", _to_json({_name(name): _cell(name, cell) for name, cell in item.items()})
     elif is_absent(item):
@@ -54,8 +56,11 @@ def unpack(kind: str, data: bytes) -> Item:
     text = data.decode("utf-8", "surrogatepass")
     if kind == "text":
         return text
-    item: Item = Document(json.loads(text)) if kind == "document" else json.loads(text)
-    return item
+    line, newline, body = text.partition("\n")
+    item = json.loads(line)
+    if newline:
+        item[TEXT_FIELD] = body
+    return Document(item) if kind == "document" else cast(Item, item)
 
 
 def pack_label(label: Label) -> str:
@@ -117,9 +122,8 @@ def to_exported(lesson: Lesson) -> dict[str, Any]:
     item = lesson.item
     content: dict[str, Any]
     if isinstance(item, Document):
-        parts = dict(item)
-        content = {"text": parts.pop(TEXT_FIELD)} if isinstance(parts.get(TEXT_FIELD), str) else {}
-        content["parts"] = parts
+        body, parts = _split(item)
+        content = {"parts": parts} if body is None else {"text": body, "parts": parts}
     else:
         content = {"text" if isinstance(item, str) else "row" if isinstance(item, dict) else "tokens": item}
     return {
@@ -143,8 +147,9 @@ def from_exported(record: Mapping[str, Any], place: str) -> Example:
             raise InputError(f'{place}: "{name}" cannot be {value!r:.60}')
         return value
 
-    if (field(EXPORT_KEY, int) or 0) > EXPORT_FORMAT:
-        raise InputError(f"{place} was exported by a newer pusu; upgrade this one")
+    version = record.get(EXPORT_KEY, EXPORT_FORMAT)
+    if version not in (EXPORT_FORMAT, str(EXPORT_FORMAT)):
+        raise InputError(f"{place} has the export format {version!r:.20}, which needs a newer pusu")
     text, parts = field("text", str), field("parts", dict)
     if parts is not None:
         item = Document(parts if text is None else {**parts, TEXT_FIELD: text})
@@ -185,6 +190,12 @@ def _seconds(written: str | None, place: str) -> float | None:
         raise InputError(f"{place}: {written!r:.60} is not a time such as 2030-01-31T09:00:00Z") from None
 
 
+def _split(document: Document) -> tuple[str | None, dict[str, Any]]:
+    """A document's body, if it has one that is a string, and its other parts."""
+    parts: dict[str, Any] = dict(document)
+    return parts.pop(TEXT_FIELD) if isinstance(parts.get(TEXT_FIELD), str) else None, parts
+
+
 def _name(name: object) -> str:
     if not isinstance(name, str):
         raise InputError(f"a filter needs strings for the names of columns and parts, not {name!r:.60}")
@@ -195,9 +206,14 @@ def _part(part: Any) -> str | list[str]:
     if part is None or isinstance(part, str):
         return part or ""
     tokens = part.tolist() if hasattr(part, "tolist") else part
-    if not isinstance(tokens, list | tuple) or not all(issubclass(t, str) for t in set(map(type, tokens))):
-        raise InputError(f"expected a text or a list of tokens, not {part!r:.60}")
-    return list(tokens)
+    if isinstance(tokens, list | tuple):
+        try:
+            "".join(tokens)
+        except TypeError:
+            pass
+        else:
+            return list(tokens)
+    raise InputError(f"expected a text or a list of tokens, not {part!r:.60}")
 
 
 def _cell(name: object, cell: Any) -> Any:
