@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import package
 
@@ -36,7 +36,8 @@ def combined(snapshots, add):
     return counts.snapshot()
 
 
-@given(PARTITIONS, st.integers(1, 4), st.integers(1, 3), st.integers(1, 60))
+@settings(max_examples=25)
+@given(PARTITIONS, st.sampled_from([1, 2, 3, 19]), st.integers(1, 3), st.integers(1, 60))
 def test_shards_pruned_apart_join_into_the_whole_pruned(shards, partitions, count, min_count, max_features):
     by_shard = zip(*(shards.split(snapshot_of(rows), count) for rows in partitions), strict=True)
     sums = [

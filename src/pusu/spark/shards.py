@@ -15,21 +15,23 @@ from pusu.model.counts import Counts
 from pusu.model.snapshot import PRUNABLE, Snapshot, renumbered
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+CUTS_PER_ROUND = 16
 
 
 def split(snapshot: Snapshot, shards: int) -> Iterator[Snapshot]:
     """The shards, in order. A feature falls in the same one whatever else its snapshot holds."""
-    return _halves(snapshot, _stirred(_common_keys(snapshot)) % np.uint64(shards), 0, shards)
+    return _dealt(snapshot, (_stirred(_common_keys(snapshot)) % np.uint64(shards)).astype(np.uint32), shards)
 
 
-def _halves(snapshot: Snapshot, shard: ndarray, start: int, stop: int) -> Iterator[Snapshot]:
-    """Selecting takes time for every word, so it is done on ever smaller snapshots."""
-    if stop - start == 1:
+def _dealt(snapshot: Snapshot, shard: ndarray, shards: int) -> Iterator[Snapshot]:
+    """Each selection looks at every word, so many shards are cut in rounds, from ever smaller snapshots."""
+    if shards == 1:
         yield snapshot
         return
-    middle = (start + stop) // 2
-    for keep, edges in ((shard < middle, (start, middle)), (shard >= middle, (middle, stop))):
-        yield from _halves(snapshot.select(keep), shard[keep], *edges)
+    each = -(-shards // CUTS_PER_ROUND)
+    for start in range(0, shards, each):
+        keep = (shard >= start) & (shard < start + each)
+        yield from _dealt(snapshot.select(keep), shard[keep] - start, min(each, shards - start))
 
 
 def _common_keys(snapshot: Snapshot) -> ndarray:

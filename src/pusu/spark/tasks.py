@@ -9,16 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from pusu.errors import InputError
 from pusu.model.counts import Counts
-from pusu.model.inputs import item_size, label_list
+from pusu.model.inputs import label_list
 from pusu.model.options import Options
 from pusu.model.sample import Sample
 from pusu.model.snapshot import Snapshot
 from pusu.model.state import OVERHEAD, PEAK_PER_BYTE, State
-from pusu.model.threads import stretches
 from pusu.spark import shards, workers
 from pusu.spark.frames import arrow, pyspark
 
@@ -28,7 +25,7 @@ if TYPE_CHECKING:
 PARCELS = "task int, content binary"
 HISTOGRAM = "frequency long, features long"
 TASK_MEMORY = 1_200_000_000  # bytes for a counting task, unless `max_memory` says otherwise
-STEP = 4_000_000  # characters between looks at the memory
+STEP = 4_000_000  # bytes of input between looks at the memory
 SHARDS_PER_SAMPLER = 8
 
 
@@ -52,13 +49,14 @@ def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch
     room = ((plan.options.max_memory or TASK_MEMORY) - OVERHEAD) // PEAK_PER_BYTE
     done = 0
     for batch in batches:
-        items, labels = (column.to_pylist() for column in batch.columns)
-        for start, stop in stretches(np.array([item_size(item) + 10 for item in items]), STEP):
+        rows = 1 + STEP * len(batch) // (1 + batch.nbytes)
+        for start in range(0, len(batch), rows):
+            items, labels = (column.to_pylist() for column in batch.slice(start, rows).columns)
             try:
-                state.learn(items[start:stop], label_list(labels[start:stop], done), {}, done)
+                state.learn(items, label_list(labels, done), {}, done)
             except InputError as error:
                 raise InputError(f"in partition {partition}, {error}") from None
-            done += stop - start
+            done += len(items)
             if state.counts.nbytes > room:
                 yield from _send_counts(state, plan)
     yield from _send_counts(state, plan)
