@@ -8,6 +8,7 @@ in which 64 connections classify while lessons stream in and the filter retunes.
 
 import argparse
 import http.client
+import itertools
 import json
 import os
 import random
@@ -28,6 +29,7 @@ from pusu.filter.records import read_head
 
 TOKEN = "benchmark"
 FIRST_LESSONS = 10_000
+LESSONS_A_SECOND, LESSONS_A_REQUEST = 100, 10
 WRK_SCRIPT = """
 local requests, turn = {}, 0
 function init(arguments)
@@ -133,13 +135,17 @@ def soak(folder, lessons, seconds):
     with pusu.Filter(folder / "forum") as forum, pusu_server(forum.path) as port:
         connection = http.client.HTTPConnection("127.0.0.1", port)
         before, taught, refused, memory = snapshots(), [], 0, []
+        stream = enumerate(itertools.cycle(lessons))
         wrk, began = start_wrk(folder, port, seconds), time.monotonic()
         while wrk.poll() is None:
-            text, label = lessons[len(taught) % len(lessons)]
-            id = f"lesson {len(taught)}"
-            status, _ = call("POST", "/v1/lessons", json.dumps({"id": id, "text": text, "label": label}))
-            taught += [id] * (status == 200)
+            batch = [
+                {"id": f"lesson {number}", "text": text, "label": label}
+                for number, (text, label) in itertools.islice(stream, LESSONS_A_REQUEST)
+            ]
+            status, _ = call("POST", "/v1/lessons", json.dumps({"lessons": batch}))
+            taught += [lesson["id"] for lesson in batch if status == 200]
             refused += status != 200
+            time.sleep(max(0, began + len(taught) / LESSONS_A_SECOND - time.monotonic()))
             if time.monotonic() - began >= (len(memory) + 1) * seconds / 6:
                 resident = re.search(rb"\nprocess_resident_memory_bytes (\S+)", call("GET", "/metrics")[1])
                 memory.append(f"{float(resident[1]) / 1e6:.0f}" if resident else "?")
@@ -149,7 +155,7 @@ def soak(folder, lessons, seconds):
         rows = {
             "verdicts per second": f"{load['rate']:,.0f}",
             "errors": load["errors"] + refused,
-            "lessons taught, one a request": f"{len(taught):,}",
+            "lessons taught": f"{len(taught):,}",
             "lessons lost": lost,
             "models rebuilt or saved meanwhile": snapshots() - before,
             "99th percentile and slowest verdict, ms": f"{load['p99']:.0f}, {load['slowest']:.0f}",

@@ -71,6 +71,21 @@ def test_an_explanation_points_into_the_text_by_code_points_and_names_phrases(cl
     assert explanation["verdict"]["action"] == "review"
 
 
+def test_a_huge_comment_is_shown_and_judged_whole_but_tinted_only_at_its_start(client):
+    client.headers.update(MODERATOR)
+    client.post("/v1/phrases", json={"list": "review", "phrases": ["refund"]})
+    text = "thanks " * 14_000 + "refund"
+    client.post("/v1/moderate", json={"id": 1, "text": text})
+    (comment,) = client.get("/v1/queue").json()["comments"]
+    marks = comment["explanation"]
+    assert (comment["text"], marks["verdict"]["action"], marks["phrases"][0]["end"]) == (
+        text,
+        "review",
+        len(text),
+    )
+    assert 0 < marks["highlights"][-1]["end"] <= 3000
+
+
 def test_a_model_file_gets_only_the_routes_that_read(accounts):
     paths = accounts.get("/openapi.json").json()["paths"]
     assert set(paths) == {"/v1/classify", "/v1/explain", "/healthz", "/metrics"}

@@ -140,8 +140,23 @@ def test_forgetting_erases_a_comment_from_the_queue_too(queue):
     assert not in_files(queue.filter, UNKNOWN)
 
 
+def test_a_withdrawn_comment_is_erased_but_the_site_cannot_take_a_lesson_away(queue):
+    undone = held(queue, 1, "жщы")
+    queue.decide(undone, "pass")
+    queue.undo(undone)
+    queue.withdraw("1")
+    assert not in_files(queue.filter, "жщы")
+    queue.decide(held(queue, 2), "block")
+    with pytest.raises(NotFoundError):
+        queue.withdraw("2")
+    held(queue, 2, "ъэю")
+    queue.withdraw("2")
+    assert (queue.counts().waiting, queue.filter.lesson(2).item) == (0, UNKNOWN)
+
+
 def test_age_erases_blocks_but_never_what_waits(queue):
-    held(queue, 1)
+    queue.decide(held(queue, 1), "pass")
+    held(queue, 1, "жщы")
     queue.moderate(2, "casino")
     queue.filter.forget_before(time.time() + 1)
     assert queue.counts() == (1, 0, 0)

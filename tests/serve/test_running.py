@@ -24,9 +24,13 @@ checks.positive_data_acceptance.expected-statuses = [200, 422]
 """
 
 
+def connect(server):
+    return socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=30)
+
+
 def begin_request(server, path, length):
     """A connection whose request the server has begun to handle, and whose body is still to be sent."""
-    connection = socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=30)
+    connection = connect(server)
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
     connection.sendall(f"{head}Content-Length: {length}\r\nExpect: 100-continue\r\n\r\n".encode())
     return connection, int(connection.recv(4096).split()[1])
@@ -53,6 +57,12 @@ def test_an_oversized_body_is_refused_unsent_and_a_stalled_one_holds_up_nobody(f
             assert status == 413
             assert server.client.post("/v1/classify", json={"text": GOOD}).json()["action"] == "pass"
     assert "ERROR" not in server.log.read_text()
+
+
+def test_headers_that_never_end_are_cut_off(empty):
+    with served(empty.path) as server, connect(server) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(2**20 + 1, b"a"))
+        assert connection.recv(4096).startswith(b"HTTP/1.1 400")
 
 
 def test_the_queue_and_decisions_survive_kill_9(forum):

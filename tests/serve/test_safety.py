@@ -98,6 +98,7 @@ def test_keys_that_would_protect_nothing_are_refused(tmp_path, monkeypatch):
         (b'{"txt": "a"}', 422, "txt"),
         (b'{"text": "a", "texts": []}', 422, "exactly one"),
         (b'{"texts": [' + b'"",' * 1000 + b'""]}', 413, "1000"),
+        (b'{"text": "%s"}' % (b"a" * 500_001), 413, "500000"),
         (b" " * (MAX_BODY + 1), 413, "limit"),
         (iter([b" " * MAX_BODY, b" "]), 413, "limit"),
     ],

@@ -73,7 +73,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _serve_http(model: Classifier | Filter, host: str, port: int, max_waiting: int) -> None:
-    for package in ("starlette", "uvicorn", "msgspec", "prometheus_client"):
+    for package in ("starlette", "uvicorn", "httptools", "msgspec", "prometheus_client"):
         require(package, "serve", "the HTTP service")
     from pusu.serve import running
     from pusu.serve.access import find_keys

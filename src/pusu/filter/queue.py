@@ -14,11 +14,11 @@ from pusu.features.items import Item, Label, as_text
 from pusu.filter import queue_tables as tables
 from pusu.filter.queue_tables import Comment, Decision, Tray
 from pusu.filter.queue_trust import sides, trust
+from pusu.filter.teaching import Taught, lesson_id
 from pusu.model.verdict import Verdict
 
 if TYPE_CHECKING:
     from pusu.filter.living import Filter
-    from pusu.filter.teaching import Taught
 
 MAX_WAITING = 10_000
 MAX_PAST = 1_000_000
@@ -72,7 +72,7 @@ class Queue:
                 verdict = verdict._replace(action="review", reason="it is an edit of a rejected comment")
             # An approval of the words before an edit must not publish the words after it.
             db.execute("DELETE FROM decisions WHERE id = ?", (id,))
-            db.execute("DELETE FROM comments WHERE id = ?", (id,))
+            tables.erase(db, [id])
             if verdict.action != "pass":
                 self._keep(db, site_id, text, verdict)
         return verdict
@@ -81,22 +81,24 @@ class Queue:
         """Load unlabelled comments, all or none. Returns how many were added, and how many were skipped
         for being empty, repeated or taught already."""
         given = [_checked_text(item, place) for place, item in enumerate(items, 1)]
-        texts = {self.filter.lesson_id(text): text for text in given if text.strip()}
+        with self.filter.ledger.reading() as db:  # the slow part, during which others can still write
+            past = [tables.new_comment(lesson_id(db, t), None, "past", t, None) for t in given if t.strip()]
         with self.filter.ledger.writing() as db:
-            new = [id for id in texts if not tables.find(db, "id", id) and not self.filter.lesson(id)]
-            total = tables.count(db, "past") + len(new)
-            if total > MAX_PAST:
-                raise QueueFullError(f"the queue holds {MAX_PAST:,} past comments, not {total:,}")
-            for id in new:
-                tables.store(db, tables.new_comment(id, None, "past", texts[id], None))
-        return len(new), len(given) - len(new)
+            added = tables.store_unseen(db, past)
+            if (total := tables.count(db, "past")) > MAX_PAST:
+                raise QueueFullError(f"the queue holds at most {MAX_PAST:,} past comments, not {total:,}")
+        return added, len(given) - added
 
     def withdraw(self, id: str) -> None:
-        """Take out a site's comment that nobody has decided, as when its author deletes it."""
+        """Erase a site's comment that nobody has decided, as when its author deletes it."""
         with self.filter.ledger.writing() as db:
-            query = "DELETE FROM comments WHERE id = ? AND site_id IS NOT NULL AND NOT decided"
-            if not db.execute(query, (id,)).rowcount:
+            comment = tables.find(db, "id", id)
+            if not comment or comment.decided or comment.site_id is None:
                 raise NotFoundError("no waiting or blocked comment has this id")
+            if self.filter.lesson(id):  # from before an edit, and only a moderator may forget it
+                tables.erase(db, [id])
+            else:
+                self.filter.forget(id)
 
     def upcoming(self, limit: int) -> list[Comment]:
         """What to ask next: waiting comments, oldest first, and then the most informative past ones."""
@@ -148,13 +150,13 @@ class Queue:
                 text, label = json.loads(comment.replaced)
                 self.filter.learn(text, label, id=comment.id)
             else:
-                self.filter.forget(comment.id)
+                self.filter.retract(comment.id)
             tables.store(db, comment._replace(decided=False, replaced=None))
             tables.tell_site(db, comment, _ACTION_IN.get(comment.tray), None)
 
     def teach(
         self, items: Sequence[Item], labels: Sequence[Label], ids: Sequence[str | None]
-    ) -> list["Taught"]:
+    ) -> list[Taught]:
         """Teach lessons. One that has a kept comment's id and text is also the decision on that comment."""
         with self.filter.ledger.writing() as db:
             names = [id or self.filter.lesson_id(item) for item, id in zip(items, ids, strict=True)]
@@ -206,7 +208,7 @@ class Queue:
         tables.store(db, tables.new_comment(str(site_id), site_id, tray, text, verdict.reason))
         if tray == "blocked":
             oldest = tables.undecided(db, tray, "ORDER BY number DESC LIMIT -1 OFFSET ?", BLOCKS_KEPT)
-            db.executemany("DELETE FROM comments WHERE number = ?", [(old.number,) for old in oldest])
+            tables.erase(db, [old.id for old in oldest])
 
 
 def _checked_text(item: Item, place: int) -> str:

@@ -51,6 +51,7 @@ class Comment(NamedTuple):
 
 
 _COLUMNS = ", ".join(Comment._fields)
+_VALUES = ", ".join(["nullif(?1, 0)", *(f"?{place}" for place in range(2, len(Comment._fields) + 1))])
 
 
 class Decision(NamedTuple):
@@ -66,9 +67,14 @@ def new_comment(id: str, site_id: str | int | None, tray: Tray, text: str, reaso
 
 
 def store(db: sqlite3.Connection, comment: Comment) -> None:
-    db.execute(
-        f"REPLACE INTO comments ({_COLUMNS}) VALUES (nullif(?, 0){', ?' * (len(comment) - 1)})", comment
-    )
+    db.execute(f"REPLACE INTO comments ({_COLUMNS}) SELECT {_VALUES}", comment)
+
+
+def store_unseen(db: sqlite3.Connection, comments: Iterable[Comment]) -> int:
+    """Store those whose id is neither a comment's nor a lesson's, and return how many they are."""
+    untaught = "NOT EXISTS (SELECT 1 FROM lessons WHERE id = ?2)"
+    query = f"INSERT OR IGNORE INTO comments ({_COLUMNS}) SELECT {_VALUES} WHERE {untaught}"
+    return db.executemany(query, comments).rowcount
 
 
 def find(db: sqlite3.Connection, column: Literal["id", "number"], value: object) -> Comment | None:
@@ -96,9 +102,10 @@ def tell_site(db: sqlite3.Connection, comment: Comment, action: str | None, labe
         )
 
 
-def erase(db: sqlite3.Connection, ids: Iterable[str]) -> int:
+def erase(db: sqlite3.Connection, ids: Iterable[str], undecided: bool = True) -> int:
     """Delete comments. Their decisions hold no text and stay, as the site may not have fetched them yet."""
-    return db.executemany("DELETE FROM comments WHERE id = ?", ((id,) for id in ids)).rowcount
+    query = "DELETE FROM comments WHERE id = ? AND (decided OR ?)"
+    return db.executemany(query, ((id, undecided) for id in ids)).rowcount
 
 
 def erase_before(db: sqlite3.Connection, cutoff: float) -> int:

@@ -46,7 +46,7 @@ def trust(filter: "Filter") -> Trust:
     taught = f"It has learned {summary.good_examples:,} good and {summary.bad_examples:,} bad comments"
     if scarcer >= needed:
         return Trust(True, 1.0, f"{taught}. It passes and blocks clear cases, and asks you about the rest.")
-    goal = f"about {needed}" if needed < ENOUGH_OF_EACH else f"{FEWEST_OF_EACH} to {ENOUGH_OF_EACH}"
+    goal = f"about {needed}" if needed < ENOUGH_OF_EACH else f"at most {needed}"
     message = f"{taught}, and needs {goal} of each. Until then, new comments wait for you."
     return Trust(False, scarcer / needed, message)
 

@@ -1,7 +1,6 @@
 """The read-only routes, which a model file serves as well as a filter."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import UNSET
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -18,6 +17,7 @@ from pusu.serve.batching import Batcher
 from pusu.serve.endpoints import endpoint
 from pusu.serve.metrics import Metrics
 
+_MATCHES_SHOWN = 1000
 _SHORT_TEXT = 2000  # characters; a longer text is scored in a thread, where it holds up no other
 
 
@@ -36,15 +36,18 @@ class Judging:
         for verdict in verdicts:
             self._metrics.actions["/v1/classify", verdict.action] += 1
         if body.texts is UNSET and body.rows is UNSET:
-            return _shown(verdicts[0])
-        return shapes.Verdicts([_shown(verdict) for verdict in verdicts])
+            return shapes.Verdict.of(verdicts[0])
+        return shapes.Verdicts([shapes.Verdict.of(verdict) for verdict in verdicts])
 
     @endpoint("POST", "/v1/explain", Role.LOCAL)
     def explain(self, body: shapes.ToExplain) -> shapes.Explanation:
         """Give a verdict with its evidence, strongest first."""
         explanation = self._model.explain(_items(body)[0])
         return shapes.Explanation(
-            **marks(self._model, explanation),
+            verdict=shapes.Verdict.of(explanation.verdict),
+            highlights=highlights(explanation),
+            phrases=phrase_matches(self._model, explanation.item),
+            against=explanation.against,
             bias=_by_name(explanation.bias),
             scores=_by_name(explanation.scores),
             evidence=[
@@ -65,10 +68,6 @@ class Judging:
         return Response(self._metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _shown(verdict: tuple[Any, ...]) -> shapes.Verdict:
-    return shapes.Verdict(*verdict)
-
-
 def _by_name(scores: dict[Label, float]) -> dict[str, float]:
     return {str(label): score for label, score in scores.items()}
 
@@ -79,12 +78,13 @@ def _items(body: shapes.ToClassify | shapes.ToExplain) -> Sequence[Item]:
     return [item for item in (body.text, body.row) if item is not UNSET]
 
 
-def marks(model: Classifier | Filter, explanation: Explanation) -> dict[str, Any]:
-    """The fields of `shapes.Marks`."""
-    matches = model.phrases.matches(explanation.item) if isinstance(model, Filter) else []
-    return {
-        "verdict": _shown(explanation.verdict),
-        "against": explanation.against,
-        "highlights": [shapes.Highlight(*word) for word in explanation.highlights()],
-        "phrases": [shapes.PhraseMatch(*match) for match in matches],
-    }
+def highlights(explanation: Explanation) -> list[shapes.Highlight]:
+    return [
+        shapes.Highlight(start, end, weight, explanation.verdict.label if weight > 0 else explanation.against)
+        for start, end, weight in explanation.highlights()
+    ]
+
+
+def phrase_matches(model: Classifier | Filter, item: Item) -> list[shapes.PhraseMatch]:
+    matches = model.phrases.matches(item) if isinstance(model, Filter) else []
+    return [shapes.PhraseMatch(*match) for match in matches[:_MATCHES_SHOWN]]

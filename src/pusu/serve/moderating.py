@@ -8,8 +8,10 @@ from pusu.filter.queue_trust import sides, trust
 from pusu.serve import shapes
 from pusu.serve.access import Role
 from pusu.serve.endpoints import endpoint
-from pusu.serve.judging import marks
+from pusu.serve.judging import highlights, phrase_matches
 from pusu.serve.metrics import Metrics
+
+_HIGHLIGHTED_LENGTH = 3000  # characters; explaining all of a few huge comments would hang the page
 
 
 class Moderating:
@@ -33,7 +35,7 @@ class Moderating:
 
     @endpoint("DELETE", "/v1/comments/{id}", Role.SITE, 503)
     def withdraw(self, id: shapes.Name) -> shapes.Done:
-        """Take a waiting or blocked comment off the review page, as when its author deletes it."""
+        """Erase a waiting or blocked comment, as when its author deletes it."""
         self._queue.withdraw(id)
         return shapes.Done(True)
 
@@ -86,6 +88,10 @@ class Moderating:
     def _shown(self, comments: list[Comment], total: int) -> shapes.Comments:
         shown = []
         for c in comments:
-            explanation = shapes.Marks(**marks(self._filter, self._filter.explain(c.text)))
+            explanation = shapes.Marks(
+                shapes.Verdict.of(self._filter.classify(c.text)),
+                highlights(self._filter.model.explain(c.text[:_HIGHLIGHTED_LENGTH])),
+                phrase_matches(self._filter, c.text),
+            )
             shown.append(shapes.Comment(c.number, c.id, c.text, c.tray, c.time, c.reason, explanation))
         return shapes.Comments(shown, total)

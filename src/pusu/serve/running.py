@@ -10,10 +10,33 @@ from collections.abc import Callable
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from pusu.errors import PusuError
 
 _SECONDS_TO_FINISH = 30
+_MAX_HEAD = 2**20
+
+
+class _BoundedProtocol(HttpToolsProtocol):
+    """uvicorn's quick HTTP parser would hold a request's headers however large they grew."""
+
+    _head_size: int | None = None  # None outside a request's head
+
+    def on_message_begin(self) -> None:
+        self._head_size = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_size = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_size is not None and not self.transport.is_closing():
+            self._head_size += len(data)
+            if self._head_size > _MAX_HEAD:
+                self.send_400_response(f"The headers are over the limit of {_MAX_HEAD:,} bytes.")
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -42,6 +65,7 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
         app,
         access_log=False,  # paths and queries hold ids and the moderator's searches
         log_config=None,
+        http=_BoundedProtocol,
         lifespan="off",
         ws="none",
         proxy_headers=False,

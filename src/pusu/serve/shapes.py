@@ -1,6 +1,6 @@
 """The JSON that the HTTP API takes and gives. These classes both check requests and describe them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
@@ -10,6 +10,7 @@ from pusu.filter.queue_tables import Tray
 
 MAX_BODY = 8 * 2**20
 MAX_BATCH = 1000
+MAX_TEXT_LENGTH = 500_000  # to classify; a text that is explained or stored has a comment's limit
 _MAX_INTEGER = 2**53  # what JavaScript holds exactly
 
 Action = Literal["pass", "review", "block"]
@@ -18,7 +19,8 @@ Number = Annotated[int, Meta(ge=0, le=_MAX_INTEGER)]
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$(?!\n)")]
 NameOrNumber = Name | Annotated[int, Meta(ge=-_MAX_INTEGER, le=_MAX_INTEGER)]
 Text = Annotated[str, Meta(max_length=MAX_COMMENT_LENGTH, examples=["you worthless idiot"])]
-Row = dict[str, str | int | float | bool | None]
+LongText = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH, examples=["you worthless idiot"])]
+Row = dict[str, LongText | int | float | bool | None]
 _BATCH = Meta(max_length=MAX_BATCH)
 
 
@@ -37,8 +39,8 @@ class OneOf(Given):
 class ToClassify(OneOf):
     """One text or table row, or a batch of either."""
 
-    text: Annotated[str, Meta(examples=["you worthless idiot"])] | UnsetType = UNSET
-    texts: Annotated[list[str], _BATCH] | UnsetType = UNSET
+    text: LongText | UnsetType = UNSET
+    texts: Annotated[list[LongText], _BATCH] | UnsetType = UNSET
     row: Row | UnsetType = UNSET
     rows: Annotated[list[Row], _BATCH] | UnsetType = UNSET
 
@@ -133,6 +135,11 @@ class Verdict(Struct):
     log_odds: float | None
     reason: str | None
 
+    @staticmethod
+    def of(verdict: tuple[Any, ...]) -> "Verdict":
+        """From the model's verdict, which has the same fields in the same order."""
+        return Verdict(*verdict)
+
 
 class Verdicts(Struct):
     verdicts: list[Verdict]
@@ -148,6 +155,7 @@ class Highlight(Struct):
     start: int
     end: int
     weight: float
+    label: Annotated[Label | None, Meta(description="The label that it speaks for.")]
 
 
 class Evidence(Struct):
@@ -170,12 +178,12 @@ class Marks(Struct):
     """A verdict, and where in the text its reasons stand."""
 
     verdict: Verdict
-    against: Annotated[Label | None, Meta(description="The runner-up label.")]
     highlights: list[Highlight]
     phrases: list[PhraseMatch]
 
 
 class Explanation(Marks):
+    against: Annotated[Label | None, Meta(description="The runner-up label.")]
     bias: dict[str, float]
     scores: dict[str, float]
     evidence: list[Evidence]

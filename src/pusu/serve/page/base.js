@@ -13,8 +13,8 @@ function el(tag, properties = {}, ...children) {
 }
 
 function percent(share) {
-  const digits = share > 0.99 || share < 0.01 ? 2 : 0;
-  return `${+(Math.min(share, 0.9999) * 100).toFixed(digits)}%`;
+  if (share > 0.9999) return ">99.99%"; // never rounded up to certainty
+  return `${+(share * 100).toFixed(share > 0.999 ? 2 : share > 0.99 || share < 0.01 ? 1 : 0)}%`;
 }
 
 function ago(time) {
@@ -74,17 +74,16 @@ const bar = (value, className = "") => el("progress", { max: 1, value, className
 const keyed = (name, key) => [name, " ", el("kbd", { ariaHidden: "true" }, key)];
 
 // The text with listed phrases boxed, and other words tinted by the label that they speak for.
-function markedText(text, { highlights, phrases, verdict, against }) {
+function markedText(text, { highlights, phrases }) {
   const strongest = highlights.reduce((most, { weight }) => Math.max(most, Math.abs(weight)), 0.5);
   const words = highlights
-    .filter((word) => Math.abs(word.weight) >= strongest * 0.2)
+    .filter((word) => Math.abs(word.weight) >= strongest * 0.3)
     .filter((word) => !phrases.some((phrase) => word.start < phrase.end && phrase.start < word.end));
   const characters = Array.from(text); // spans count code points, which JavaScript's strings do not
   const paragraph = el("p", { className: "text", lang: language(text) });
   let done = 0;
-  for (const { start, end, weight, list } of [...phrases, ...words].sort((a, b) => a.start - b.start)) {
+  for (const { start, end, weight, label, list } of [...phrases, ...words].sort((a, b) => a.start - b.start)) {
     if (start < done) continue;
-    const label = weight > 0 ? verdict.label : against;
     const mark = el("mark", {}, characters.slice(start, end).join(""));
     mark.className = list ? `phrase ${list}` : tone(label);
     mark.title = list ? `On the ${list} list` : `${Math.abs(weight).toFixed(2)} for ${label}`;

@@ -16,7 +16,7 @@ async function refreshStatus() {
   const { queue, examples, trust } = state.status;
   const counts = { queue: queue.waiting + queue.past, blocks: queue.blocked, lessons: examples };
   for (const [name, count] of Object.entries(counts)) byId(`${name}-count`).textContent = count ? number(count) : "";
-  const past = queue.past ? `, then ${number(queue.past)} past, the most useful first` : "";
+  const past = queue.past ? ` · ${number(queue.past)} past, the most useful first` : "";
   byId("queue-summary").textContent = `${number(queue.waiting)} waiting${past}`;
   byId("learning").hidden = trust.trusted;
   byId("learning-text").textContent = trust.message;
