@@ -25,7 +25,7 @@ HARM = {
 
 
 def harm(file, how):
-    """The damaged file is a new one, as models that are open have the old one mapped."""
+    """The damaged file is a new one, so that no connection that is still open has it cached."""
     data = file.read_bytes()
     file.unlink()
     if how:
@@ -53,6 +53,15 @@ def test_a_damaged_snapshot_is_rebuilt(path, how):
     assert pusu.Filter(path, create=False).classify_many(PROBES) == before
     assert (path / "snapshot.pusu").stat().st_size == size
     assert pusu.load(path / "snapshot.pusu").classify_many(PROBES) == before
+
+
+def test_rubbish_in_every_file_but_the_ledger_does_no_harm(path):
+    for file in list(path.iterdir()):
+        if file.name != "ledger.sqlite":
+            harm(file, HARM["another file"])
+    inbox = pusu.Filter(path)
+    assert inbox.forget(inbox.lesson_id(lesson(0)[0])) == 1
+    assert pusu.load(path / "snapshot.pusu").summary().examples == 399
 
 
 def test_the_snapshot_of_another_filter_is_not_believed(path, tmp_path):

@@ -84,7 +84,9 @@ def test_new_files_follow_the_ledgers_owner_and_permissions(path):
 
 
 @pytest.mark.parametrize(
-    "missing", [[], ["snapshot.pusu"], ["ledger.sqlite-wal", "ledger.sqlite-shm", "upkeep.lock"]], ids=str
+    "missing",
+    [[], ["snapshot.pusu"], ["ledger.sqlite-shm"], ["ledger.sqlite-wal", "ledger.sqlite-shm", "upkeep.lock"]],
+    ids=str,
 )
 def test_a_reader_who_cannot_write_gets_every_lesson(path, missing, caplog):
     with taught(path) as inbox:

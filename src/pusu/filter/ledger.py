@@ -165,6 +165,9 @@ class Ledger:
         with suppress(OSError):
             (self.folder / LOCK).touch(0o600, exist_ok=False)
             match_ledger(self.folder / LOCK)
+        with suppress(OSError):
+            if (self.folder / LOCK).stat().st_size:  # SQLite would refuse a damaged one for ever
+                os.truncate(self.folder / LOCK, 0)
         db = None
         try:
             db = connect(self.folder / LOCK, "mode=rw", _POLL if wait else 0)

@@ -10,6 +10,7 @@ from pusu.errors import StorageError
 
 LEDGER = "ledger.sqlite"
 LOG = LEDGER + "-wal"  # SQLite's write-ahead log
+LOG_INDEX = LEDGER + "-shm"
 SNAPSHOT = "snapshot.pusu"
 LOCK = "upkeep.lock"
 
@@ -79,23 +80,29 @@ def connect_reader(folder: Path) -> sqlite3.Connection:
 
 
 def is_frozen(folder: Path) -> bool:
-    """Whether SQLite's two side files are absent and cannot be made, as in a copy on a read-only disk.
+    """Whether one of SQLite's side files is absent and cannot be made, as in a copy on a read-only disk.
 
     Nobody is writing to such a ledger, and SQLite reads it only if told that it cannot change.
     """
-    return not (folder / LOG).exists() and not os.access(
-        folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids
-    )
+    if _logged_bytes(folder) or ((folder / LOG).exists() and (folder / LOG_INDEX).exists()):
+        return False
+    return not os.access(folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
+def _logged_bytes(folder: Path) -> int:
+    try:
+        return (folder / LOG).stat().st_size
+    except FileNotFoundError:
+        return 0
 
 
 def _check_size(folder: Path) -> None:
     """SQLite would take an emptied file for a new database, and pad a last page that was cut short."""
     try:
         size = (folder / LEDGER).stat().st_size
-        logged = (folder / LOG).stat().st_size if (folder / LOG).exists() else 0
     except FileNotFoundError:
         raise damaged(folder, "the file is missing") from None
     except OSError as error:
         raise StorageError(f"cannot read the filter {folder}: {error.strerror}") from error
-    if size == 0 or (size % PAGE_SIZE and not logged):
+    if size == 0 or (size % PAGE_SIZE and not _logged_bytes(folder)):
         raise damaged(folder, "the file is cut short" if size else "the file is empty")
