@@ -14,7 +14,7 @@ cdef enum:
     SLACK = PADDING + 8  # and room for the longest expansion
 
 cdef object table = read_table()
-cdef const u32* index = <u32*>address(table.index, 4)
+cdef const u32* index = <u32*>address(table.block_numbers, 4)
 cdef const u32* blocks = <u32*>address(table.blocks, 4)
 cdef const u32* expansions = <u32*>address(table.expansions, 4)
 cdef const u32* compositions = <u32*>address(table.compositions, 4)

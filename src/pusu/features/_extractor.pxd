@@ -3,6 +3,7 @@ from cpython.pythread cimport PyThread_type_lock
 
 from pusu.features._batch cimport Batch
 from pusu.features._memory cimport Buffer, u32, u64
+from pusu.features._respacing cimport Lexicon
 from pusu.features._tokenizer cimport Tokenizer
 from pusu.features._words cimport Words
 
@@ -33,6 +34,7 @@ cdef class Extractor:
     cdef readonly bint bag
     cdef bint rich  # whether there are pairs, triples and pieces
     cdef bint locating
+    cdef Lexicon lexicon
     # A table of 16-byte slots in which the keys will be looked up, so that they can be fetched meanwhile.
     cdef const char* upcoming
     cdef int upcoming_bits

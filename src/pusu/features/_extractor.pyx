@@ -11,12 +11,13 @@ from libc.string cimport memset
 from pusu.features._batch cimport NOTHING, NUMBER, STRING, Cell, Column
 from pusu.features._characters cimport CHARACTER, CODE, DIGIT, LETTER, SCRIPT_COUNT, Text
 from pusu.features._memory cimport address, bits_for, prefetch, reserve, scatter, stir
+from pusu.features._respacing cimport respace
 from pusu.features._tokenizer cimport FILLER, Token
+from pusu.features._words cimport FIRST_WORD
 
 import numpy as np
 
 cdef enum:
-    FIRST_WORD = 0x110000
     UNKNOWN = (1 << 26) - 1  # the id of every word that is not in the list
     EDGE = 1  # stands for either end of a word in a piece, and of a text in a pair
     SPINS = 200  # the lock on new words is held for nanoseconds, and sleeping on it costs microseconds
@@ -119,6 +120,8 @@ cdef class Extractor:
                 continue
             if cell.holding == STRING:
                 self.tokenizer.split(cell.text, self.locating, self.words)
+                if self.tokenizer.any_gathered and self.lexicon.share != NULL:
+                    respace(self.tokenizer, self.words, self.lexicon, <u64>column.family << FAMILY_SHIFT)
             else:
                 self.tokenizer.take(<Text*>batch.tokens.data + cell.value, cell.text.length, column.running_text)
             if self.tokenizer.count and column.family:
@@ -146,9 +149,9 @@ cdef inline void place_span(Tokenizer tokenizer, Span* span, bint typed) noexcep
     cdef const Token* tokens = <Token*>tokenizer.tokens.data
     cdef const u32* places = <u32*>tokenizer.places.data
     if typed:
-        span[0] = Span(places[2 * tokens[span.start].first], places[2 * tokens[span.end].stop - 1])
+        span[0] = Span(places[2 * tokens[span.start].start], places[2 * tokens[span.end].stop - 1])
     else:
-        span[0] = Span(tokens[span.start].stop, tokens[span.end].stop + 1)
+        span[0] = Span(tokens[span.start].start, tokens[span.end].stop)
 
 
 cdef int identify(Extractor self, u64 fingerprint) except -1 nogil:

@@ -1,8 +1,8 @@
 cimport cython
 
-from pusu.features._characters cimport Text
+from pusu.features._characters cimport CODE, Text
 from pusu.features._memory cimport Buffer, u8, u32, u64
-from pusu.features._words cimport Words
+from pusu.features._words cimport Words, signature_of
 
 # A token's kind is that of its first character (see _characters.pxd), or one of these.
 cdef enum:
@@ -13,10 +13,16 @@ cdef struct Token:
     u64 signature
     u32 first  # where its spelling starts in `folded`
     u32 length
-    u32 stop  # where the text that it came from ends in `folded`; in a token list, its position
+    u32 start  # where the text that it came from stood in `folded`; in a token list, its position
+    u32 stop
     u32 id  # for the extractor to fill
     u8 kind
     u8 script
+    u8 gathered  # from letters that were spaced out
+
+
+cdef inline u64 sign(const u32* word, size_t length) noexcept nogil:
+    return word[0] & CODE if length == 1 else signature_of(word, length)
 
 
 @cython.final
@@ -26,6 +32,7 @@ cdef class Tokenizer:
     cdef Words stop_words
     cdef Buffer folded, places, tokens
     cdef size_t count
+    cdef bint any_gathered
 
     cdef int split(self, Text text, bint locate, Words known) except -1 nogil
     cdef int take(self, const Text* given, size_t count, bint are_words) except -1 nogil

@@ -56,7 +56,7 @@ cdef class Tokenizer:
                 run += 1
             spelling = spelled(folded + tokens[i].first, tokens[i].length + run - 1)
             kind = "han" if han else KIND_NAMES[tokens[i].kind]
-            found.append((spelling, kind, tokens[i].first, tokens[i + run - 1].stop))
+            found.append((spelling, kind, tokens[i].start, tokens[i + run - 1].stop))
             i += run
         return found
 
@@ -76,7 +76,7 @@ cdef class Tokenizer:
         cdef size_t at = 0, count = 0, host_end = 0, room = self.tokens.capacity // sizeof(Token)
         cdef Token* tokens = <Token*>self.tokens.data
         cdef u32 entry
-        cdef bint latin_text = False
+        cdef bint latin_text = False, gathered = False
         if self.undisguise:
             restore_symbols(text, length)
             latin_text = typed.width > 1 and hides_latin(text, length)
@@ -97,14 +97,15 @@ cdef class Tokenizer:
                 at = read_word(text, at, tokens + count, self.punctuation,
                                self.undisguise and at >= host_end, latin_text)
                 prefetch(known.slots + known.home(tokens[count].signature))
+                gathered |= tokens[count].gathered
                 count += 1
                 continue
             if kind_of(entry) == CHARACTER and self.undisguise:
                 mark_fillers(text, tokens, count)
-            tokens[count] = Token(entry & CODE, at, 1, at + 1, 0, kind_of(entry), script_of(entry))
+            tokens[count] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), False)
             count += self.punctuation or kind_of(entry) != PUNCTUATION
             at += 1
-        self.count = count
+        self.count, self.any_gathered = count, gathered
         if self.min_length > 1 or self.longest_stop_word:
             drop_unwanted(self, self.min_length)
         return 0
@@ -123,17 +124,13 @@ cdef class Tokenizer:
                 word[j] = describe(code_at(given[i], j))
             kind = kind_of(word[0]) if given[i].length == 1 else LETTER
             (<Token*>self.tokens.data)[i] = Token(
-                sign(word, given[i].length), at, given[i].length, i, 0, kind, script_of(word[0])
+                sign(word, given[i].length), at, given[i].length, i, i + 1, 0, kind, script_of(word[0]), False
             )
             at += given[i].length + 1  # the gap keeps a stop word from matching across tokens
-        self.count = count
+        self.count, self.any_gathered = count, False
         if are_words and self.longest_stop_word:
             drop_unwanted(self, 0)
         return 0
-
-
-cdef inline u64 sign(const u32* word, size_t length) noexcept nogil:
-    return word[0] & CODE if length == 1 else signature_of(word, length)
 
 
 cdef inline size_t read_word(
@@ -150,7 +147,7 @@ cdef inline size_t read_word(
         stretched |= (packed ^ packed >> 5) & 0x3FF == 0
         stop += 1
     length = stop - first
-    token[0] = Token(packed, first, length, stop, 0, LETTER, LATIN)
+    token[0] = Token(packed, first, length, first, stop, 0, LETTER, LATIN, False)
     if not (seen & (NOT_ASCII | NOT_A_LETTER) | stretched | (length == 1) | (length > LONGEST_PACKED)):
         return stop  # a plain ASCII word, as most are
 
@@ -163,6 +160,7 @@ cdef inline size_t read_word(
     elif undisguise:
         if length == 1:
             length = join_spaced(text, first, &stop)
+            token.gathered = length > 1
         if length > 1 or seen & NOT_ASCII:
             length = restore_word(text + first, length, latin_text)
     token.signature, token.length, token.stop = sign(text + first, length), length, stop
@@ -205,7 +203,7 @@ cdef size_t read_host(const u32* text, size_t first, Token* token) noexcept nogi
         stop += 1
         if stop - first > LONGEST_HOST:
             return first
-    token[0] = Token(signature_of(text + first, stop - first), first, stop - first, stop, 0, HOST, 0)
+    token[0] = Token(sign(text + first, stop - first), first, stop - first, first, stop, 0, HOST, 0, False)
     return stop if lettered and dotted else first
 
 

@@ -4,6 +4,7 @@ from pusu.features._characters cimport CODE
 from pusu.features._memory cimport Buffer, prefetch, scatter, stir, u32, u64
 
 cdef enum:
+    FIRST_WORD = 0x110000  # a token's id is its one code point, or this plus its number
     LONGEST_PACKED = 12  # letters of 5 bits that fit in a signature
 
 cdef struct WordSlot:

@@ -36,7 +36,7 @@ class Kind(IntEnum):
 
 
 class CharacterTable(NamedTuple):
-    index: ndarray  # per block of code points, its number in `blocks`
+    block_numbers: ndarray  # per block of code points, its number in `blocks`
     blocks: ndarray  # entries, each XORed with its own code point so that most blocks are alike
     expansions: ndarray  # runs of entries, each ended by a zero
     compositions: ndarray  # sorted triples: base, mark, and the entry of the two together

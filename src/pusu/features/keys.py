@@ -21,7 +21,8 @@ FIRST_WORD = 0x110000
 
 
 def family_of(keys: ndarray) -> ndarray:
-    return (keys >> FAMILY_SHIFT).view(np.int64)
+    families: ndarray = (keys >> FAMILY_SHIFT).view(np.int64)
+    return families
 
 
 def pack(family: int | ndarray, payload: ndarray) -> ndarray:

@@ -21,18 +21,18 @@ cdef struct Shape:  # what a row's forms share
 
 cdef inline void finish(Shape* row) noexcept nogil:
     cdef float one = 1, K = row.labels, T = row.balanced
-    row.over_p, row.over_q, row.over_r = one / (T + 2), one / (T + 10), one / (row.total + 2)
+    row.over_p, row.over_q, row.over_r = one / (T + 2), one / (T + 10), row.total / (T * (row.total + 2))
     row.over_root, row.over_present = one / sqrtf(row.total), one / row.present
     row.concentration = (row.squares + (T + 1) * (4 / K)) * row.over_p * row.over_p
     row.log_total = logf(one + row.total)
     row.absent_w = -logf(one + T * (one / (3 * K)))
 
 
-cdef inline void forms(const Shape* row, float n, float m, float* out) noexcept nogil:
-    """Each form for a label with count n and balanced count m, less its value for a label with no count."""
+cdef inline void forms(const Shape* row, float m, float* out) noexcept nogil:
+    """Each form for a label with the balanced count m, less its value for a label with no count."""
     cdef float one = 1, half = 0.5, s = row.concentration, l = row.log_total
     cdef float L = logf(one + half * row.labels * m), M = logf(one + m * (one / 3))
-    cdef float w = M + row.absent_w, r = n * row.over_r
+    cdef float w = M + row.absent_w, r = m * row.over_r
     cdef float absent_p = (2 / row.labels) * row.over_p, p = absent_p + m * row.over_p
     cdef float square = w * max(w, -w) + row.absent_w * row.absent_w
     out[0] = L

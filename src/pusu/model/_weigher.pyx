@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from pusu.features._batch cimport Batch
-from pusu.features._extractor cimport Extractor, Run
+from pusu.features._extractor cimport FAMILY_SHIFT, Extractor, Run
 from pusu.features._memory cimport Buffer, address, i64, prefetch, reserve, scatter, u32, u64, zeroed
 from pusu.model._forms cimport BY_COUNT, FORMS, Shape, finish, forms
 from pusu.model._table cimport Count, Table
@@ -18,7 +18,6 @@ cdef enum:
 
 cdef struct Cell:  # a count that is left once the item's own copies are out
     u32 column
-    float count
     float balanced
 
 cdef struct Weights:  # a row's evidence; followed by two floats per class, one for each scale
@@ -113,11 +112,15 @@ cdef class Weigher:
             free(scores)
 
     def break_down(self, Batch batch not None, left_out):
-        """The first item's keys, and each one's part of its scores: NaN for one that is not known."""
+        """The first item's keys, and each one's part of its scores: NaN for one that is not known.
+
+        Also every occurrence of a feature, as `Extractor.locate` gives them.
+        """
         self.read(batch, 0, NULL if left_out is None else <i64*>address(left_out, 8))
         scores, parts = np.empty(self.classes), np.full((self.extractor.count, self.classes), np.nan)
         self.add_up(<double*>address(scores, 8), <double*>address(parts, 8))
-        return np.frombuffer((<char*>self.extractor.keys.data)[:8 * self.extractor.count], np.uint64), parts
+        keys = np.frombuffer((<char*>self.extractor.keys.data)[:8 * self.extractor.count], np.uint64)
+        return keys, parts, self.extractor.locate(batch)
 
     def measure(self, Batch batch not None, size_t start, size_t stop, inputs, groups, left_out):
         """Add each form's scaled sum to `inputs[item - start, class]`, in the stretch for `groups[family]`.
@@ -141,6 +144,10 @@ cdef class Weigher:
         """Find the item's features, and the ref of each."""
         cdef size_t i
         self.extractor.upcoming, self.extractor.upcoming_bits = <char*>self.table.slots, self.table.bits
+        # An item that is left out must give just the features that it was counted with.
+        self.extractor.lexicon.share, self.extractor.lexicon.model = NULL, <void*>self
+        if left_out == NULL:
+            self.extractor.lexicon.share = share_of
         self.extractor.extract(batch, item)
         cdef const u64* keys = <u64*>self.extractor.keys.data
         reserve(&self.refs, self.extractor.count * sizeof(u64))
@@ -177,7 +184,7 @@ cdef class Weigher:
             balanced = count * mean_total / max(
                 self.totals[family * self.labels + counts[j].label] - own * self.own_total, count, 1
             )
-            self.cells[size] = Cell(self.columns[counts[j].label], count, balanced)
+            self.cells[size] = Cell(self.columns[counts[j].label], balanced)
             size += count > 0
             total += count
             summed += balanced
@@ -193,7 +200,7 @@ cdef class Weigher:
         """One cell's weight under each of the two scales."""
         cdef float values[FORMS]
         cdef size_t form
-        forms(row, cell.count, cell.balanced, values)
+        forms(row, cell.balanced, values)
         pair[0] = pair[1] = 0
         for form in range(FORMS):
             pair[form >= BY_COUNT] += self.coefficients[family * FORMS + form] * values[form]
@@ -302,7 +309,7 @@ cdef class Weigher:
         for i in range(run.start, run.stop):
             size, times = self.unpack(i, run.family, &row), self.times(i)
             for j in range(size):
-                forms(&row, self.cells[j].count, self.cells[j].balanced, values)
+                forms(&row, self.cells[j].balanced, values)
                 sums = self.form_sums + self.cells[j].column * (FORMS + 1)
                 for form in range(FORMS):
                     sums[form] += values[form] * times
@@ -315,6 +322,17 @@ cdef class Weigher:
             for form in range(FORMS):
                 out[j * width + form] += sums[form] * (by_count if form < BY_COUNT else by_spread)
             out[j * width + FORMS] += known * by_count * self.drift[run.family * self.classes + j]
+
+
+cdef double share_of(void* weigher, u64 key) noexcept nogil:
+    cdef Count spare[2]
+    cdef const Count* counts
+    cdef u64 ref, total = 0
+    cdef size_t j
+    (<Weigher>weigher).table.look_up(&key, 1, &ref)
+    for j in range((<Weigher>weigher).table.read(ref, spare, &counts)):
+        total += counts[j].count
+    return <double>total / max((<Weigher>weigher).family_totals[key >> FAMILY_SHIFT], 1)
 
 
 cdef inline float spread_of(const Shape* row) noexcept nogil:

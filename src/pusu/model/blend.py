@@ -3,14 +3,16 @@
 For a feature with count n in a label, out of t in all K labels, k of which have it:
 
     m = n / (K * the label's share of the family's counts)      T = the sum of m over labels
-    p = (m + 2/K) / (T + 2)     q = (m + 10/K) / (T + 10)       r = n / (t + 2)
+    p = (m + 2/K) / (T + 2)     q = (m + 10/K) / (T + 10)       r = (m / T) * t / (t + 2)
     s = the sum of p**2 over labels                             l = log(1 + t)
     L = log(1 + K*m/2)          M = log(1 + m/3)                w = M - log(1 + T/(3*K))
 
 Its evidence for the label is a weighted sum of the FORMS, each less its value at n = 0, so that only
 labels with a count cost anything. In each family of a text, the first four forms and the drift are divided
-by (1 + known features)**0.5, and the others by (1 + the sum of s - 1/K)**0.75. `_forms.pxd` and
-`_weigher.pyx` hold the loop, and `tuning.py` fits the weights.
+by (1 + known features)**0.5, and the others by (1 + the sum of s - 1/K)**0.75. Every form
+reads m rather than n, or the regression could tell a left-out text's label from the change in shares.
+
+`_forms.pxd` and `_weigher.pyx` hold the loop, and `tuning.py` fits the weights.
 """
 
 from collections.abc import Iterator
@@ -104,7 +106,7 @@ class Blend(Scorer):
         """[families, classes]: the log of each class's share of the counts, against an even share."""
         totals = self.counts.totals[:, self.classes.numbers] + 1.0
         shares: ndarray = np.log(totals * totals.shape[1] / np.maximum(totals.sum(1, keepdims=True), 1))
-        return np.maximum(shares, -5.0)
+        return shares.clip(min=-5.0)
 
     def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
         batch, own = encoded.batch, self.own_copies(left_out)
@@ -131,13 +133,17 @@ class Blend(Scorer):
 
     def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown:
         with self._weighers(1, encoded.batch.length) as (weigher,):
-            keys, parts = weigher.break_down(encoded.batch, self.own_copies(left_out))
+            keys, parts, occurrences = weigher.break_down(encoded.batch, self.own_copies(left_out))
         known = ~np.isnan(parts).any(axis=1)
         gaussians = {
             name: evidence[0] for name, evidence in self._gaussian_evidence(encoded, left_out).items()
         }
         return Breakdown(
-            keys[known], parts[known], gaussians, self.terms.bias if known.any() else self.log_prior
+            keys[known],
+            parts[known],
+            gaussians,
+            self.terms.bias if known.any() else self.log_prior,
+            occurrences,
         )
 
     def gaussian_inputs(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:

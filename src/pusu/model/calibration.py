@@ -43,9 +43,8 @@ class Calibration(NamedTuple):
             offsets=dict(tuned["offsets"]),
             gaussians=tuned["gaussians"],
         )
-        return cls(
-            **stored | {"coefficients": coefficients, "thresholds": Thresholds(**stored["thresholds"])}
-        )
+        figures = (stored[name] for name in ("accuracy", "balanced_accuracy", "tested"))
+        return cls(coefficients, Thresholds(**stored["thresholds"]), *figures)
 
 
 def scorer_for(counts: Counts, options: Options, coefficients: Coefficients) -> Scorer:
@@ -108,13 +107,7 @@ def _trial(scorer: Scorer, sample: Sample, budget: Budget, held_out: bool) -> tu
     own = copies_to_leave_out(drawn.copies, drawn.sizes)
     times = drawn.copies / own  # how many independent examples each one is
 
-    def reweighted(shares: ndarray) -> ndarray:
-        weights: ndarray = times * shares[truth] / np.bincount(truth, times)[truth]
-        return weights
-
-    importance = reweighted(np.exp(scorer.log_prior))
-    if len(truth):  # uneven weights are worth fewer examples than there are
-        importance *= importance.sum() / (importance**2 / times).sum()
+    in_sample = np.bincount(truth, times, len(column))
     encoded = scorer.counts.encoder.encode(scorer.counts.schema, drawn.items)
-    trial = Trial(encoded, truth, None if held_out else LeftOut(truth, own), importance)
-    return trial, reweighted(scorer.examples)
+    trial = Trial(encoded, truth, None if held_out else LeftOut(truth, own), times)
+    return trial, times * scorer.examples[truth] / in_sample[truth]

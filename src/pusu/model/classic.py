@@ -24,12 +24,12 @@ JOB_CELLS = 1_000_000  # characters times classes
 
 
 class Found(NamedTuple):
-    """The known features of some items, with what each one's probability depends on. Arrays are by feature."""
+    """The known features of some items, with what each one's probability depends on."""
 
     items: ndarray
     keys: ndarray
     times: ndarray
-    count: ndarray  # [features, classes]: how often it occurred with each class
+    in_class: ndarray  # [features, classes]: how often it occurred with each class
     total: ndarray  # [features, classes]: the same, for its whole family
     vocabulary: ndarray  # [features, 1]: how many features its family has
     examples: ndarray  # [features, classes] or [classes]
@@ -45,7 +45,7 @@ class Classic(Scorer):
         self.is_word, self.is_scored = counts.schema.mask("token"), counts.schema.mask(*SCORED)
 
     def log_p_feature_given_class(self, found: Found) -> ndarray:
-        count, total, vocabulary, alpha = found.count, found.total, found.vocabulary, self.alpha
+        count, total, vocabulary, alpha = found.in_class, found.total, found.vocabulary, self.alpha
         words = self.is_word[family_of(found.keys), None]
         above, below = count + alpha, total + vocabulary * alpha
         if self.method == "textbook":
@@ -90,7 +90,8 @@ class Classic(Scorer):
         copies = self.copies_by_class(left_out)
         found, weights, _, correction = self._weigh(encoded, 0, 1, copies)
         densities = {name: density[0] for name, density in self.densities(encoded, left_out).items()}
-        return Breakdown(found.keys, weights, densities, (self._bias(1, copies) + correction)[0])
+        occurrences = self.counts.encoder.extractor(self.counts.words).locate(encoded.batch)
+        return Breakdown(found.keys, weights, densities, (self._bias(1, copies) + correction)[0], occurrences)
 
     def _weigh(
         self, encoded: Encoded, start: int, stop: int, copies: ndarray | None
@@ -118,8 +119,8 @@ class Classic(Scorer):
 
     def _without(self, found: Found, copies: ndarray) -> Found:
         """The same features once each item's own copies are out of the counts."""
-        own = np.minimum(found.times[:, None] * copies[found.items], found.count)
-        count = found.count - own
+        own = np.minimum(found.times[:, None] * copies[found.items], found.in_class)
+        count = found.in_class - own
         gone = count.sum(1) < max(self.counts.least_count, 1)
         _, group = np.unique(found.items << 12 | family_of(found.keys), return_inverse=True)
         lost = np.zeros((group.max(initial=0) + 1, own.shape[1]), np.int64)
@@ -130,7 +131,7 @@ class Classic(Scorer):
         return Found(*(array[~gone] for array in left))
 
     def _log_p_absent(self, found: Found) -> ndarray:
-        log_p = self._log_p_absent_at(found.count, found.examples)
+        log_p = self._log_p_absent_at(found.in_class, found.examples)
         return log_p * self.is_word[family_of(found.keys), None]  # type: ignore[no-any-return]
 
     def _log_p_absent_at(self, count: ndarray, examples: ndarray) -> ndarray:
@@ -140,7 +141,7 @@ class Classic(Scorer):
 
     def _bias(self, size: int, copies: ndarray | None) -> ndarray:
         examples = np.tile(self.examples, (size, 1)) - (0 if copies is None else copies)
-        bias = np.zeros(examples.shape) + self.log_prior
+        bias: ndarray = np.zeros(examples.shape) + self.log_prior
         if copies is not None and self.options.priors is None:
             shares = np.maximum(examples, NEARLY_ZERO)
             bias = np.log(shares) - np.log(shares.sum(1, keepdims=True))

@@ -32,9 +32,9 @@ LOOKUPS_PER_INDEXING = (
 
 
 class Classifier(Workings):
-    """A naive Bayes classifier of texts, token lists, documents or table rows. docs/library.md lists the options.
+    """A naive Bayes classifier of texts, token lists, documents or table rows.
 
-    Any number of threads may use one at once, while others teach it.
+    docs/library.md lists the options. Any number of threads may use one at once, while others teach it.
     """
 
     def __init__(
@@ -111,7 +111,7 @@ class Classifier(Workings):
         return self
 
     def tune(self, X: Any, y: Any, held_out: bool = False) -> Self:
-        """Refit the coefficients and thresholds on some of the training examples or, if `held_out`, on others."""
+        """Refit the coefficients and thresholds on training examples or, if `held_out`, on others."""
         items, labels = examples(X, y)
         with self._changing() as state:
             state.tune(items, labels, held_out)
@@ -199,7 +199,7 @@ class Classifier(Workings):
     ) -> "Explanation":
         """The evidence for the verdict over the runner-up, or over `against`.
 
-        For a training example, give its label as `leave_out` to see it judged as if it had never been learned.
+        Give a training example's label as `leave_out` to see it judged as if it had never been learned.
         """
         from pusu.model.explaining import explain
 
@@ -277,7 +277,7 @@ class Classifier(Workings):
             yield state, state.scorer.score(encoded, thread_count(self.n_jobs), left_out)
 
     def _index_if_worthwhile(self, characters: int) -> None:
-        """A loaded model answers at once by binary search, and builds its hash index only if it is kept busy."""
+        """A loaded model answers at once by binary search, and builds an index only if it is kept busy."""
         self._scored_unindexed += characters + 10
         if self._scored_unindexed * LOOKUPS_PER_INDEXING > self._fitted().counts.table.unindexed:
             with self._lock.alone():
@@ -285,7 +285,7 @@ class Classifier(Workings):
 
 
 def load(path: str | os.PathLike[str]) -> Classifier:
-    """Open a model file. It is read whole, so the model is safe from whatever happens to the file afterwards."""
+    """Open a model file. It is read whole, so nothing that happens to the file later can harm the model."""
     stored = storage.read(path)
     model = Classifier(**stored.options.to_json())
     model._restore(stored)

@@ -138,7 +138,7 @@ class Counts:
             keys, snapshot.rows.astype(np.uint32), snapshot.starts, snapshot.cells, numbers, 1, self.sizes
         )
         np.add.at(self.examples, numbers, snapshot.examples)
-        np.add.at(self.scripts, (slice(None), numbers), snapshot.scripts)
+        np.add.at(self.scripts.T, numbers, snapshot.scripts.T)
         np.add.at(self.totals, (families[:, None], numbers), snapshot.totals)
         for name, moments in snapshot.moments.items():
             mine = self.moments[name] = self.moments[name].copy()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
@@ -34,7 +35,7 @@ def explain(
             (label for label in labels if label != verdict.label), key=scores.__getitem__, default=None
         )
     parts = scorer.break_down(encoded, left_out)
-    spans = _spans(scorer, item, encoded)
+    spans = _spans(scorer, item, *parts.occurrences)
 
     found: list[tuple[str, Family, Any, list[Span]]] = []
     numbers: dict[str, tuple[int, str, Any]] = {}  # a number's bucket and groups are told as one
@@ -91,10 +92,9 @@ def explain(
     )
 
 
-def _spans(scorer: Scorer, item: Any, encoded: Encoded) -> dict[int, list[Span]]:
+def _spans(scorer: Scorer, item: Any, keys: ndarray, places: ndarray) -> dict[int, list[Span]]:
     """Where each key occurs. Cut words reach the kernel as a token list, so their places are looked up."""
     counts = scorer.counts
-    keys, places = counts.encoder.extractor(counts.words).locate(encoded.batch)
     places = places.astype(np.int64)
     if counts.encoder.settings.tokenizer == "words":
         in_field = np.array([family.field for family in counts.schema.families])[keys >> FAMILY_SHIFT]

@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """For each label, `scores` is `bias` plus all the evidence's `weights`; their softmax is the verdict."""
+    """A label's score is its `bias` plus all the evidence's `weights`; their softmax is the verdict."""
 
     item: Any
     verdict: Verdict
@@ -39,7 +39,7 @@ class Explanation:
     tokens: dict[str, list[Span]]  # where each text field's tokens stand
 
     def highlights(self, field: str = TEXT_FIELD) -> list[tuple[int, int, float]]:
-        """(start, end, weight) for each token with evidence, in order. A pair's weight is shared by its two."""
+        """(start, end, weight) for each token with evidence, in order. A pair's two share its weight."""
         tokens = self.tokens.get(field, [])
         first = {start: place for place, (start, _) in enumerate(tokens)}
         last = {end: place for place, (_, end) in enumerate(tokens)}
@@ -118,7 +118,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         parts = []
         for field in self.tokens:
-            text, marks, at = self._typed(field), self.highlights(field), 0
+            text, marks, at = typed(self.item, field), self.highlights(field), 0
             strongest = max((abs(weight) for _, _, weight in marks), default=0) or 1
             parts.append('<p style="white-space:pre-wrap">')
             for start, end, weight in marks if isinstance(text, str) else ():
@@ -131,12 +131,10 @@ class Explanation:
             parts.append(f"{html.escape(text[at:] if isinstance(text, str) else ' '.join(text))}</p>")
         return f"{''.join(parts)}<pre>{html.escape(str(self))}</pre>"
 
-    def _typed(self, field: str) -> Any:
-        return typed(self.item, field)
-
     def _words_of(self, field: str) -> Iterator[tuple[str, float]]:
         """Han characters that touch and lean the same way read best as one word."""
-        text, runs = self._typed(field), []
+        text = typed(self.item, field)
+        runs: list[tuple[int, int, float]] = []
         for start, end, weight in self.highlights(field):
             if runs and isinstance(text, str) and _continues(text, runs[-1], start, weight):
                 runs[-1] = (runs[-1][0], end, runs[-1][2] + weight)
@@ -158,5 +156,5 @@ def _continues(text: str, run: tuple[int, int, float], start: int, weight: float
 
 def typed(item: Any, field: str) -> Any:
     """A text field's string or token list."""
-    value = item.get(field) if isinstance(item, Mapping) else item
+    value: Any = item.get(field) if isinstance(item, Mapping) else item
     return value if isinstance(value, str) else list(value) if hasattr(value, "__len__") else str(value)

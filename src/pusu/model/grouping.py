@@ -42,7 +42,7 @@ def _edges(values: ndarray, frequencies: ndarray, most: int) -> tuple[float, ...
     order = np.argsort(values)
     values, frequencies = values[order], frequencies[order]
     groups = min(most, max(2, round(float(frequencies.sum()) ** 0.5 * most / 20)))
-    # A value that fills a group by itself, such as 0 in a column of gains, must not use up the others' groups.
+    # A value that fills a group by itself, such as 0 in a column of gains, must not use up the others.
     weights = np.minimum(frequencies, frequencies.sum() / groups)
     for _ in range(groups):
         weights = np.minimum(weights, max(weights.sum() / groups, frequencies.sum() ** 0.5 / 2))

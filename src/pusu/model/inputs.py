@@ -1,4 +1,4 @@
-"""Taking items and labels from lists, generators, arrays, columns and frames, without importing their libraries."""
+"""Taking items and labels from lists, generators, arrays and frames, without importing their libraries."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest

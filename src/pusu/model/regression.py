@@ -59,7 +59,11 @@ def solve(problem: Problem) -> Solution:
 
 
 def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
-    """Each example's scores had the regression not seen it, to within one Newton step."""
+    """Each example's scores had the regression not seen it, to within one Newton step.
+
+    The step is taken twice: an example's label is also in the inputs of every example that shares a feature
+    with it, and pulls the weights as far again through those.
+    """
     true, free = (problem.truth, np.arange(len(problem.truth))), solution.weights > problem.floors + 1e-9
     inputs, residual = problem.inputs[:, :, free], _softmax(solution.scores)
     right = residual[true]
@@ -69,7 +73,9 @@ def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
     # The example's own part of the curvature goes too; this is exact for two classes.
     leverage = problem.importance * (moves * gradients).sum(1) * right / np.maximum(1 - right, 1e-6)
     scores = solution.scores.copy()
-    scores[1:] += np.einsum("cew,ew->ce", inputs, moves) * problem.importance / np.maximum(1 - leverage, 0.1)
+    scores[1:] += (
+        2 * np.einsum("cew,ew->ce", inputs, moves) * problem.importance / np.maximum(1 - leverage, 0.1)
+    )
     return scores
 
 
@@ -101,7 +107,7 @@ def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
 
 
 def _bounded_step(curvature: ndarray, gradient: ndarray, least: ndarray) -> ndarray:
-    """Newton's step, with no part of it under `least`, by guessing and revising which parts are held there."""
+    """Newton's step, with no part under `least`, by guessing and revising which parts are held there."""
     held = (least > -1e-9) & (gradient > 0)
     for attempt in range(60):
         step, free = np.where(held, least, 0.0), ~held

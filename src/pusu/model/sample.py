@@ -8,6 +8,7 @@ were sharded, and it knows how many copies of each of its examples were learned.
 import copy
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,7 +113,7 @@ class Sample:
         return within
 
     def _settle(self) -> None:
-        """Add up the copies of each example, lower the limits to fit the budget, and drop what is past them."""
+        """Add up each example's copies, lower the limits to fit the budget, and drop what is past them."""
         if len(self._entries) == 1:
             return
         entries = np.concatenate(self._entries)
@@ -140,8 +141,7 @@ class Sample:
         order = np.argsort(entries["label"].astype(np.int16), kind="stable")
         edges = np.searchsorted(entries["label"][order], np.arange(len(self._numbers) + 1)).tolist()
         per_label = [
-            _limit(entries[order[start:stop][: each.examples + 4]], each)
-            for start, stop in zip(edges, edges[1:], strict=False)
+            _limit(entries[order[start:stop][: each.examples + 4]], each) for start, stop in pairwise(edges)
         ]
         return _limit(entries, budget), np.array(per_label, np.uint64)
 

@@ -34,6 +34,7 @@ class Breakdown(NamedTuple):
     weights: ndarray  # [keys, classes]
     gaussians: dict[str, ndarray]
     bias: ndarray
+    occurrences: tuple[ndarray, ndarray]  # the key and the span of each, known or not
 
 
 class Scorer(ABC):
@@ -89,7 +90,7 @@ class Scorer(ABC):
             shares = np.array(priors)
         else:
             raise OptionError(f"priors has {len(priors)} shares, but there are {len(labels)} labels")
-        return shares / max(shares.sum(), 1e-300)
+        return shares / max(float(shares.sum()), 1e-300)
 
     def _most_frequent(self, count: int) -> ndarray:
         """The sorted keys of the commonest tokens. Ties go by spelling."""

@@ -52,13 +52,13 @@ class Snapshot:
         keys = self.keys[keep]
         used = used_words(keys, self.schema, len(self.lengths))
         families = np.arange(len(self.schema.families))
-        words = self.words()
+        codes = np.frombuffer(self.spellings.encode("utf-32-le", "surrogatepass"), "<u4")
         kept_rows, first, rows = np.unique(self.rows[keep], return_index=True, return_inverse=True)
         order = np.argsort(first)
         sizes, places = self._cells_of(kept_rows[order])
         chosen = replace(
             self,
-            spellings="".join([words[number] for number in np.flatnonzero(used).tolist()]),
+            spellings=codes[np.repeat(used, self.lengths)].tobytes().decode("utf-32-le", "surrogatepass"),
             lengths=self.lengths[used],
             keys=renumbered(keys, self.schema, families, np.cumsum(used) - 1),
             rows=np.argsort(order).astype(np.uint32)[rows],

@@ -1,7 +1,6 @@
 """A trained model's state, and every way in which it changes. The caller holds the lock."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -100,8 +99,11 @@ class State:
                     self._learn_within((limit - OVERHEAD) // PEAK_PER_BYTE, items, labels, columns, done)
                 done += len(items)
             self._check_training_set(done)
-            if self.options.min_count > 1 or self.options.max_features is not None:
-                self.prune(self.options.min_count, self.options.max_features)
+            # A dropped feature that came back has lost some counts. In a file that is sorted by label it has
+            # lost those of one label, so only features that are well past what was dropped can be trusted.
+            min_count = max(self.options.min_count, 2 * self.counts.least_count)
+            if min_count > 1 or self.options.max_features is not None:
+                self.prune(min_count, self.options.max_features)
             self.retune()
         except MemoryError:
             self.counts, self.sample = Counts(self.counts.encoder), None  # make room to report it
@@ -134,8 +136,8 @@ class State:
             if self.counts.nbytes > room:
                 snapshot = self.counts.snapshot()
                 self.counts = Counts(self.counts.encoder)
-                # What is dropped can come back and start again, so no count is too low to trust.
-                self.counts.absorb(replace(snapshot.pruned(1, len(snapshot.keys) // 3), least_count=1))
+                snapshot = snapshot.pruned(1, len(snapshot.keys) // 3)
+                self.counts.absorb(snapshot)
 
     def forget(self, items: Sequence[Any], labels: Sequence[Label]) -> None:
         traits = self.counts.forget(

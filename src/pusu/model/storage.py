@@ -164,6 +164,7 @@ def _check(snapshot: Snapshot) -> None:
         and (snapshot.examples > 0).all()
         and snapshot.scripts.shape == (len(SCRIPT_BITS), labels)
         and snapshot.totals.shape == (families, labels)
+        and (snapshot.totals >= 0).all()
         and sorted(snapshot.moments) == [field.name for field in snapshot.schema.of_kind("gaussian")]
         and all(
             len(field.edges) == {"number": 2, "bins": 1}.get(field.kind, 0)

@@ -60,7 +60,8 @@ class Summary(NamedTuple):
         if self.accuracy is not None and self.accuracy_interval:
             low, high = self.accuracy_interval
             lines.append(
-                f"Expected accuracy: {self.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}, by leave-one-out)"
+                f"Expected accuracy: {self.accuracy:.1%} "
+                f"(95% interval {low:.1%} to {high:.1%}, by leave-one-out)"
             )
         return "\n".join(lines)
 

@@ -52,7 +52,7 @@ def _upper_quantile(scores: ndarray, importance: ndarray, share: float, caution:
     above = np.cumsum(importance) * len(scores) / importance.sum()  # in examples
     expected = share * len(scores)
     if expected >= 10:
-        place = np.searchsorted(above, expected - caution * math.sqrt(expected), "right")
+        place = int(np.searchsorted(above, expected - caution * math.sqrt(expected), "right"))
         return float(scores[min(place, len(scores) - 1)])
     tail = min(max(10, len(scores) // 50), len(scores) - 1, 40)
     scale = float(np.average(scores[:tail] - scores[tail], weights=importance[:tail]))

@@ -20,7 +20,7 @@ MOST_GROUPS = 60  # with more families than this, those of one kind share their 
 MOST_CLASSES = 32  # with more, each example is weighed against its likeliest rivals alone
 MOST_INPUTS = 30_000_000  # over the whole sample
 OFFSET_PENALTY = 0.3
-HONEST_BELOW = 3000  # with fewer examples than this, the regression's own fit flatters them
+HONEST_BELOW = 5000  # with fewer examples than this, the regression's own fit flatters them
 
 
 class Trial(NamedTuple):
@@ -59,9 +59,12 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
     inputs, rivals = _measure(
         blend, trial, group_of, used, [*gaussians.values(), *offsets], expected, threads
     )
+    # The regression sees the labels in the sample's own shares, and the priors are put right afterwards:
+    # weighting a rare label down to its true share would leave nothing to learn it from.
+    log_shares_seen = np.log(np.bincount(trial.truth, trial.importance, len(labels)) + 1e-3)
     problem = regression.Problem(
         inputs=inputs,
-        base=blend.log_prior[rivals],
+        base=log_shares_seen[rivals],
         truth=(rivals == trial.truth).argmax(0),
         importance=trial.importance,
         expected=expected,
@@ -86,7 +89,7 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
         offsets=dict(zip(labels[1:], rest[len(gaussians) :].tolist(), strict=False)),
         gaussians=dict(zip(gaussians, rest.tolist(), strict=False)),
     )
-    return coefficients, scores.T if every_class else None
+    return coefficients, scores.T - log_shares_seen + blend.log_prior if every_class else None
 
 
 def _measure(
@@ -100,7 +103,8 @@ def _measure(
 ) -> tuple[ndarray, ndarray]:
     """The regression's inputs, and the classes [rivals, examples] that they are for.
 
-    `used` marks the forms [groups, forms] that are inputs. `extras` are further inputs, each [examples, classes] or [1, classes].
+    `used` marks the forms [groups, forms] that are inputs.
+    `extras` are further inputs, each [examples, classes] or [1, classes].
     """
     batch, classes, own = trial.encoded.batch, len(blend.examples), blend.own_copies(trial.left_out)
     kept, width = min(classes, MOST_CLASSES), len(expected) - len(extras)
@@ -131,7 +135,7 @@ def _measure(
 
 
 def _penalty(inputs: ndarray, expected: ndarray, examples: float, offsets: int) -> ndarray:
-    """The weights may stray from the defaults one by one, or all by one factor: the less data, the less far."""
+    """Weights may stray from the defaults one by one, or all by one factor: the less data, the less far."""
     classes, sums = len(inputs) + 1, inputs.sum(0) if len(inputs) > 1 else inputs[0]
     # The inputs' variance across classes, which does not depend on which class is the first.
     squares = np.einsum("cew,cew->w", inputs, inputs) - np.einsum("ew,ew->w", sums, sums) / classes

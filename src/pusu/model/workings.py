@@ -63,7 +63,7 @@ class Workings(Estimator):
 
     @property
     def feature_log_prob_(self) -> ndarray:
-        """[classes, features]: log p(feature | class). For the blend, which does not use it, the multinomial's."""
+        """[classes, features]. The blend has none of its own, and shows the multinomial's."""
         with self._lock:
             state = self._fitted()
             scorer = (
