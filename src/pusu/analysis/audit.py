@@ -150,6 +150,6 @@ class Audit(Result):
 
 
 def _row(suspect: Suspect) -> list[str]:
-    case, words = suspect.case, excerpt(" ".join(suspect.words[:4]), 32)
+    case, words = suspect.case, excerpt(", ".join(suspect.words[:4]), 40)
     labels = map(name, (case.label, case.predicted))
     return [case.place, percent(suspect.doubt), *labels, words, excerpt(as_text(case.item), 50)]

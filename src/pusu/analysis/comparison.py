@@ -68,7 +68,7 @@ class Comparison(Result):
         self._rows = [vocabulary.telling(group, top) for group in range(len(groups.labels))]
         for quoter, rows in zip(self.quoters, self._rows, strict=True):
             quoter.skim(SKIMMED // len(self.quoters))
-            quoter.seek(vocabulary.keys[row] for row in rows)
+            quoter.seek([vocabulary.keys[row] for row in rows])
         self.groups = {
             label: [self._term(row, group) for row in self._rows[group]]
             for group, label in enumerate(groups.labels)
@@ -81,7 +81,7 @@ class Comparison(Result):
     def sentence(self) -> str:
         if self.verdict == "too few entries":
             small = [label for label, size in self.entries.items() if size < MIN_ENTRIES]
-            return f"There are too few entries to tell: it takes {MIN_ENTRIES}, more than in {names(small)}."
+            return f"There are too few entries to tell: fewer than {MIN_ENTRIES} in {names(small)}."
         if not self.different:
             return "There is no real difference to be seen: chance could explain what a model finds here."
         if self.error_interval[1] < self.guessing / 2:

@@ -29,7 +29,11 @@ def telling_words(model: Classifier, most: int) -> dict[Label, list[Word]]:
     labels, sizes = model.classes_.tolist(), model.summary().labels
     limit = min(MOST_FEATURES, MOST_CELLS // len(labels))
     found = model.feature_counts(2, [*_WORD_KINDS, "triple", "category", "number"], limit)
-    z = log_odds.z_scores(found.counts, _expected(found.counts, np.array([sizes[label] for label in labels])))
+    examples, fields = np.array([sizes[label] for label in labels]), np.array(found.fields)
+    z = np.zeros(found.counts.shape)
+    for field in set(found.fields):  # apart, as a label's texts may be long where its headers are short
+        counts = found.counts[fields == field]
+        z[fields == field] = log_odds.z_scores(counts, _expected(counts, examples))
     totals = found.counts.sum(axis=1).tolist()
     # A model that reads Chinese by characters knows its words as pairs and triples. Commonest come first.
     triples: dict[str, int] = {}

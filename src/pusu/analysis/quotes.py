@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 from pusu.analysis.vocabulary import Key
@@ -11,6 +11,7 @@ from pusu.features.tokens import Token
 PER_TERM = 3
 SHORTEST, QUOTE_LENGTH = 12, 220
 TRIES = 8  # entries that are cut into words in search of one missing example
+FURTHER_SKIMS, SKIM_STEP = 50, 10_000
 _SENTENCE_END = re.compile(r"(?:[.!?][\"'”’)]?(?=\s+[^a-z])|[。！？][”’」）]?|\n)\s*")
 _SPACE = re.compile(r"[^\S ]")
 _NEGATION = re.compile(r"(?<=n)['’]t\b", re.IGNORECASE)
@@ -57,7 +58,7 @@ class Quoter:
             characters -= len(self._texts[row])
             self._read(row)
 
-    def seek(self, keys: Iterable[Key]) -> None:
+    def seek(self, keys: Sequence[Key]) -> None:
         """Find an example of each term. Cutting into words is slow, so a plain search picks the entries."""
         for key in keys:
             pattern = re.compile(r"\s*".join(map(re.escape, key)) + r"(?![a-z])" * key[-1].isascii())
@@ -67,6 +68,10 @@ class Quoter:
                 if row is None:
                     break
                 self._read(row)
+        # A plain search misses what is typed otherwise than it is counted, such as traditional Chinese.
+        for _ in range(FURTHER_SKIMS):
+            if not all(key in self._found for key in keys):
+                self.skim(SKIM_STEP)
 
     def quotes(self, key: Key, most: int = PER_TERM) -> list[Quote]:
         return list(dict.fromkeys(self._quote(*place) for place in self._found.get(key, [])[:most]))

@@ -60,4 +60,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _count_or_share(text: str) -> float:
-    return int(text) if text.isdecimal() else arguments.share(text) % 1
+    if text.isdecimal():
+        return int(text)
+    if (share := arguments.share(text)) == 1:
+        raise argparse.ArgumentTypeError("holding out every text leaves none to learn from")
+    return share

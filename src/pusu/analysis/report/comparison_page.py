@@ -25,7 +25,7 @@ def comparison_page(result: Comparison) -> str:
     for group in groups:
         result.quoters[group].skim(SKIMMED // len(groups))
         sought = result.vocabulary.telling(group, max(BARS, SOUGHT // len(groups)))
-        result.quoters[group].seek(result.vocabulary.keys[row] for row in sought)
+        result.quoters[group].seek([result.vocabulary.keys[row] for row in sought])
     rows, terms = _terms(result, groups)
     data = {
         "groups": [{"name": name(labels[group]), "entries": int(sizes[group])} for group in groups],
