@@ -214,6 +214,8 @@ class Ledger:
         if replaced:  # SQLite would go on writing to the file that has lost its name
             raise StorageError(f"the ledger {self.folder / LEDGER} was removed or replaced while it was open")
         if self._open.writer is None:
+            if is_frozen(self.folder):
+                raise StorageError(f"cannot write to the filter {self.folder}: permission denied")
             with self._open.watch_lock:
                 self._watcher()  # a reader has to outlive the writer
             db = connect(self.folder / LEDGER, "mode=rw")
