@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 from support import shared
@@ -122,7 +123,9 @@ def test_all_of_fudan_is_read_and_a_stray_byte_costs_one_character(unpacked):
 
 def test_odd_guesses_in_a_folder_stand_out(make):
     text = "这是一篇关于体育比赛的新闻报道。".encode("gbk")
-    make({"d/x/1": text, "d/x/2": text, "d/x/3": text + b"\xff" + text})
-    (warning, *_) = pusu.read("d").load().summary.warnings()
-    assert "d/x/3" in warning
-    assert "--encoding gb18030" in warning
+    make({"d/x/1": text, "d/x/2": text, "d/x/3": text + b"\xff" + text, "d/x/4": b"it\x92s a caf\xe9"})
+    reading = pusu.read("d")
+    assert reading.texts[2:] == [reading.texts[0] + "\ufffd" + reading.texts[0], "it’s a café"]
+    odd, unclear, *_ = reading.summary.warnings()
+    assert re.search(r"1 file as windows-1252, such as d/x/4.*--encoding gb18030", odd)
+    assert re.search(r"unclear encoding.*--encoding gb18030: d/x/3", unclear)

@@ -21,6 +21,13 @@ class Source(NamedTuple):
     def is_address(self) -> bool:
         return self.path is None and self.place != STANDARD_INPUT
 
+    def __str__(self) -> str:
+        if not self.is_address:
+            return self.place
+        from pusu.sources.fetching import without_password
+
+        return without_password(self.place)
+
     def check(self) -> None:
         if self.path is not None and not os.path.exists(self.path):  # noqa: PTH110 (Path's raises on long names)
             raise InputError(f"there is no file or folder {self.place}")

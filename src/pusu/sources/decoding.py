@@ -43,7 +43,7 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
             # ASCII is the same in every encoding, so the choice waits for the first bytes that tell.
             if not (content.live and chunk.endswith(b"\n")):
                 chunk += next(chunks, b"")
-            encoding = _encoding_of(chunk, given, content.place, strict)
+            encoding = _encoding_of(chunk, given, content.place) or _unclear(content.place, summary, strict)
             chunks = itertools.chain([chunk], chunks)
             break
         line += chunk.count(b"\n")
@@ -79,7 +79,7 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
         summary.remark("stray bytes replaced by \ufffd", content.place, warn=True)
 
 
-def _encoding_of(sample: bytes, given: str | None, place: str, strict: bool) -> str:
+def _encoding_of(sample: bytes, given: str | None, place: str) -> str | None:
     for mark, encoding in _MARKS.items():
         if sample.startswith(mark):
             return encoding
@@ -106,12 +106,21 @@ def _encoding_of(sample: bytes, given: str | None, place: str, strict: bool) -> 
     )["encoding"]
     if guess is None or (not is_wide and len(sample.translate(None, _CONTROLS)) < 0.97 * len(sample)):
         raise NotTextError(f"{place} is not text, nor in any format that pusu reads")
-    if strict and guess == "cp1252" and _NOT_WESTERN.search(telling):
+    if guess == "cp1252" and _NOT_WESTERN.search(telling):
+        return None
+    return "cp950" if guess.startswith("big5") else guess  # Big5 as Windows writes it
+
+
+def _unclear(place: str, summary: ReadSummary, strict: bool) -> str:
+    """For a file that no encoding fits. In a folder it is most likely Chinese, with a stray byte."""
+    if strict:
         raise InputError(
             f"cannot tell the encoding of {place}: it has stray bytes, mixes encodings, or is in a rare one. "
             "Name it with --encoding, such as gb18030, big5 or utf-8."
         )
-    return "cp950" if guess.startswith("big5") else guess  # Big5 as Windows writes it
+    usual = "big5" if summary.encodings["big5"] > summary.encodings["gb18030"] else "gb18030"
+    summary.remark(f"an unclear encoding, taken as {usual}; if so, add --encoding {usual}", place, warn=True)
+    return "cp950" if usual == "big5" else usual
 
 
 def _is_wide(sample: bytes) -> bool:

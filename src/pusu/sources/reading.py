@@ -154,12 +154,12 @@ class Reading:
             self._sources_done, before = done, summary.examples
             yield from self._settled(self._read(source), source.label)
             if summary.examples == before and len(self._sources) > 1:
-                summary.notes.append(f"There are no examples in {source.place}.")
+                summary.notes.append(f"There are no examples in {source}.")
         summary.labels = self._spellings.totals()
         if self._settings.labelled:
             summary.notes += self._spellings.notes()
             if not summary.examples:
-                places = ", ".join(source.place for source in self._sources)
+                places = ", ".join(map(str, self._sources))
                 why = [line for line in summary.warnings() if line.startswith("Left out")]
                 raise InputError(". ".join([f"there are no labelled examples in {places}", *why]))
 
