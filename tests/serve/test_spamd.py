@@ -8,6 +8,7 @@ import socket
 import stat
 import subprocess
 import tempfile
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -77,10 +78,16 @@ def request(line, message):
     return b"%s\r\nUser: anyone\r\nContent-length: %d\r\n\r\n%s" % (line, len(message), message)
 
 
-@pytest.mark.parametrize("options", [[], ["--headers"], ["-z"], ["-u", "someone-else"]])
 @pytest.mark.parametrize("raw", [SPAM, HAM.replace(b"\n", b"\r\n") + b"\xff"], ids=["spam", "CRLF ham"])
-def test_spamc_gets_what_the_filter_command_writes(address, taught, options, raw):
-    assert spamc(address, *options, stdin=raw) == run("filter", "-m", taught, stdin=raw).stdout
+def test_spamc_gets_what_the_filter_command_writes(address, taught, raw):
+    expected = run("filter", "-m", taught, stdin=raw).stdout
+    for options in ([], ["--headers"], ["-u", "someone-else"]):
+        assert spamc(address, *options, stdin=raw) == expected
+
+
+def test_a_message_may_be_compressed(address):
+    sent = request(b"PROCESS SPAMC/1.5\r\nCompress: zlib", zlib.compress(HAM))
+    assert finish(connect(address, sent)).endswith(HAM)
 
 
 def test_check_gives_the_score_and_the_exit_status(address):

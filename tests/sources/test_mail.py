@@ -136,7 +136,7 @@ def test_a_forwarded_mail_is_read_without_its_verdicts():
 @pytest.mark.parametrize("name", ["invoice.pdf", "发票明细" * 10 + ".pdf"])
 def test_an_attachment_gives_its_name_and_not_its_content(name):
     document = parse_mail(with_attachment(name))
-    assert document["attachments"] == name
+    assert {f"file:{name}", "file:.pdf"} <= set(document["payload"])
     assert document["text"] == "see the file"
 
 
@@ -144,7 +144,7 @@ def test_a_link_is_evidence_even_where_only_its_label_shows():
     document = parse_mail(
         mail('<a href="https://Pay.Evil.example/login">your bank</a>', content_type="text/html")
     )
-    assert "evil.example" in document["links"]
+    assert "link:evil.example" in document["payload"]
     assert "evil" not in document["text"]
 
 
@@ -241,3 +241,35 @@ def test_real_mail_gives_the_plain_text_that_the_standard_library_finds(unpacked
                     assert " ".join(expected.decode().split()) in " ".join(found.split()), path
                     compared += 1
     assert compared > 1_000
+
+
+RELAYS = (
+    b"Received: from localhost (localhost [127.0.0.1]) by mx.example.net with SpamAssassin\n"
+    b"Received: from lists.example.com (lists.example.com [198.51.100.1])\n\tby mx.example.net\n"
+    b"Received: from bank.example (dsl-7-113-0.isp.example.cn [203.0.113.7]) by lists.example.com\n"
+)
+
+
+def test_the_route_is_the_public_machines_that_handed_the_mail_on():
+    route = parse_mail(RELAYS + mail())["route"]
+    assert {"via:example.com", "via:example.cn", "via:203.0.", "first-hop:names-differ,numbered"} <= set(
+        route
+    )
+    assert not {"via:example.net", "via:127."} & set(route)
+
+
+def test_a_mailing_list_does_not_vouch_for_what_is_sent_to_it():
+    footer = "cheap pills\n" + "_" * 40 + "\nUsers mailing list\nhttps://lists.example.com/users\n"
+    fields = {"list_id": "<users.example.com>", "sender": "users-bounces@lists.example.com"}
+    document = parse_mail(RELAYS + mail(footer, subject="[users] Offer", **fields))
+    assert document["text"] == "Offer\n\ncheap pills"
+    assert "via:example.cn" in document["route"]
+    assert "example.com" not in repr(document)
+    assert "Users mailing list" in text(mail(footer))
+
+
+def test_dates_and_ids_are_evidence_by_their_shape_alone():
+    one = mail(date="Mon, 5 Jan 2026 09:00:00 +0800", message_id="<1234.ab12@example.org>")
+    other = mail(date="Fri, 9 Oct 2020 17:31:02 +0800", message_id="<9876.x9y8@example.org>")
+    assert parse_mail(one) == parse_mail(other)
+    assert "zone:+0800" in parse_mail(one)["software"]

@@ -5,8 +5,9 @@ import re
 
 from pusu.features.items import TEXT_FIELD, Document
 from pusu.sources.mail_body import read_body
-from pusu.sources.mail_evidence import link_tokens, route_tokens, sender_tokens, software_tokens
+from pusu.sources.mail_evidence import payload_tokens, route_tokens, sender_tokens, software_tokens
 from pusu.sources.mail_headers import Headers, first, split_message
+from pusu.sources.mail_lists import came_by_list, without_footer, without_tag
 from pusu.sources.mail_text import field_text
 
 MAX_TEXT_LENGTH = 10_000
@@ -44,17 +45,18 @@ def _subject(headers: Headers, body_codec: str) -> str:
 def _document(headers: Headers, content: bytes) -> Document:
     body = read_body(headers, content)
     subject = _subject(headers, body.codec)
-    text = "\n\n".join(filter(None, (subject, *body.texts)))[:MAX_TEXT_LENGTH]
+    text = "\n\n".join(body.texts)
+    if came_by_list(headers):
+        subject, text = without_tag(subject), without_footer(text)
+    text = f"{subject}\n\n{text[:MAX_TEXT_LENGTH]}".strip("\n")[:MAX_TEXT_LENGTH]
     tokens = {
         "sender": sender_tokens(headers, body),
         "software": software_tokens(headers, body, subject) if headers else [],
         "route": route_tokens(headers),
-        "links": link_tokens(body.links, text),
+        "payload": payload_tokens(body, text),
     }
     document = Document({TEXT_FIELD: text})
     document.update({name: list(dict.fromkeys(part)) for name, part in tokens.items() if part})
-    if body.attachments:
-        document["attachments"] = "\n".join(body.attachments)[:MAX_TEXT_LENGTH]
     return document
 
 

@@ -10,6 +10,7 @@ import re
 
 from pusu.sources.mail_body import Body
 from pusu.sources.mail_headers import Headers, first
+from pusu.sources.mail_lists import came_by_list, list_host
 from pusu.sources.mail_text import MAX_FIELD_LENGTH, field_text
 
 MAX_LINKS = 200
@@ -31,9 +32,9 @@ _TELLING_FIELDS = frozenset(
         *("thread-index", "x-originating-ip", "x-sender", "x-accept-language"),
     }
 )
-_DOMAIN = re.compile(r"@([\w.-]{1,253})")
 _ADDRESS = re.compile(r"(?<![\w.+=#-])([\w.+=#-]*+)@([\w.-]++)")
 _WORD = re.compile(r"[^\W\d_]{2,30}")
+_NAME_PIECE = re.compile(r"\.\w+$|[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+")  # extension, Han character or word
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _NOT_PUNCTUATION = re.compile(r'[^<>"(),@]+')
 _ZONE = re.compile(r":\d\d\s+([^\s(]{1,5})")
@@ -49,13 +50,12 @@ _remembered = functools.lru_cache(maxsize=4096)  # the same hosts, senders and p
 
 
 def sender_tokens(headers: Headers, body: Body) -> list[str]:
-    """Who the mail says it is from, and for."""
-    tokens = [*_author_tokens(_value(headers, "from"), body.codec)]
-    for name in ("reply-to", "return-path", "to", "cc"):
-        if name in headers:
-            tokens += [f"{name}:{_site(host)}" for host in _DOMAIN.findall(_value(headers, name).lower())[:5]]
-    if "list-id" in headers:
-        tokens.append("list:" + _value(headers, "list-id").rpartition("<")[2].strip("> \t\n").lower()[:80])
+    """Who the mail says it is from. Recipients, return paths and list ids made later mail harder to judge."""
+    author = _value(headers, "from")
+    tokens = [*_author_tokens(author, body.codec)]
+    # Lists put their own address here, which says nothing about the author.
+    if "reply-to" in headers and not came_by_list(headers):
+        tokens.append(f"reply-to:{_site(_address(_value(headers, 'reply-to'))[1])}")
     return tokens
 
 
@@ -95,16 +95,28 @@ def route_tokens(headers: Headers) -> list[str]:
         for line in headers.get("received", ())[:MAX_HOPS]
     )
     hops = [hop for hop in map(_hop_tokens, clauses) if hop]
+    if came_by_list(headers):
+        mark = f"via:{_site(list_host(headers))}"
+        hops = hops[max((place for place, hop in enumerate(hops) if mark in hop), default=0) + 1 :]
     if not hops:
         return ["hops:0"] if "received" in headers else []
     return [*(token for hop in hops for token in hop), f"first-{hops[-1][0]}", f"hops:{min(len(hops), 4)}"]
 
 
-def link_tokens(links: list[str], text: str) -> list[str]:
-    """Where links and images lead, whatever their labels say."""
-    targets = " ".join(links[:MAX_LINKS]).lower()
+def payload_tokens(body: Body, text: str) -> list[str]:
+    """Where links and images lead, whatever their labels say, and what the attachments are called.
+
+    Attachments are too rare to be a part of their own: its weights would be tuned on a handful of mails.
+    """
+    targets = " ".join(body.links[:MAX_LINKS]).lower()
     hosts = dict.fromkeys(_LINK_HOST.findall(f"{targets} {text}")[:MAX_LINKS])
-    return [domain for host in hosts for domain in _domains(host)] + ["mailto:"] * ("mailto:" in targets)
+    tokens = [f"link:{domain}" for host in hosts for domain in _domains(host)]
+    if "mailto:" in targets:
+        tokens.append("link:mailto")
+    for name in body.attachments:
+        name = name[-100:].lower()
+        tokens += [f"file:{piece}" for piece in (name, *_NAME_PIECE.findall(name))]
+    return tokens
 
 
 def _value(headers: Headers, name: str) -> str:
@@ -131,7 +143,7 @@ def _domains(host: str) -> tuple[str, ...]:
     """A host's last one, two and three labels, so that a new subdomain is still known."""
     labels = host.lower().strip(".").split(".")
     if labels[-1].isdigit():
-        return ("(an IP address)", host)
+        return ("ip-address", host)
     return tuple(".".join(labels[-count:]) for count in range(1, min(len(labels), 3) + 1) if labels[-1])
 
 

@@ -24,6 +24,7 @@ _TRANSPORT_FIELDS = frozenset(
         "x-mozilla-status",
     ]
 )
+_TRANSPORT_LINE = re.compile(b"(?i:%s):" % "|".join(sorted(_TRANSPORT_FIELDS)).encode())
 _LETTER_FIELDS = frozenset(["from", "to", "cc", "subject", "date", "reply-to", "sender", "content-type"])
 _FIELD_LINE = re.compile(rb"[A-Za-z][\w.-]*+ ?:")
 # "From sender Thu Jan  1 00:00:00 2026", in any of its spellings, or with an address and no date.
@@ -41,6 +42,8 @@ _FOLDER_DATA = b"\nSubject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA"
 def is_mail(head: bytes) -> bool:
     """Whether a file that starts with these bytes is a message or an mbox."""
     start = header_start(head)
+    if _TRANSPORT_LINE.match(head, start):
+        return True
     if not _FIELD_LINE.match(head, start):
         return False
     names = split_message(head)[0].keys()
