@@ -65,6 +65,16 @@ cdef inline int bits_for(size_t slots) noexcept nogil:
     return bits
 
 
+cdef inline size_t last_up_to(const u64* ordered, size_t size, u64 key) noexcept nogil:
+    """By binary search, the place of the last number that is not above `key`, or else 0."""
+    cdef size_t low = 0, half
+    while size > 1:
+        half = size // 2
+        low += half * (ordered[low + half] <= key)
+        size -= half
+    return low
+
+
 cdef inline void* address(object array, Py_ssize_t itemsize) except? NULL:
     """Where a contiguous array's data is. The caller must keep the array alive."""
     cdef Py_buffer view

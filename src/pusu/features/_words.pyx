@@ -1,7 +1,8 @@
 """An exact, growing list of words, in which a word's number can be found without the GIL."""
 
 cimport cython
-from libc.stdlib cimport free
+from libc.stdlib cimport free, qsort
+from libc.string cimport memcpy
 
 from pusu.features._characters cimport Text, code_at, inside, spelled
 from pusu.features._memory cimport address, bits_for, i64, reserve, zeroed
@@ -9,6 +10,11 @@ from pusu.features._memory cimport address, bits_for, i64, reserve, zeroed
 import os
 
 import numpy as np
+
+cdef struct Listed:
+    const u32* codes
+    u32 length
+    u32 number
 
 
 @cython.final
@@ -103,19 +109,41 @@ cdef class Words:
             self.intern(word, length, signature_of(word, length))
 
     def in_order(self, numbers):
-        """Some of the words, sorted: end to end, their lengths, and the rank of each by its number here."""
-        words = [self[number] for number in numbers.tolist()]
-        order = sorted(range(len(words)), key=words.__getitem__)
-        ranks = np.zeros(self.count, np.int64)
-        ranks[numbers[order]] = np.arange(len(order))
-        words = [words[place] for place in order]
-        return "".join(words), np.fromiter(map(len, words), np.uint32, len(words)), ranks
+        """Some words, sorted by code point: their numbers, their spellings end to end, and their lengths."""
+        cdef const i64* number = <i64*>address(numbers, 8)
+        cdef const size_t* starts = <size_t*>self.starts.data
+        cdef size_t i, j, at = 0, count = len(numbers)
+        order, lengths = np.empty(count, np.int64), np.empty(count, np.uint32)
+        entries, joined = np.empty(count * sizeof(Listed), np.uint8), np.empty(starts[self.count], np.uint32)
+        cdef Listed* listed = <Listed*>address(entries, 1)
+        cdef i64* sorted_number = <i64*>address(order, 8)
+        cdef u32* length = <u32*>address(lengths, 4)
+        cdef u32* out = <u32*>address(joined, 4)
+        with nogil:
+            for i in range(count):
+                j = number[i]
+                listed[i] = Listed(<u32*>self.codes.data + starts[j], starts[j + 1] - starts[j], j)
+            qsort(listed, count, sizeof(Listed), by_spelling)
+            for i in range(count):
+                sorted_number[i], length[i] = listed[i].number, listed[i].length
+                memcpy(out + at, listed[i].codes, length[i] * sizeof(u32))
+                at += length[i]
+        return order, spelled(out, at), lengths
 
     def __getitem__(self, size_t number):
         if number >= self.count:
             raise IndexError(number)
         cdef const size_t* start = <size_t*>self.starts.data + number
         return spelled(<u32*>self.codes.data + start[0], start[1] - start[0])
+
+
+cdef int by_spelling(const void* first, const void* second) noexcept nogil:
+    cdef Listed one = (<Listed*>first)[0], other = (<Listed*>second)[0]
+    cdef size_t i
+    for i in range(min(one.length, other.length)):
+        if one.codes[i] != other.codes[i]:
+            return <int>one.codes[i] - <int>other.codes[i]
+    return <int>one.length - <int>other.length
 
 
 cdef inline void place(Words words, WordSlot slot) noexcept nogil:

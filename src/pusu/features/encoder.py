@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,8 @@ from pusu.features._batch import LONGEST_TEXT, Batch
 from pusu.features._extractor import Extractor
 from pusu.features._tokenizer import Tokenizer
 from pusu.features._words import Words
-from pusu.features.items import TEXT_FIELD, ColumnKind, Document
+from pusu.features.fields import fields_of
+from pusu.features.items import TEXT_FIELD
 from pusu.features.schema import Field, Schema
 from pusu.features.tokens import word_list
 
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from pusu.features.words import WordCutter
 
 Column = tuple[int, int, bool, list[Any]]  # as Batch takes it
+
+
+def _hash(name: str) -> int:
+    return zlib.crc32(name.encode(errors="replace"))
+
+
+_TEXT_HASH = _hash(TEXT_FIELD)
 
 
 class Settings(NamedTuple):
@@ -70,33 +77,41 @@ class Encoder:
 
     def encode(self, schema: Schema, items: Sequence[Any], first_row: int = 0) -> Encoded:
         """Fields that the schema lacks are ignored. `first_row` is where the items start, for errors."""
-        columns: list[Column] = []
-        gaussians = {}
-        for field, values in _fields_of(schema, items):
-            name, family = zlib.crc32(field.name.encode(errors="replace")), schema.first_family[field.name]
-            if field.kind == "text":
-                running = schema.of_rows or field.name == TEXT_FIELD
-                columns.append((name, family, running, self._texts(field, values, first_row)))
-            elif field.kind == "category":
-                columns.append(
-                    (
-                        name,
-                        family,
-                        False,
-                        _convert(lru_cache(None, typed=True)(_category), field, values, first_row),
-                    )
-                )
-            else:
-                numbers = _numbers(field, values, first_row)
-                columns += [(name, *column) for column in _number_columns(field, family, numbers)]
-                if field.kind == "gaussian":
-                    gaussians[field.name] = numbers
         try:
+            if (
+                set(map(type, items)) == {str}
+                and self.settings.tokenizer == "characters"
+                and not schema.of_rows
+            ):
+                # The usual case, by the shortest way: the general one takes longer than scoring a short text.
+                column = _TEXT_HASH, schema.first_family.get(TEXT_FIELD, 0), True, list(items)
+                return Encoded(Batch(len(items), [column]), {})
+            columns, gaussians = self._columns(schema, items, first_row)
             return Encoded(Batch(len(items), columns), gaussians)
         except OverflowError as error:
             raise InputError(
                 f"a text has {error.args[0]:,} characters; the most is {LONGEST_TEXT:,}"
             ) from None
+
+    def _columns(
+        self, schema: Schema, items: Sequence[Any], first_row: int
+    ) -> tuple[list[Column], dict[str, ndarray]]:
+        columns: list[Column] = []
+        gaussians = {}
+        for field, values in fields_of(schema, items):
+            name, family = _hash(field.name), schema.first_family[field.name]
+            if field.kind == "text":
+                running = schema.of_rows or field.name == TEXT_FIELD
+                columns.append((name, family, running, self._texts(field, values, first_row)))
+            elif field.kind == "category":
+                categories = _convert(lru_cache(None, typed=True)(_category), field, values, first_row)
+                columns.append((name, family, False, categories))
+            else:
+                numbers = _numbers(field, values, first_row)
+                columns += [(name, *column) for column in _number_columns(field, family, numbers)]
+                if field.kind == "gaussian":
+                    gaussians[field.name] = numbers
+        return columns, gaussians
 
     def _texts(self, field: Field, values: list[Any], first_row: int) -> list[Any]:
         if set(map(type, values)) != {str}:
@@ -105,77 +120,6 @@ class Encoder:
             cut = self.cutter().words
             values = [cut(value) if isinstance(value, str) else value for value in values]
         return values
-
-
-def extend_schema(schema: Schema, items: Sequence[Any], columns: Mapping[str, ColumnKind | None]) -> None:
-    """Give the schema the fields that these training items have and it lacks."""
-    types = set(map(type, items))
-    if not schema.fields:
-        schema.of_rows = any(map(_is_row, types))
-    if not schema.of_rows:
-        names = {TEXT_FIELD} if items else set()
-        if any(issubclass(kind, Document) for kind in types):
-            names.update(*(item for item in items if isinstance(item, Document)))
-        for name in sorted(names):
-            schema.add(Field(name, "text"))
-        return
-    rows = [item for item in items if isinstance(item, Mapping)]
-    for name in [name for name in dict.fromkeys(chain.from_iterable(rows)) if name not in schema.fields]:
-        if not isinstance(name, str):
-            raise InputError(f"a column's name must be a string, not {name!r}")
-        values = [row.get(name) for row in rows]
-        if name in columns or not all(map(cells.is_missing, values)):
-            kind = columns[name] if name in columns else cells.infer_kind(name, values)
-            if kind is None or isinstance(kind, str):
-                schema.add(Field(name, kind or "unused", ((), ()) if kind == "number" else ()))
-            else:
-                schema.add(Field(name, "bins", (tuple(kind),)))
-
-
-def check_columns(schema: Schema, items: Sequence[Any]) -> None:
-    """A cell may be missing, but a column that no row has is a mistake."""
-    if not items or not (schema.of_rows or any(map(_is_row, set(map(type, items))))):
-        return
-    rows = [item for item in items if isinstance(item, Mapping)]
-    needed = [name for name, field in schema.fields.items() if field.kind != "unused"]
-    if not schema.of_rows:
-        needed = [TEXT_FIELD] if schema.fields else []
-    absent = [name for name in needed if not any(name in row for row in rows)]
-    if rows and absent:
-        raise InputError(
-            f"the model needs the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}, which "
-            f"the input lacks (it has {', '.join(map(repr, list(rows[0])[:30])) or 'none'})"
-        )
-
-
-def _is_row(kind: type) -> bool:
-    return kind is not str and issubclass(kind, Mapping) and not issubclass(kind, Document)
-
-
-def plain_field(schema: Schema) -> str | None:
-    """The field that a plain string fills, if the model has one."""
-    used = [field for field in schema.fields.values() if field.kind != "unused"]
-    if not schema.of_rows:
-        return TEXT_FIELD
-    return used[0].name if len(used) == 1 and used[0].kind == "text" else None
-
-
-def _fields_of(schema: Schema, items: Sequence[Any]) -> Iterator[tuple[Field, list[Any]]]:
-    """Each field's values, in order of name, so that sums do not depend on the order that fields came in."""
-    mappings = {kind for kind in set(map(type, items)) if kind is not str and issubclass(kind, Mapping)}
-    mapped = [type(item) in mappings for item in items] if mappings else [False] * len(items)
-    plain = plain_field(schema)
-    if plain is None and any(not row and item is not None for row, item in zip(mapped, items, strict=True)):
-        names = ", ".join(name for name, field in schema.fields.items() if field.kind != "unused")
-        raise InputError(f"the model classifies rows with the columns {names}, and was given a plain text")
-    if not mappings:
-        if plain in schema.fields:
-            yield schema.fields[plain], list(items)
-        return
-    for name, field in sorted(schema.fields.items()):
-        if field.kind != "unused":
-            pairs = zip(mapped, items, strict=True)
-            yield field, [item.get(name) if row else item if name == plain else None for row, item in pairs]
 
 
 def _convert(convert: Callable[[Any], Any], field: Field, values: list[Any], first_row: int) -> list[Any]:

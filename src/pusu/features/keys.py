@@ -14,8 +14,6 @@ from numpy import ndarray
 
 FAMILY_SHIFT = np.uint64(52)
 MOST_FAMILIES = 4095
-PAYLOAD = np.uint64((1 << 52) - 1)
-ID_BITS = np.uint64(26)
 ID = np.uint64((1 << 26) - 1)
 FIRST_WORD = 0x110000
 

@@ -75,7 +75,7 @@ class Schema:
     def numbers_in(self, other: "Schema") -> ndarray:
         """For each family here, its number in a schema that has all these fields."""
         numbers = {family: number for number, family in enumerate(other.families)}
-        return np.array([numbers[family] for family in self.families])
+        return np.array([numbers[family] for family in self.families], np.int64)
 
     def mask(self, *kinds: str) -> ndarray:
         """Which families are of these kinds."""

@@ -1,6 +1,6 @@
 # The blend's forms: what one feature's row of counts says about each label. blend.py explains them.
 
-from libc.math cimport logf, sqrtf
+from libc.math cimport logf, sqrt, sqrtf
 
 cdef enum:
     FORMS = 11
@@ -46,3 +46,17 @@ cdef inline void forms(const Shape* row, float m, float* out) noexcept nogil:
     out[8] = (p * p * p * p - absent_p * absent_p * absent_p * absent_p) * l
     out[9] = r * s * s
     out[10] = r * row.over_present
+
+
+cdef inline float spread_of(const Shape* row) noexcept nogil:
+    """How far a feature is from being even across the labels: 0 to nearly 1."""
+    return max(row.concentration - 1 / row.labels, <float>0)
+
+
+cdef inline double count_scale(size_t known) noexcept nogil:
+    return 1 / sqrt(1 + known)
+
+
+cdef inline double spread_scale(double spread) noexcept nogil:
+    cdef double root = sqrt(1 + spread)
+    return 1 / (root * sqrt(root))

@@ -58,12 +58,6 @@ def hold(Table table not None, refs, rows, starts, cells):
     return True
 
 
-def sort(keys, refs):
-    """Keys in order, with their refs."""
-    order = np.argsort(keys)
-    return keys[order], refs[order]
-
-
 cdef int by_label(const void* one, const void* other) noexcept nogil:
     return <int>(<const Count*>one).label - <int>(<const Count*>other).label
 

@@ -9,7 +9,7 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memmove
 
 from pusu.features._extractor cimport FAMILY_SHIFT
-from pusu.features._memory cimport address, bits_for, u16
+from pusu.features._memory cimport address, bits_for, last_up_to, u16
 
 import numpy as np
 
@@ -127,9 +127,11 @@ cdef class Table:
         refs = np.empty(len(keys), np.uint64)
         cdef const u64* key = <u64*>address(keys, 8)
         cdef u64* ref = <u64*>address(refs, 8)
-        cdef size_t count = len(keys)
+        cdef size_t i, count = len(keys)
         with nogil:
-            self.look_up(key, count, ref)
+            for i in range(count):
+                prefetch(self.home(key[min(i + AHEAD, count - 1)]))
+                self.look_up(key + i, 1, ref + i)
         return refs
 
     def entries(self):
@@ -173,12 +175,8 @@ cdef inline u64 stored_ref(Table self, size_t place) noexcept nogil:
 
 cdef inline u64 search(Table self, u64 key) noexcept nogil:
     """The ref of a key in the file's arrays."""
-    cdef size_t low = 0, size = self.stored.count, half
-    while size > 1:
-        half = size // 2
-        low += half * (self.stored.keys[low + half] <= key)
-        size -= half
-    return stored_ref(self, low) if size and self.stored.keys[low] == key else 0
+    cdef size_t place = last_up_to(self.stored.keys, self.stored.count, key)
+    return stored_ref(self, place) if self.stored.count and self.stored.keys[place] == key else 0
 
 
 cdef inline Slot* slot_with_room(Table self, u64 key) except NULL nogil:

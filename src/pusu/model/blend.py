@@ -25,6 +25,7 @@ from numpy import ndarray
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
 from pusu.features.schema import Family
+from pusu.model._reader import Reader
 from pusu.model._weigher import Weigher
 from pusu.model.counts import Counts
 from pusu.model.options import Options
@@ -65,7 +66,7 @@ UNTUNED = Coefficients({}, {}, {}, {})
 
 
 class Terms(NamedTuple):
-    """The arrays that a Weigher reads."""
+    """The arrays that the compiled loops read."""
 
     columns: ndarray  # for each label's number, its class
     totals: ndarray  # [families, labels]
@@ -158,8 +159,8 @@ class Blend(Scorer):
             return None
         return np.stack([self.classes.numbers[left_out.columns], left_out.copies], axis=1).astype(np.int64)
 
-    def weigher(self, terms: Terms) -> Weigher:
-        return Weigher(self.counts.encoder.extractor(self.counts.words), self.counts.table, terms)
+    def reader(self, terms: Terms) -> Reader:
+        return Reader(self.counts.encoder.extractor(self.counts.words), self.counts.table, terms)
 
     def _gaussian_evidence(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
         return {
@@ -171,7 +172,7 @@ class Blend(Scorer):
         try:
             return self._idle.pop()
         except IndexError:
-            return self.weigher(self.terms)
+            return Weigher(self.reader(self.terms))
 
     @contextmanager
     def _weighers(self, count: int, longest: int) -> Iterator[list[Weigher]]:

@@ -16,7 +16,7 @@ from pusu.model.scorer import LeftOut, Scorer
 from pusu.model.thresholds import Thresholds, block_threshold, flagged_log_odds, review_threshold
 from pusu.model.tuning import Trial
 
-FOR_TUNING = Budget(examples=20_000, features=3_000_000)
+FOR_TUNING = Budget(examples=10_000, features=3_000_000)
 FEW_FEATURES = 10  # items this small repeat by chance, so their copies are evidence like any other
 FEWEST_TO_FIT = 10
 
@@ -63,9 +63,8 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
     if len(labels) < 2:
         return Calibration()
     # A rate of 0.1% takes thousands of examples to see, and more labels take more to tune.
-    budget = (
-        KEPT if flagged else FOR_TUNING._replace(features=int(FOR_TUNING.features * (len(labels) / 2) ** 0.5))
-    )
+    more = (len(labels) / 2) ** 0.5
+    budget = KEPT if flagged else Budget(int(FOR_TUNING.examples * more), int(FOR_TUNING.features * more))
     if isinstance(scorer, Blend):
         budget = budget._replace(examples=min(budget.examples, tuning.most_examples(scorer)))
     trial, frequency = _trial(scorer, sample, budget, held_out)

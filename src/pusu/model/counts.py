@@ -148,11 +148,14 @@ class Counts:
 
     def snapshot(self) -> Snapshot:
         schema, classes = self.schema.in_order(), self.classes()
-        keys, refs = self.table.entries()
+        keys = self.table.entries()[0]
         used = np.flatnonzero(used_words(keys, self.schema, len(self.words)))
-        spellings, lengths, ranks = self.words.in_order(used)
+        order, spellings, lengths = self.words.in_order(used)
+        ranks = np.zeros(len(self.words), np.int64)
+        ranks[order] = np.arange(len(order))
         keys = renumbered(keys, self.schema, self.schema.numbers_in(schema), ranks)
-        keys, refs = _rows.sort(keys, refs)
+        keys.sort()  # alone, and then looked up again, in a third of the time of sorting their refs with them
+        refs = self.table.find(renumbered(keys, schema, schema.numbers_in(self.schema), order))
         rows, starts, cells = _rows.distinct(self.table, refs, classes.columns)
         return Snapshot(
             schema=schema,

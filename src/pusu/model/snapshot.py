@@ -9,8 +9,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy import ndarray
 
+from pusu.features import _renumber
 from pusu.features.items import Label
-from pusu.features.keys import FIRST_WORD, ID, ID_BITS, PAYLOAD, family_of, pack
+from pusu.features.keys import family_of, pack
 from pusu.features.schema import Schema
 
 WORDED = ("token", "category", "pair")  # the families whose keys hold words' ids
@@ -93,23 +94,10 @@ class Snapshot:
         return totals
 
 
-def _ids(keys: ndarray) -> tuple[ndarray, ndarray]:
-    """The two ids in each key. A single token's first is 0, which stays 0 under any renumbering."""
-    return (keys >> ID_BITS & ID).view(np.int64), (keys & ID).view(np.int64)
-
-
 def used_words(keys: ndarray, schema: Schema, word_count: int) -> ndarray:
-    used = np.zeros(FIRST_WORD + word_count, bool)
-    for ids in _ids(keys[schema.mask(*WORDED)[family_of(keys)]]):
-        used[ids] = True
-    return used[FIRST_WORD:]
+    return _renumber.used(keys, schema.mask(*WORDED), word_count)
 
 
 def renumbered(keys: ndarray, schema: Schema, families: ndarray, words: ndarray) -> ndarray:
     """The keys once family `f` has become `families[f]`, and word `w` has become `words[w]`."""
-    new_id = np.concatenate([np.arange(FIRST_WORD), FIRST_WORD + words]).view(np.uint64)
-    family, payload = family_of(keys), keys & PAYLOAD
-    worded = np.flatnonzero(schema.mask(*WORDED)[family])
-    first, second = _ids(payload[worded])
-    payload[worded] = new_id[first] << ID_BITS | new_id[second]
-    return pack(families[family], payload)
+    return _renumber.renumber(keys, schema.mask(*WORDED), families, words)

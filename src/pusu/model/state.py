@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from pusu.errors import InputError, OptionError, OutOfMemoryError
-from pusu.features.encoder import Encoded, Encoder, check_columns, extend_schema
+from pusu.features.encoder import Encoded, Encoder
+from pusu.features.fields import check_columns, extend_schema
 from pusu.features.items import ColumnKind, Label
 from pusu.model.calibration import Calibration, calibrate, copies_to_leave_out, scorer_for
 from pusu.model.counting import Traits, traits_of

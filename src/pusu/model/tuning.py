@@ -8,6 +8,7 @@ from numpy import ndarray
 from pusu.features.encoder import Encoded
 from pusu.features.schema import FAMILIES, Family
 from pusu.model import regression
+from pusu.model._gauge import Gauge
 from pusu.model.blend import DEFAULTS, FORMS, GAUSSIAN_DEFAULT, JOB_LENGTH, NOTHING, Blend, Coefficients
 from pusu.model.scorer import LeftOut
 from pusu.model.threads import share_out, stretches
@@ -113,12 +114,12 @@ def _measure(
     # An example's cost is its text's, plus that of its rows of inputs.
     jobs = stretches(batch.lengths() + classes * len(used), JOB_LENGTH)
     terms = blend.terms._replace(drift=np.ascontiguousarray(blend.log_shares()))
-    weighers = [blend.weigher(terms) for _ in range(min(threads, len(jobs)))]
+    gauges = [Gauge(blend.reader(terms), blend.counts.examples) for _ in range(min(threads, len(jobs)))]
 
     def work(thread: int, job: tuple[int, int]) -> None:
         start, stop = job
         part = np.zeros((stop - start, classes, used.size + len(extras)), np.float32)
-        weighers[thread].measure(batch, start, stop, part, group_of, own)
+        gauges[thread].measure(batch, start, stop, part, group_of, own)
         if not used.all():
             part = part[:, :, np.append(used, np.ones(len(extras), bool))]
         for place, extra in enumerate(extras, width):
