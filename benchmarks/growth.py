@@ -55,12 +55,8 @@ def print_growth(folder: Path) -> None:
         for text, label in zip(texts[::4], labels[::4], strict=True):
             living.partial_fit([text], [label]).classify(text)
 
-    rows = [
-        [
-            "`partial_fit` of one text, then `classify`, retuning included",
-            f"{best_time(teach_and_ask, 1) / len(texts[::4]) * 1e3:.2f} ms",
-        ]
-    ]
+    each = best_time(teach_and_ask, 1) / len(texts[::4])
+    rows = [["`partial_fit` of one text, then `classify`, retuning included", f"{1000 * each:.2f} ms"]]
     for count in (2, 1000):
         setup = f"texts = speed.text_set('imdb', 'train')[0]; labels = [row % {count} for row in range(len(texts))]"
         rows.append(

@@ -1,4 +1,4 @@
-"""The systems that pusu is measured against. All read lower-cased words and marks, with Chinese cut by rjieba."""
+"""The systems that pusu is measured against. All read lower-cased words and marks; rjieba cuts Chinese."""
 
 import re
 import tempfile

@@ -1,4 +1,4 @@
-"""How the default holds up with little data, repeats, shards, budgets and disguises. accuracy.py runs this."""
+"""The default with little data, repeats, shards, budgets and disguises. accuracy.py runs this."""
 
 import pickle
 from random import Random

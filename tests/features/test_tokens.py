@@ -2,15 +2,15 @@ import sys
 import unicodedata
 from collections import Counter
 
+import plain_pusu
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import plain_pusu
-import pusu
-from pusu.features.tokens import tokenize
 from strategies import any_text
 from support import package, text_set
+
+import pusu
+from pusu.features.tokens import tokenize
 
 
 def spellings(text, undisguise=False):

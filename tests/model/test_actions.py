@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from hypothesis import given
-
-import pusu
 from strategies import columns, examples, wordy_text
 from support import text_set
+
+import pusu
 
 
 def actions(model, texts):

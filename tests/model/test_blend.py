@@ -2,13 +2,13 @@ import pickle
 from collections import Counter
 
 import numpy as np
+import plain_pusu
 import pytest
 from hypothesis import assume, given, settings
-
-import plain_pusu
-import pusu
 from strategies import any_text, columns, examples, wordy_text
 from support import text_set
+
+import pusu
 
 
 def figures(model, name):
@@ -21,7 +21,7 @@ def figures(model, name):
 
 
 def tuned(pairs):
-    """A model and its coefficients. It does not undisguise, since splitting spaced words is not modelled here."""
+    """A model and its coefficients. It does not undisguise: plain_pusu does not split spaced-out words."""
     model = pusu.Classifier(undisguise=False).fit(*columns(pairs))
     coefficients = model._state.calibration.coefficients
     assume(coefficients.forms)

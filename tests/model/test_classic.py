@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-
-import pusu
 from strategies import columns, examples, wordy_text
 from support import package, shared, text_set
+
+import pusu
 
 
 @pytest.fixture

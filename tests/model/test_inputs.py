@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from strategies import counts_of
+from support import package, text_set
 
 import pusu
 from pusu.errors import InputError, NotFittedError, OptionError
-from strategies import counts_of
-from support import package, text_set
 
 TEXTS, LABELS = ["free cash", "see you", None, "免费"], [1, 0, 0, 1]
 

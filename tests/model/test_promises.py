@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import any_text, columns, counts_of, examples, methods, wordy_text
+from support import text_set
 
 import pusu
 from pusu.errors import InputError
-from strategies import any_text, columns, counts_of, examples, methods, wordy_text
-from support import text_set
 
 
 @given(examples(), methods, st.randoms(use_true_random=False))

@@ -1,5 +1,4 @@
 import csv
-import lzma
 import pickle
 import runpy
 
@@ -7,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import columns, counts_of, labels, methods, wordy_text
+from support import ROOT, package, shared
 
 import pusu
 from pusu.errors import InputError
 from pusu.features.cells import buckets, infer_kind
-from strategies import columns, counts_of, labels, methods, wordy_text
-from support import ROOT, package, shared
 
 KINDS = {"bio": "text", "colour": "category", "age": "number", "posts": [0.05, 0.2], "height": "gaussian"}
 numbers = st.none() | st.sampled_from(["", "?", "NA", "3"]) | st.integers(-3, 3) | st.floats(-1e6, 1e6)
@@ -49,9 +48,7 @@ def test_the_gaussian_example():
 
 def test_adult_is_classified_accurately_and_explained_the_right_way_round():
     pandas = package("pandas")
-    train, test = (
-        pandas.read_csv(lzma.open(shared(f"tables/adult/{split}.csv.xz"))) for split in ("train", "test")
-    )
+    train, test = (pandas.read_csv(shared(f"tables/adult/{split}.csv.xz")) for split in ("train", "test"))
     model = pusu.Classifier().fit(train.drop(columns="income"), train["income"])
     assert model.score(test, test["income"]) > 0.86
     for evidence in model.explain(test.iloc[2].to_dict()).evidence:

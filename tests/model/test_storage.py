@@ -8,11 +8,11 @@ import pytest
 import xxhash
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from strategies import counts_of
+from support import ROOT, text_set
 
 import pusu
 from pusu.errors import InputError, StorageError
-from strategies import counts_of
-from support import ROOT, text_set
 
 TEXTS = ["free cash now", "see you at lunch", "免费领取现金", "中午一起吃饭", "cheap pills"]
 LABELS = ["spam", "ham", "spam", "ham", 3]
