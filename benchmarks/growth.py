@@ -58,7 +58,7 @@ def print_growth(folder: Path) -> None:
     each = best_time(teach_and_ask, 1) / len(texts[::4])
     rows = [["`partial_fit` of one text, then `classify`, retuning included", f"{1000 * each:.2f} ms"]]
     for count in (2, 1000):
-        setup = f"texts = speed.text_set('imdb', 'train')[0]; labels = [row % {count} for row in range(len(texts))]"
+        setup = f"texts = speed.text_set('imdb', 'train')[0]; labels = [n % {count} for n in range(25_000)]"
         rows.append(
             [
                 f"`fit` with {count:,} labels: peak memory",
