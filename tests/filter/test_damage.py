@@ -117,6 +117,19 @@ def test_any_zeroed_page_is_found_by_the_full_check(path):
             inbox.verify()
 
 
+def test_a_schema_that_is_no_longer_text_is_damage_like_any_other(path):
+    harm(path / "ledger.sqlite", lambda data: data.replace(b"tabledecisions", b"tabledecisi\xefns"))
+    with pytest.raises(StorageError, match="is damaged"):
+        pusu.Filter(path)
+
+
+def test_a_changed_digit_in_the_stored_options_is_not_obeyed(path):
+    pusu.Filter(path, max_false_positives=0.001).close()
+    harm(path / "ledger.sqlite", lambda data: data.replace(b"0.001", b"0.901"))
+    with pytest.raises(StorageError, match="checksum"):
+        pusu.Filter(path)
+
+
 def test_a_changed_letter_is_found_and_the_other_lessons_can_be_salvaged(path, tmp_path):
     harm(path / "ledger.sqlite", lambda data: data.replace(b"n77x", b"n77y"))
     assert "checksum" in run("status", "-m", path, status=1).err

@@ -7,6 +7,7 @@ from support import package
 
 import pusu
 from pusu.errors import InputError, OptionError
+from pusu.sources.example import Example
 
 
 @pytest.fixture
@@ -131,7 +132,8 @@ def test_a_column_goes_with_the_only_row_that_had_it(path):
 
 def test_ids_and_stored_bytes_are_pinned_so_that_old_filters_stay_readable(path):
     inbox = pusu.Filter(path)
-    inbox.learn_many(["你好 world", ["a", "B"], pusu.Document(text="x\ny", to=["z"])], ["ham", 1, "ham"])
+    items = [("你好 world", "ham"), (["a", "B"], 1), (pusu.Document(text="x\ny", to=["z"]), "ham")]
+    inbox.learn_examples(Example(item, label, time=1_900_000_000) for item, label in items)
     with inbox.ledger.reading() as db:
         stored = db.execute("SELECT id, content, label, kind, checksum, item FROM lessons").fetchall()
     assert stored == [
@@ -140,16 +142,16 @@ def test_ids_and_stored_bytes_are_pinned_so_that_old_filters_stay_readable(path)
             2527262400078640523,
             '"ham"',
             "text",
-            5722273788534824301,
+            2786200382469542737,
             b"\xe4\xbd\xa0\xe5\xa5\xbd world",
         ),
-        ("c16f624c75bf81bc9699c716", 6969233726133747934, "1", "tokens", 8728742184590050969, b'["a","B"]'),
+        ("c16f624c75bf81bc9699c716", 6969233726133747934, "1", "tokens", 8893438596060564305, b'["a","B"]'),
         (
             "f5cbfcad147b819655ad0957",
             8855763889933893835,
             '"ham"',
             "document",
-            5390765638793754180,
+            1800666663164435939,
             b'{"to":["z"]}\nx\ny',
         ),
     ]

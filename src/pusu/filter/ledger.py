@@ -197,7 +197,7 @@ class Ledger:
 
     def verify(self) -> None:
         with self.committed() as db:
-            (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+            (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
         if finding != "ok":
             raise damaged(self.folder, finding.splitlines()[-1])
 

@@ -15,7 +15,7 @@ from pusu.sources.lessons import COLUMNS, Lesson, checksum, from_row, pack_label
 
 # `item` comes last, so that the other columns can be read without it.
 _SCHEMA = """
-CREATE TABLE head (json TEXT NOT NULL);
+CREATE TABLE head (json TEXT NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE lessons (
     number INTEGER PRIMARY KEY,
     version INTEGER NOT NULL UNIQUE,  -- of the change that gave it its label and item
@@ -94,18 +94,20 @@ class Change(NamedTuple):
 
 def create_tables(db: sqlite3.Connection, options: dict[str, Any]) -> None:
     db.executescript(_SCHEMA + queue_tables.SCHEMA + phrases.SCHEMA)
-    db.execute("INSERT INTO head VALUES (?)", (json.dumps(Head(options).to_json()),))
+    db.execute("INSERT INTO head VALUES ('', 0)")
+    write_head(db, Head(options))
 
 
 def read_head(db: sqlite3.Connection, folder: Path) -> Head:
-    try:
-        return Head.from_json(json.loads(db.execute("SELECT json FROM head").fetchone()[0]))
-    except (ValueError, TypeError, KeyError) as error:
-        raise damaged(folder, "its summary cannot be read") from error
+    text, stored = db.execute("SELECT json, checksum FROM head").fetchone() or (None, None)
+    if not isinstance(text, str) or checksum(text.encode()) != stored:
+        raise damaged(folder, "its summary does not match its checksum")
+    return Head.from_json(json.loads(text))
 
 
 def write_head(db: sqlite3.Connection, head: Head) -> None:
-    db.execute("UPDATE head SET json = ?", (json.dumps(head.to_json()),))
+    text = json.dumps(head.to_json())
+    db.execute("UPDATE head SET json = ?, checksum = ?", (text, checksum(text.encode())))
 
 
 def put(db: sqlite3.Connection, head: Head, records: Iterable[Record]) -> None:
@@ -113,7 +115,7 @@ def put(db: sqlite3.Connection, head: Head, records: Iterable[Record]) -> None:
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for record in records:
-            summed = checksum(record.id, record.label, record.kind, record.item)
+            summed = checksum(record.item, record.id, record.label, record.kind, record.time, record.source)
             yield *record, summed, head.count(+1, record.label, summed, len(record.item))
 
     columns = [*Record._fields, "checksum", "version"]

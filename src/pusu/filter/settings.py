@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from pusu.errors import InputError, OptionError
-from pusu.features.encoder import Encoder, extend_schema
+from pusu.features.encoder import Encoder
+from pusu.features.fields import extend_schema
 from pusu.features.items import Document, Item
 from pusu.features.schema import Schema
 from pusu.filter import records

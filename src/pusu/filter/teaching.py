@@ -58,7 +58,9 @@ def draft(example: Example, keeps_item: bool = False) -> Draft:
         id = own_id if example.key is None else checked_id(example.key)
     except InputError as error:
         raise InputError(f"{example.place}: {error}" if example.place else str(error)) from None
-    when = time.time() if example.time is None else example.time
+    when = (
+        time.time() if example.time is None else float(example.time) + 0.0
+    )  # as SQLite gives it back: no -0.0
     source = "" if example.source == "-" else storable(example.source)
     record = Record(id, content, label, kind, when, source, data)
     parts = tuple(example.item) if isinstance(example.item, Document) else ()

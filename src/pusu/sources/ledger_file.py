@@ -39,6 +39,10 @@ def explained(folder: Path, doing: str) -> Iterator[None]:
     """Turn SQLite's errors into ones that name the filter and the cause."""
     try:
         yield
+    except UnicodeDecodeError as error:  # SQLite's message quotes the damaged bytes
+        if error.object.startswith(b"malformed"):
+            raise damaged(folder, "its schema is malformed") from error
+        raise
     except sqlite3.DatabaseError as error:
         if isinstance(error, sqlite3.ProgrammingError):
             raise

@@ -74,16 +74,16 @@ def unpack_label(stored: str) -> Label:
     return label
 
 
-def checksum(id: str, label: str, kind: str, data: bytes) -> int:
+def checksum(data: bytes, *fields: object) -> int:
     """SQLite checks the shape of its pages, but would not notice a changed byte in a text."""
-    running = xxh3_64(f"{id}\0{label}\0{kind}\0".encode())
+    running = xxh3_64("".join([f"{field}\0" for field in fields]).encode())
     running.update(data)
     return running.intdigest() >> 1  # SQLite's integers are signed
 
 
 def from_row(folder: Path, row: Sequence[Any]) -> Lesson:
     id, label, kind, data, stored, time, source = row
-    if not isinstance(data, bytes) or checksum(id, label, kind, data) != stored:
+    if not isinstance(data, bytes) or checksum(data, id, label, kind, time, source) != stored:
         raise damaged(folder, f"lesson {id!r:.60} does not match its checksum")
     return Lesson(id, unpack_label(label), unpack(kind, data), time, source)
 
