@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from mails import garbled_mails, mail, multipart, with_attachment
 
 from pusu.sources.mail import MAX_TEXT_LENGTH, fingerprint, parse_mail
-from pusu.sources.mail_body import MAX_DEPTH, MAX_PARTS
+from pusu.sources.mail_body import MAX_DEPTH, MAX_PARTS, read_body
+from pusu.sources.mail_headers import split_message
 
 CHINESE = "朱镕基说，本公司可以代开各种发票，欢迎来电咨询。"  # 镕 is in GBK but not in GB 2312
 HTML = "Content-Type: text/html\n\n"
@@ -229,16 +230,15 @@ def test_real_mail_gives_the_plain_text_that_the_standard_library_finds(unpacked
         if not path.is_file():
             continue
         raw = path.read_bytes()
-        found, parts = text(raw), list(email.message_from_bytes(raw).walk())
-        if len(found) == MAX_TEXT_LENGTH or any(
-            part.get_content_subtype() == "alternative" for part in parts
-        ):
+        found = " ".join(" ".join(read_body(*split_message(raw)).texts).split())
+        parts = list(email.message_from_bytes(raw).walk())
+        if any(part.get_content_subtype() == "alternative" for part in parts):
             continue
         for part in parts:
             if part.get_content_type() == "text/plain" and part.get_content_disposition() != "attachment":
                 expected = part.get_payload(decode=True)
                 if expected.isascii() and b"\x1b" not in expected:
-                    assert " ".join(expected.decode().split()) in " ".join(found.split()), path
+                    assert " ".join(expected.decode().split()) in found, path
                     compared += 1
     assert compared > 1_000
 

@@ -9,7 +9,7 @@ from support import shared
 
 from pusu.sources import mailboxes
 from pusu.sources.mail import fingerprint
-from pusu.sources.mailboxes import is_mail, is_maildir, read_mail, read_maildir
+from pusu.sources.mailboxes import is_mail, is_maildir, read_mail, read_maildir, read_messages
 
 SEPARATOR = b"From ann@example.org Thu Jan  1 00:00:00 2026\n"
 
@@ -134,3 +134,11 @@ def test_a_label_named_new_makes_no_maildir(tmp_path):
     assert is_maildir(tmp_path)
     (tmp_path / "used").mkdir()
     assert not is_maildir(tmp_path)
+
+
+def test_the_quick_way_through_a_folder_takes_lone_messages_and_leaves_the_rest(tmp_path):
+    files = {"a": mail(), "b": mbox(mail()), "c": mbox(mail(), mail()), "d": b"plain text", "e": b""}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    found = read_messages([str(tmp_path / name) for name in [*files, "gone"]])
+    assert [example and example.key for example in found] == [fingerprint(mail())] * 2 + [None] * 4

@@ -10,8 +10,8 @@ import re
 import string
 from collections.abc import Iterator
 
-from pusu.sources.mail_headers import Headers, first, split_message
-from pusu.sources.mail_text import MAX_FIELD_LENGTH, codec_for, decode, detect_codec, field_text
+from pusu.sources.mail_headers import MAX_FIELD_LENGTH, Headers, first, split_message
+from pusu.sources.mail_text import codec_for, decode, detect_codec, field_text
 
 MAX_DEPTH = 20
 MAX_PARTS = 200
@@ -44,7 +44,7 @@ def read_body(headers: Headers, content: bytes) -> Body:
 
 
 def _read_part(body: Body, headers: Headers, content: bytes, depth: int, shown: bool) -> None:
-    content_type = first(headers, "content-type")[:MAX_FIELD_LENGTH]
+    content_type = first(headers, "content-type")
     media_type = _found(_MEDIA_TYPE.match(content_type)).lower() or "text/plain"
     charset = _found(_CHARSET.search(content_type)).lower()
     transfer = first(headers, "content-transfer-encoding").strip(' \t\n";').lower()[:20]
@@ -68,7 +68,7 @@ def _read_part(body: Body, headers: Headers, content: bytes, depth: int, shown: 
         _read_part(body, inner_headers, inner_content, depth + 1, shown)
         return
 
-    disposition = first(headers, "content-disposition")[:MAX_FIELD_LENGTH]
+    disposition = first(headers, "content-disposition")
     if "name" in (content_type + disposition).lower() and (
         name := _file_name(body, content_type, disposition)
     ):

@@ -6,12 +6,13 @@ Document, and the model weighs each part on its own: one part for all headers ha
 """
 
 import functools
+import itertools
 import re
 
 from pusu.sources.mail_body import Body
-from pusu.sources.mail_headers import Headers, first
+from pusu.sources.mail_headers import MAX_FIELD_LENGTH, Headers, first
 from pusu.sources.mail_lists import came_by_list, list_host
-from pusu.sources.mail_text import MAX_FIELD_LENGTH, field_text
+from pusu.sources.mail_text import field_text
 
 MAX_LINKS = 200
 MAX_HOPS = 20
@@ -35,10 +36,10 @@ _TELLING_FIELDS = frozenset(
 _ADDRESS = re.compile(r"(?<![\w.+=#-])([\w.+=#-]*+)@([\w.-]++)")
 _WORD = re.compile(r"[^\W\d_]{2,30}")
 _NAME_PIECE = re.compile(r"\.\w+$|[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+")  # extension, Han character or word
-_RUN = re.compile(r"[A-Za-z0-9]+")
+_RUN = re.compile(r"([A-Za-z0-9]+)")
 _NOT_PUNCTUATION = re.compile(r'[^<>"(),@]+')
 _ZONE = re.compile(r":\d\d\s+([^\s(]{1,5})")
-_FROM_CLAUSE_END = re.compile(r"\sby\s")
+_FROM_CLAUSE_END = re.compile(r"by\s(?<=\sby\s)")  # starts with a literal, which is found far sooner
 _PUBLIC_IP = re.compile(r"[\[(](?!127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.)(\d+\.)(\d+\.)\d+\.\d+")
 _PUBLIC_IPV6 = re.compile(r"[\[(](?:ipv6:)?([23][0-9a-f]{3}:)([0-9a-f]{1,4}:)")
 _HOST = re.compile(r"(?<![\w.-])(?:[a-z0-9-]++\.)++[a-z]{2,}+(?![\w-])")
@@ -51,40 +52,42 @@ _remembered = functools.lru_cache(maxsize=4096)  # the same hosts, senders and p
 
 def sender_tokens(headers: Headers, body: Body) -> list[str]:
     """Who the mail says it is from. Recipients, return paths and list ids made later mail harder to judge."""
-    author = _value(headers, "from")
+    author = first(headers, "from")
     tokens = [*_author_tokens(author, body.codec)]
     # Lists put their own address here, which says nothing about the author.
     if "reply-to" in headers and not came_by_list(headers):
-        tokens.append(f"reply-to:{_site(_address(_value(headers, 'reply-to'))[1])}")
+        tokens.append(f"reply-to:{_site(_address(first(headers, 'reply-to'))[1])}")
     return tokens
 
 
 def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
     """The habits of the program that wrote the mail, which outlast a spammer's addresses and topics."""
-    author, recipients = _value(headers, "from"), _value(headers, "to")
+    author, recipients = first(headers, "from"), first(headers, "to")
     mailbox, host = _address(author)
-    id_start, _, id_host = _value(headers, "message-id").strip("<> \t\n").partition("@")
-    id_runs = _RUN.findall(id_start[:100])
+    id_start, _, id_host = first(headers, "message-id").strip("<> \t\n").partition("@")
+    id_pieces = _RUN.split(id_start[:100])  # punctuation and runs, in turns
+    id_runs = id_pieces[1::2]
+    id_pieces[1::2] = ["9" if run.isdigit() else "a" if run.isalpha() else "x" for run in id_runs]
     case = "upper" if subject.isupper() else "title" if subject.istitle() else "other"
     tokens = [
-        *(f"has:{name}" for name in headers if name in _TELLING_FIELDS),
-        *_mailer_tokens(_value(headers, "x-mailer") or _value(headers, "user-agent")),
+        *[f"has:{name}" for name in headers if name in _TELLING_FIELDS],
+        *_mailer_tokens(first(headers, "x-mailer") or first(headers, "user-agent")),
         *body.forms,
-        *(f"zone:{zone}" for zone in _ZONE.findall(_value(headers, "date"))[:1]),
-        "id-shape:" + _RUN.sub(_run_shape, id_start[:100])[:30],
+        *(f"zone:{zone}" for zone in _ZONE.findall(first(headers, "date"))[:1]),
+        "id-shape:" + "".join(id_pieces)[:30],
         "id-lengths:" + ",".join([str(len(run)) for run in id_runs[:10]]),
         f"id-host-dots:{min(id_host.count('.'), 2)}",
-        "from-shape:" + _NOT_PUNCTUATION.sub("a", author[:200])[:20],
-        "to-shape:" + _NOT_PUNCTUATION.sub("a", recipients[:200])[:12],
+        "from-shape:" + _shape(author[:200])[:20],
+        "to-shape:" + _shape(recipients[:200])[:12],
         f"from-digits:{min(len(mailbox) - len(mailbox.translate(_DIGITS)), 3)}",
-        f"recipients:{1 << (recipients + _value(headers, 'cc')).count('@').bit_length() >> 1}+",
+        f"recipients:{1 << (recipients + first(headers, 'cc')).count('@').bit_length() >> 1}+",
         f"subject-case:{case}",
         f"id-is-from-sender:{_site(id_host.lower()) == _site(host)}",
     ]
     if subject[:3].lower() == "re:":
         tokens.append(f"reply-has-thread:{'in-reply-to' in headers or 'references' in headers}")
     if "reply-to" in headers:
-        tokens.append(f"reply-to-is-sender:{_address(_value(headers, 'reply-to')) == (mailbox, host)}")
+        tokens.append(f"reply-to-is-sender:{_address(first(headers, 'reply-to')) == (mailbox, host)}")
     return tokens
 
 
@@ -100,7 +103,7 @@ def route_tokens(headers: Headers) -> list[str]:
         hops = hops[max((place for place, hop in enumerate(hops) if mark in hop), default=0) + 1 :]
     if not hops:
         return ["hops:0"] if "received" in headers else []
-    return [*(token for hop in hops for token in hop), f"first-{hops[-1][0]}", f"hops:{min(len(hops), 4)}"]
+    return [*itertools.chain(*hops), f"first-{hops[-1][0]}", f"hops:{min(len(hops), 4)}"]
 
 
 def payload_tokens(body: Body, text: str) -> list[str]:
@@ -117,10 +120,6 @@ def payload_tokens(body: Body, text: str) -> list[str]:
         name = name[-100:].lower()
         tokens += [f"file:{piece}" for piece in (name, *_NAME_PIECE.findall(name))]
     return tokens
-
-
-def _value(headers: Headers, name: str) -> str:
-    return first(headers, name)[:MAX_FIELD_LENGTH]
 
 
 @_remembered
@@ -147,8 +146,9 @@ def _domains(host: str) -> tuple[str, ...]:
     return tuple(".".join(labels[-count:]) for count in range(1, min(len(labels), 3) + 1) if labels[-1])
 
 
-def _run_shape(run: re.Match[str]) -> str:
-    return "9" if run[0].isdigit() else "a" if run[0].isalpha() else "x"
+@_remembered
+def _shape(addresses: str) -> str:
+    return _NOT_PUNCTUATION.sub("a", addresses)
 
 
 @_remembered

@@ -5,6 +5,7 @@ import re
 from typing import TypeAlias
 
 MAX_HEADER_BYTES = 256_000
+MAX_FIELD_LENGTH = 2_000
 
 # Lower-case names to their values, in order. Each character stands for one byte, as in Latin-1.
 Headers: TypeAlias = dict[str, list[str]]
@@ -46,4 +47,4 @@ def split_message(raw: bytes) -> tuple[Headers, bytes]:
 
 
 def first(headers: Headers, name: str) -> str:
-    return headers[name][0] if name in headers else ""
+    return headers[name][0][:MAX_FIELD_LENGTH] if name in headers else ""

@@ -7,7 +7,6 @@ cut the errors on such spam by three quarters, and those on other mail too.
 import re
 
 from pusu.sources.mail_headers import Headers, first
-from pusu.sources.mail_text import MAX_FIELD_LENGTH
 
 MAX_FOOTER_LENGTH = 700
 
@@ -24,7 +23,7 @@ def came_by_list(headers: Headers) -> bool:
 
 def list_host(headers: Headers) -> str:
     for name in _ADDRESS_FIELDS:
-        if found := _HOST.search(first(headers, name)[:MAX_FIELD_LENGTH]):
+        if found := _HOST.search(first(headers, name)):
             return found[1].lower()
     return ""
 

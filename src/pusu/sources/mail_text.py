@@ -1,18 +1,15 @@
 """Turning a mail's bytes into characters: charsets as mail programs read them, and encoded words."""
 
-import codecs
 import functools
 import re
 
 import webencodings
 
-MAX_FIELD_LENGTH = 2_000
-_DETECTION_BYTES = 1_000
-
 # Where mail differs from the web's table of labels. An empty codec means that the label says nothing.
 _MAIL_CODECS = {
     "ascii": "",
     "us-ascii": "",
+    "cp874": "cp874",
     "cp936": "gbk",
     "hz-gb-2312": "hz",
     "iso-2022-kr": "iso2022_kr",
@@ -39,16 +36,9 @@ def detect_codec(data: bytes) -> str:
     """The likeliest codec of bytes that carry no usable label."""
     if data.isascii():
         return "utf-8"
-    try:
-        codecs.utf_8_decode(data, "strict", False)  # a character cut off by a size limit is no error
-    except UnicodeDecodeError as error:
-        import chardetng_py  # Thunderbird's detector; chardet takes as long to load as 1,000 mails to read
+    import chardetng_py  # Thunderbird's detector; chardet takes as long to load as 1,000 mails to read
 
-        start = data.rfind(b"\n", 0, error.start) + 1
-        detector = chardetng_py.EncodingDetector()
-        detector.feed(data[start : error.start + _DETECTION_BYTES], last=False)
-        return codec_for(detector.guess(tld=None, allow_utf8=True)) or "cp1252"
-    return "utf-8"
+    return codec_for(chardetng_py.detect(data, allow_utf8=True)) or "cp1252"
 
 
 def decode(data: bytes, codec: str) -> str:
@@ -59,14 +49,12 @@ def decode(data: bytes, codec: str) -> str:
 
 def field_text(value: str, body_codec: str = "") -> str:
     """A header's value as a mail program shows it. Raw 8-bit text is in UTF-8 or in the body's charset."""
-    value = value[:MAX_FIELD_LENGTH]
     if not value.isascii():
         data = value.encode("latin-1")
-        try:
-            value = data.decode()
-        except UnicodeDecodeError:
-            usable = body_codec and not body_codec.startswith(("utf", "iso2022", "hz"))
-            value = decode(data, body_codec if usable else detect_codec(data))
+        codec = detect_codec(data)
+        if codec != "utf-8" and body_codec and not body_codec.startswith(("utf", "iso2022", "hz")):
+            codec = body_codec  # a few words are too little to detect by
+        value = decode(data, codec)
     if "=?" in value:
         value = _ENCODED_WORDS.sub(_decode_words, value)
     return " ".join(value.split())

@@ -1,30 +1,27 @@
 """Mail on disk: telling a message, an mbox and a Maildir from other files, and reading them."""
 
+import io
+import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 from pusu.errors import InputError
+from pusu.features.items import Document
 from pusu.sources.example import Example
 from pusu.sources.mail_headers import header_start, split_message
+from pusu.sources.mail_workers import in_parallel
+
+_Parsed: TypeAlias = tuple[dict[str, str | list[str]], str]  # a Document's parts, and the fingerprint
 
 _CHUNK = 1 << 20
 _LOOKAHEAD = 4096  # how much must follow a "From " line to tell whether a message starts there
 
-_TRANSPORT_FIELDS = frozenset(
-    [
-        "received",
-        "return-path",
-        "delivered-to",
-        "message-id",
-        "mime-version",
-        "dkim-signature",
-        "x-mozilla-status",
-    ]
-)
-_TRANSPORT_LINE = re.compile(b"(?i:%s):" % "|".join(sorted(_TRANSPORT_FIELDS)).encode())
+_TRANSPORT_NAMES = "received|return-path|delivered-to|message-id|mime-version|dkim-signature|x-mozilla-status"
+_TRANSPORT_FIELDS = frozenset(_TRANSPORT_NAMES.split("|"))
+_TRANSPORT_LINE = re.compile(f"(?i:{_TRANSPORT_NAMES}):".encode())
 _LETTER_FIELDS = frozenset(["from", "to", "cc", "subject", "date", "reply-to", "sender", "content-type"])
 _FIELD_LINE = re.compile(rb"[A-Za-z][\w.-]*+ ?:")
 # "From sender Thu Jan  1 00:00:00 2026", in any of its spellings, or with an address and no date.
@@ -66,13 +63,18 @@ def is_maildir(path: str | os.PathLike[str]) -> bool:
 
 def read_mail(stream: BinaryIO, place: str) -> Iterator[Example]:
     """The message in a file, or each message of an mbox, where they are numbered `place#1`, `place#2`..."""
-    for number, (raw, last) in enumerate(_messages(stream), 1):
-        alone = last and number == 1
-        if _THUNDERBIRD_DELETED.match(raw) or (number == 1 and _is_folder_data(raw)):
-            continue
-        if raw.startswith(b"From ") and b">From " in raw:
-            raw = _QUOTED_FROM.sub(rb"\n\1", raw)
-        yield _example(raw, place if alone else f"{place}#{number}")
+    messages = in_parallel(
+        lambda message: _parse(message[1]), _numbered(stream), lambda message: len(message[1])
+    )
+    for (number, _), parsed in messages:
+        yield _example(parsed, f"{place}#{number}" if number else place)
+
+
+def read_messages(paths: Sequence[str]) -> Iterator[Example | None]:
+    """The quick way through a folder of raw mail: each file's message, or None if it is anything else."""
+    if not paths or _parse_lone_message(paths[0]) is None:
+        return itertools.repeat(None, len(paths))
+    return (parsed and _example(parsed, path) for path, parsed in in_parallel(_parse_lone_message, paths))
 
 
 def read_maildir(path: str | os.PathLike[str]) -> Iterator[Example]:
@@ -83,36 +85,73 @@ def read_maildir(path: str | os.PathLike[str]) -> Iterator[Example]:
     # A mail program may rename files meanwhile, to set flags or move them to `cur`: then look there again.
     pending = ["new", "cur"]
     while pending:
-        for file in _files(folder / pending.pop(0)):
-            if (name := file.name.partition(":")[0]) in seen:
-                continue
-            try:
-                raw = file.read_bytes()
-            except FileNotFoundError:
+        unseen = [file for file in _files(folder / pending.pop(0)) if _unique_name(file) not in seen]
+        for file, parsed in in_parallel(_parse_file, unseen):
+            if parsed is None:
                 pending = ["cur"]
-                continue
-            except OSError as error:
-                raise InputError(f"cannot read {file}: {error.strerror}") from error
-            seen.add(name)
-            yield _example(raw, str(file), source)
+            else:
+                seen.add(_unique_name(file))
+                yield _example(parsed, file, source)
 
 
-def _files(folder: Path) -> list[Path]:
+def _unique_name(file: str) -> str:
+    """A Maildir file's name without its flags."""
+    return file.rpartition(os.sep)[2].partition(":")[0]
+
+
+def _files(folder: Path) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            names = sorted(entry.name for entry in entries if entry.name[0] != "." and entry.is_file())
+            return sorted(entry.path for entry in entries if entry.name[0] != "." and entry.is_file())
     except FileNotFoundError:
         return []
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}") from error
-    return [folder / name for name in names]
 
 
-def _example(raw: bytes, place: str, source: str = "") -> Example:
-    from pusu.sources.mail import parse_with_fingerprint
+def _parse_file(file: str) -> _Parsed | None:
+    try:
+        with io.FileIO(file) as stream:
+            return _parse(stream.readall())
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from error
+
+
+def _parse_lone_message(file: str) -> _Parsed | None:
+    try:
+        with io.FileIO(file) as stream:
+            if not 0 < os.fstat(stream.fileno()).st_size <= _CHUNK:
+                return None
+            raw = stream.readall()
+    except OSError:
+        return None
+    if not is_mail(raw[:_LOOKAHEAD]):
+        return None
+    messages = list(_numbered(io.BytesIO(raw)))
+    return _parse(messages[0][1]) if len(messages) == 1 and messages[0][0] == 0 else None
+
+
+def _parse(raw: bytes) -> _Parsed:
+    from pusu.sources.mail import parse_with_fingerprint  # not before it is clear that there is mail
 
     document, key = parse_with_fingerprint(raw)
-    return Example(item=document, label=None, id=place, place=place, key=key, source=source)
+    return dict(document), key
+
+
+def _example(parsed: _Parsed, place: str, source: str = "") -> Example:
+    return Example(Document(parsed[0]), id=place, place=place, key=parsed[1], source=source)
+
+
+def _numbered(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Each message as it was sent, under its number in the mbox, or under 0 if it is alone."""
+    for number, (raw, last) in enumerate(_messages(stream), 1):
+        if _THUNDERBIRD_DELETED.match(raw) or (number == 1 and _is_folder_data(raw)):
+            continue
+        if raw.startswith(b"From "):
+            raw = _QUOTED_FROM.sub(rb"\n\1", raw)
+        yield 0 if last and number == 1 else number, raw
 
 
 def _is_folder_data(raw: bytes) -> bool:
