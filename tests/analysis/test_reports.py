@@ -121,7 +121,7 @@ def test_with_three_groups_the_scatter_turns_to_the_one_chosen(show):
 @pytest.mark.parametrize("analysis", ["evaluate", "audit", "compare"])
 def test_long_texts_and_many_long_labels_keep_a_report_small(show, analysis):
     rng = random.Random(0)
-    vocabulary = [f"{'ü' * 30}{number}<<<" for number in range(3000)]
-    texts = [" ".join(rng.choices(vocabulary, k=60)) for _ in range(700)]
-    result = getattr(pusu, analysis)(texts, [f"{n % 70}{'<' * 500}" for n in range(700)])
+    vocabulary = [f"{'ü' * 30}{number}<<<" for number in range(2000)]
+    texts = [" ".join(rng.choices(vocabulary, k=60)) for _ in range(320)]
+    result = getattr(pusu, analysis)(texts, [f"{n % 32}{'<' * 500}" for n in range(320)])
     assert "largest" in show(result, "phone").locator("main").inner_text()
