@@ -3,7 +3,7 @@
 Each run loads a set's training texts into the queue unlabelled. The set's own labels stand in for the
 moderator, who decides ten comments at a time, as the review page shows them. Accuracy is on the test split.
 
-    python benchmarks/first_week.py [--runs 3]
+    python benchmarks/first_week.py [--runs 5]
 """
 
 import argparse
@@ -46,7 +46,7 @@ def first_week(name, in_queue_order, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     runs = parser.parse_args().runs
     print(f"| set | order | {' | '.join(f'after {n:,}' for n in CHECKPOINTS)} | trusted after |")
     print("|---" * (len(CHECKPOINTS) + 3) + "|")

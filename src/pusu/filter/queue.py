@@ -111,7 +111,7 @@ class Queue:
             pool = tables.undecided(db, "past", "AND shuffle >= ? ORDER BY shuffle LIMIT ?", start, POOL)
             room = POOL - len(pool)
             pool += tables.undecided(db, "past", "AND shuffle < ? ORDER BY shuffle LIMIT ?", start, room)
-        # The most doubtful teach the most. Mixing in random ones, or favouring long ones, measured worse.
+        # The most doubtful teach the most. Mixing in random ones measured worse on held-out training data.
         verdicts = self.filter.model.classify_many([comment.text[:_RANKED_LENGTH] for comment in pool])
         order = sorted(range(len(pool)), key=lambda i: abs(verdicts[i].log_odds or 0))
         return waiting + [pool[i] for i in order[: limit - len(waiting)]]

@@ -144,7 +144,8 @@ const statusView = {
       const count = Object.hasOwn(labels, label) ? labels[label] : 0;
       return [label, count / (examples || 1), label, number(count)];
     });
-    const remarks = notes.map((note) => el("p", { className: "notice" }, note));
+    const caveat = "Accuracy is measured on the lessons. Those from the queue are hard cases, so it may be higher on all comments.";
+    const remarks = (accuracy === null ? notes : [caveat, ...notes]).map((note) => el("p", { className: "notice" }, note));
     byId("status-body").replaceChildren(standing, figures, bars("Lessons by label", rows), ...remarks);
   },
 };
