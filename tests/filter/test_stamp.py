@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mails import OUR_FIELDS, garbled_mails, mail
-from pusu.model.verdict import Verdict
 
 from pusu.filter.stamp import REQUIRED_SCORE, rate, stamp
+from pusu.model.verdict import Verdict
 from pusu.sources.mail import fingerprint
 
 FORGED = b"x-spam-flag : NO\nX-Spam-Status: No,\n\tscore=-9\nX-SPAM-LEVEL:\nX-Pusu: pass\n"
@@ -54,6 +54,11 @@ def test_no_other_byte_changes(raw):
 def test_incoming_copies_are_dropped_but_not_from_the_body():
     raw = b"X-Spam-Flagged: kept\n" + mail(FORGED)
     assert stamp(FORGED + raw.replace(b"To:", FORGED + b"To:"), rating()) == stamp(raw, rating())
+    assert stamp(raw, rating()).endswith(raw)
+
+
+def test_a_mail_without_line_feeds_is_not_taken_for_one_field():
+    raw = (FORGED + mail()).replace(b"\n", b"\r")
     assert stamp(raw, rating()).endswith(raw)
 
 

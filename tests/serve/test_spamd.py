@@ -8,6 +8,7 @@ import socket
 import stat
 import subprocess
 import tempfile
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -150,6 +151,21 @@ def test_many_clients_at_once_each_get_their_own_mail(address):
     with ThreadPoolExecutor(12) as pool:
         replies = pool.map(lambda raw: spamc(address, stdin=raw), mails)
     assert [OUR_FIELDS.sub(b"", reply) for reply in replies] == mails
+
+
+def test_a_client_that_only_trickles_is_cut_off(monkeypatch):
+    from pusu.serve import spamd
+
+    monkeypatch.setattr(spamd, "TIMEOUT_SECONDS", 0.2)
+    client, server = socket.socketpair()
+    with client, ThreadPoolExecutor(1) as pool:
+        conversation = pool.submit(spamd._converse, server, None, False)
+        client.sendall(b"CHECK SPAMC/1.5\r\n\r\n")
+        with contextlib.suppress(BrokenPipeError):
+            while not conversation.done():
+                client.sendall(b"x")
+                time.sleep(0.02)
+        assert client.recv(100).startswith(b"SPAMD/1.5 75 EX_TEMPFAIL timed out")
 
 
 def test_tell_is_refused_unless_it_is_allowed(address, taught):

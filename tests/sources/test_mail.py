@@ -160,11 +160,12 @@ def test_the_sender_is_evidence():
         lambda raw: raw.replace(b"\n\n", b"\n" + CLIENT_FIELDS + b"\n", 1),
         lambda raw: raw.replace(b"\n", b"\r\n"),
         lambda raw: b"From ann@example.org Thu Jan  1 00:00:00 2026\n" + raw + b"\n",
+        lambda raw: raw.replace(b"\n", b"\r"),
         lambda raw: b"\xef\xbb\xbf" + raw,
         lambda raw: raw.replace(b"Subject: ", b"Subject: ***SPAM*** "),
         lambda raw: raw.replace(b"Subject: ", b"Subject: [Spam 7.5]\n "),
     ],
-    ids=["verdicts", "mail client", "CRLF", "mbox", "byte-order mark", "subject stars", "subject tag"],
+    ids=["verdicts", "mail client", "CRLF", "mbox", "CR", "byte-order mark", "subject stars", "subject tag"],
 )
 def test_what_is_added_on_the_way_changes_neither_evidence_nor_identity(change):
     raw = mail("one\ntwo\n", message_id="<1@example.org>")

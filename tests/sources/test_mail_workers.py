@@ -6,13 +6,16 @@ import pytest
 from support import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
+START = """import os, sys
+from pusu.sources.mail_workers import *
+os.sched_getaffinity = lambda _: {0, 1, 2}
+"""
 
 
 def script(text, *arguments):
     """Run code in a process with three cores and no other thread, which the test runner may have."""
-    start = "import os, sys\nfrom pusu.sources.mail_workers import *\nos.sched_getaffinity = lambda _: {0, 1, 2}\n"
     done = subprocess.run(
-        [sys.executable, "-W", "error", "-c", start + text, *arguments],
+        [sys.executable, "-W", "error", "-c", START + text, *arguments],
         capture_output=True,
         text=True,
         timeout=60,

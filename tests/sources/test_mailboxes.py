@@ -63,7 +63,7 @@ def test_a_single_message_is_named_by_its_file_and_an_mboxs_by_number():
         b"From a@b\n",
     ],
 )
-@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
 def test_mboxes_are_split_as_different_programs_write_them(separator, newline):
     messages = [mail("one\n"), mail("two\n")]
     examples = read(mbox(*messages, separator=separator).replace(b"\n", newline))
@@ -82,6 +82,10 @@ def test_an_unquoted_from_line_in_a_body_starts_no_message(lines):
 def test_quoted_from_lines_are_read_as_they_were_sent():
     (example,) = read(mbox(mail(">From here\n")))
     assert example.item["text"] == "Greetings\n\nFrom here"
+
+
+def test_an_empty_mbox_holds_no_mail():
+    assert read(b"") == read(b"\n") == []
 
 
 def test_a_message_that_quotes_an_mbox_is_one_message():

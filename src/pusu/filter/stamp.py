@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from pusu import __version__
-from pusu.sources.mail_headers import header_end, header_start
+from pusu.sources.mail_headers import has_old_mac_lines, header_end, header_start
 
 if TYPE_CHECKING:
     from pusu.model.verdict import Verdict
@@ -58,7 +58,8 @@ def stamp(raw: bytes, rating: Rating, spam_headers: bool = True) -> bytes:
     # An indented first line would otherwise become part of our last field.
     indented = _INDENTED_LINES.match(raw, start)
     top = indented.end() if indented else start
-    end, _ = header_end(raw, top)
+    # Without line feeds the whole mail is one line, which must never be dropped as a field.
+    end = top if has_old_mac_lines(raw) else header_end(raw, top)[0]
     newline = "\r\n" if raw[start : raw.find(b"\n", start) + 1].endswith(b"\r\n") else "\n"
     fields = [*(_spam_fields(rating) if spam_headers else ()), _own_field(rating)]
     kept = (_ALL_FIELDS if spam_headers else _OWN_FIELD).sub(b"", raw[top:end])

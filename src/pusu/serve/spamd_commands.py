@@ -8,6 +8,7 @@ from pusu.serve.spamd_protocol import Refusal, Request, Status, reply
 from pusu.sources.example import Example
 from pusu.sources.mail import fingerprint, parse_mail, parse_with_fingerprint
 from pusu.sources.mail_headers import header_end, header_start
+from pusu.terminal import printable
 
 _REPORTED_FEATURES = 10
 
@@ -25,7 +26,7 @@ def answer(request: Request, model: Classifier | Filter, allow_tell: bool) -> by
 
 
 def _judge(request: Request, model: Classifier | Filter) -> bytes:
-    command, version = request.command, request.version
+    command, old_client = request.command, request.version < (1, 3)
     document = parse_mail(request.message)
     rating = rate(model.classify(document))
     spam = f"Spam: {rating.is_spam} ; {rating.score:.1f} / {REQUIRED_SCORE:.1f}"
@@ -39,27 +40,27 @@ def _judge(request: Request, model: Classifier | Filter) -> bytes:
         if command == "HEADERS":
             body = body[: header_end(body, header_start(body))[1]]
     elif command == "SYMBOLS":
-        body = rating.symbols.encode() + b"\r\n" * (version < (1, 3))
+        body = rating.symbols.encode() + b"\r\n" * old_client
     elif command == "REPORT" or rating.is_spam:
-        body = _report(model, document, rating)
+        # Exim, which speaks version 1.2, puts the report in a header.
+        body = _report(model, document, rating).encode("ascii" if old_client else "utf-8", "backslashreplace")
 
     length = f"Content-length: {len(body)}"  # spamc knows it only in this spelling
-    if version >= (1, 3):
+    if not old_client:
         return reply([length, spam], body)
-    # Older clients take one header and no more. Exim is one: it asks "REPORT SPAMC/1.2".
+    # Before version 1.3, clients take one header and no more.
     return reply([length if rewrites else spam], body)
 
 
-def _report(model: Classifier | Filter, document: Document, rating: Rating) -> bytes:
-    """Why the mail got its verdict. It is ASCII, since Exim puts it in a header."""
+def _report(model: Classifier | Filter, document: Document, rating: Rating) -> str:
     explanation = model.explain(document)
     lines = [f"pusu's action: {rating.action} (score {rating.score:.1f}, {REQUIRED_SCORE:.1f} required)"]
     lines += [rating.reason] if rating.reason else []
     if explanation.evidence:
         lines.append(f"Strongest evidence (+ for {explanation.verdict.label}, - for {explanation.against}):")
     for evidence in explanation.evidence[:_REPORTED_FEATURES]:
-        lines.append(f"{evidence.weight:+7.2f}  {evidence.field:<12}{evidence.feature[:50]}")
-    return b"".join(line.encode("unicode_escape") + b"\n" for line in lines)
+        lines.append(f"{evidence.weight:+7.2f}  {evidence.feature[:60]}")
+    return "".join(printable(line) + "\n" for line in lines)
 
 
 def _tell(request: Request, living: Filter) -> bytes:

@@ -35,6 +35,7 @@ class Body:
         self.codec = ""  # of the first text that is not UTF-8
         self.parts_left = MAX_PARTS
         self.bytes_left = MAX_TEXT_BYTES
+        self.tags_read = 0
 
 
 def read_body(headers: Headers, content: bytes) -> Body:
@@ -108,10 +109,10 @@ def _parts(body: Body, content: bytes, boundary: str) -> Iterator[bytes]:
 
 def _undo_transfer(content: bytes, transfer: str) -> bytes:
     if transfer == "quoted-printable":
-        return binascii.a2b_qp(content)
+        return binascii.a2b_qp(content[:MAX_TEXT_BYTES])
     if transfer == "base64":
         # Mail programs read on past stray characters and padding, and show what there is of a cut-off part.
-        runs = _BASE64_RUN.findall(content.translate(None, _NOT_BASE64))
+        runs = _BASE64_RUN.findall(content[:MAX_TEXT_BYTES].translate(None, _NOT_BASE64))
         return b"".join(binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs)
     return content
 
@@ -125,9 +126,10 @@ def _read_text(body: Body, data: bytes, charset: str, html: bool) -> None:
         body.codec = body.codec or codec
     text = decode(data, codec)
     if html:
-        from pusu.sources.markup import read_html
+        from pusu.sources.markup import MAX_TAGS, read_html
 
-        text, links = read_html(text)
+        text, links, tags = read_html(text, MAX_TAGS - body.tags_read)
+        body.tags_read += tags
         body.links += links
     if text := text.replace("\r", "").strip():
         body.texts.append(text)

@@ -32,8 +32,14 @@ def header_end(raw: bytes, start: int = 0) -> tuple[int, int]:
     return (empty.start() + 1, empty.end()) if empty else (len(raw), len(raw))
 
 
+def has_old_mac_lines(raw: bytes) -> bool:
+    return b"\n" not in raw and b"\r" in raw
+
+
 def split_message(raw: bytes) -> tuple[Headers, bytes]:
     """The fields and the body of a mail or of one of its parts."""
+    if has_old_mac_lines(raw):
+        raw = raw.replace(b"\r", b"\n")
     start = header_start(raw)
     end, body_start = header_end(raw, start)
     # Stray text above real fields does not hide them; text with no fields at all is the body.
@@ -47,4 +53,4 @@ def split_message(raw: bytes) -> tuple[Headers, bytes]:
 
 
 def first(headers: Headers, name: str) -> str:
-    return headers[name][0][:MAX_FIELD_LENGTH] if name in headers else ""
+    return headers[name][0][:MAX_FIELD_LENGTH].rstrip(" \t") if name in headers else ""

@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeAlias
 from pusu.errors import InputError
 from pusu.features.items import Document
 from pusu.sources.example import Example
-from pusu.sources.mail_headers import header_start, split_message
+from pusu.sources.mail_headers import has_old_mac_lines, header_start, split_message
 from pusu.sources.mail_workers import in_parallel
 
 _Parsed: TypeAlias = tuple[dict[str, str | list[str]], str]  # a Document's parts, and the fingerprint
@@ -38,6 +38,8 @@ _FOLDER_DATA = b"\nSubject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA"
 
 def is_mail(head: bytes) -> bool:
     """Whether a file that starts with these bytes is a message or an mbox."""
+    if has_old_mac_lines(head):
+        head = head.replace(b"\r", b"\n")
     start = header_start(head)
     if _TRANSPORT_LINE.match(head, start):
         return True
@@ -147,6 +149,8 @@ def _example(parsed: _Parsed, place: str, source: str = "") -> Example:
 def _numbered(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """Each message as it was sent, under its number in the mbox, or under 0 if it is alone."""
     for number, (raw, last) in enumerate(_messages(stream), 1):
+        if not raw or raw.isspace():
+            continue
         if _THUNDERBIRD_DELETED.match(raw) or (number == 1 and _is_folder_data(raw)):
             continue
         if raw.startswith(b"From "):
@@ -161,21 +165,32 @@ def _is_folder_data(raw: bytes) -> bool:
 
 def _messages(stream: BinaryIO) -> Iterator[tuple[bytes, bool]]:
     """Each raw message, and whether it is the last. Only a file that starts with a "From " line is split."""
-    buffer = bytearray(stream.read(_CHUNK))
+    chunks = _chunks(stream)
+    buffer = bytearray(next(chunks, b""))
     is_mbox = header_start(bytes(buffer[:_LOOKAHEAD])) > len("\ufeff".encode())
-    position, more = 0, True
-    while more:
-        chunk = stream.read(_CHUNK)
+    position = 0
+    for chunk in itertools.chain(chunks, [b""]):
         buffer += chunk
-        more = bool(chunk)
-        limit = max(len(buffer) - _LOOKAHEAD, 0) if more else len(buffer)
+        limit = max(len(buffer) - _LOOKAHEAD, 0) if chunk else len(buffer)
         while is_mbox and (position := buffer.find(b"\nFrom ", position, limit) + 1):
-            # Many programs do not quote "From " in a body, so the line alone proves nothing.
-            if _SEPARATOR.match(buffer, position) and is_mail(
-                bytes(buffer[position : position + _LOOKAHEAD])
-            ):
+            if _starts_message(buffer, position):
                 yield bytes(buffer[:position]), False
                 del buffer[:position]
-                limit, position = limit - position, 0
+                limit, position = max(limit - position, 0), 0
         position = max(limit - len(b"\nFrom "), 0)
     yield bytes(buffer), True
+
+
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    chunk = stream.read(_CHUNK)
+    old_mac = has_old_mac_lines(chunk)
+    while chunk:
+        yield chunk.replace(b"\r", b"\n") if old_mac else chunk
+        chunk = stream.read(_CHUNK)
+
+
+def _starts_message(buffer: bytearray, position: int) -> bool:
+    """Many programs do not quote "From " in a body, so the line alone proves nothing: headers must follow."""
+    if not _SEPARATOR.match(buffer, position):
+        return False
+    return is_mail(bytes(buffer[position : position + _LOOKAHEAD]).partition(b"\nFrom ")[0])

@@ -20,7 +20,6 @@ _NEVER_SHOWN = frozenset({"iframe", "noembed", "noframes", "script", "style", "t
 _ADDRESSES = {"a": "href", "area": "href", "form": "action", "iframe": "src", "img": "src"}
 _HIDING = re.compile(r";\s*+(?:display\s*:\s*none|visibility\s*:\s*hidden|opacity\s*:\s*0(?![.\d]*[1-9]))")
 _FONT_SIZE = re.compile(r"font-size\s*:\s*(0(?![.\d]*[1-9]))?")
-_FIRST_TAGS = re.compile(rf"(?:[^<]*+<){{{MAX_TAGS}}}[^<]*+")
 _BREAK = "\0"  # the parser never passes this character on
 # Layouts often set font-size:0 on a box and a real size inside it, so tiny text differs from hidden text.
 _SHOWN, _TINY, _HIDDEN = range(3)
@@ -32,18 +31,19 @@ _idle = threading.local()  # making a parser costs as much as reading a small pa
 class Page(NamedTuple):
     text: str
     links: list[str]
+    tags: int  # how many were read
 
 
-def read_html(markup: str) -> Page:
-    """What the first MAX_TAGS tags of an HTML document or fragment show. Broken markup is no error."""
-    if len(markup) > MAX_TAGS and markup.count("<") > MAX_TAGS and (first := _FIRST_TAGS.match(markup)):
-        markup = first[0]
+def read_html(markup: str, most_tags: int = MAX_TAGS) -> Page:
+    """What the first tags of an HTML document or fragment show. Broken markup is no error."""
+    if (tags := markup.count("<")) > most_tags:
+        markup, tags = "<".join(markup.split("<", most_tags + 1)[:-1]), most_tags
     # Taken out while in use, so that one that an error left halfway is never used again.
     parser = vars(_idle).pop("parser", None) or etree.HTMLParser(encoding="utf-8", target=_Reader())  # type: ignore[call-overload]
     parser.feed(markup.encode(errors="replace") or b" ")
-    page: Page = parser.close()
+    text, links = parser.close()
     _idle.parser = parser
-    return page
+    return Page(text, links, tags)
 
 
 def visible_text(markup: str) -> str:
@@ -84,10 +84,10 @@ class _Reader:
         if (outer := self._outer_states.pop()) != self._state:
             self._enter(outer)
 
-    def close(self) -> Page:
+    def close(self) -> tuple[str, list[str]]:
         self._enter(_SHOWN)
         lines = " ".join("".join(self._pieces).split()).split(_BREAK)
-        page = Page("\n".join(filter(None, map(str.strip, lines))), self._links)
+        page = "\n".join(filter(None, map(str.strip, lines))), self._links
         self._reset()
         return page
 
