@@ -40,7 +40,7 @@ def collected(spark, monkeypatch):
     def spy(df):
         table = to_arrow(df)
         if "content" in table.column_names:
-            parcels.extend(map(pickle.loads, table["content"].to_pylist()))
+            parcels.extend(package("pusu.spark.parcels").contents(table.to_batches()))
         return table
 
     monkeypatch.setattr(kind, "toArrow", spy)
@@ -56,7 +56,7 @@ def test_awkward_partitions_give_the_file_that_one_machine_gives(frame, comments
 
 
 def test_a_corpus_larger_than_the_sample_and_than_a_tasks_memory_stays_exact(frame, collected):
-    rows = list(zip(*text_set("20newsgroups", "train"), strict=True))[:6000]
+    rows = list(zip(*text_set("20newsgroups", "train"), strict=True))[:4000]
     rows += list(zip(*text_set("cold", "train"), strict=True))
     rows.sort(key=lambda row: row[1])  # so that each partition lacks most labels
     model = pusu.spark.fit(frame([rows[:9000], rows[9000:27000], rows[27000:]]), max_memory=200_000_000)

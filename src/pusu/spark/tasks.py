@@ -1,10 +1,8 @@
 """The steps of `fit` that run on executors. Each takes and gives Arrow batches, as `mapInArrow` wants.
 
-Between steps a row is a parcel: a pickled shard or tuning sample, and the task of the next step that gets it.
 No step has any effect but its output, so Spark may run a task twice.
 """
 
-import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,11 +16,11 @@ from pusu.model.snapshot import Snapshot
 from pusu.model.state import OVERHEAD, PEAK_PER_BYTE, State
 from pusu.spark import shards, workers
 from pusu.spark.frames import arrow, pyspark
+from pusu.spark.parcels import contents, parcel
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
 
-PARCELS = "task int, content binary"
 HISTOGRAM = "frequency long, features long"
 TASK_MEMORY = 1_200_000_000  # bytes for a counting task, unless `max_memory` says otherwise
 STEP = 4_000_000  # bytes of input between looks at the memory
@@ -30,7 +28,7 @@ SHARDS_PER_SAMPLER = 8
 
 
 class Plan(NamedTuple):
-    """Tasks below `shards` add up one shard each; the next `samplers` tasks merge tuning samples."""
+    """The first `samplers` tasks merge samples, which takes longest; the rest add up a shard each."""
 
     options: Options
     shards: int
@@ -63,45 +61,47 @@ def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch
     if done:
         sample = Sample()
         sample.absorb(_sample_of(state))  # which drops the examples that are past its limits
-        yield _parcel(plan.shards + partition % plan.samplers, sample)
+        yield parcel(partition % plan.samplers, sample)
 
 
 def _send_counts(state: State, plan: Plan) -> Iterator["RecordBatch"]:
     if state.counts.examples.any():
         snapshot, state.counts = state.counts.snapshot(), Counts(state.counts.encoder)
-        for task, shard in enumerate(shards.split(snapshot, plan.shards)):
-            yield _parcel(task, shard)
+        for task, shard in enumerate(shards.split(snapshot, plan.shards), plan.samplers):
+            yield parcel(task, shard)
 
 
 def add_up(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
     """Sum one shard over all partitions, or merge some partitions' samples."""
-    return _send_on(plan, received(plan.options, batches, finished=False), plan.options.min_count, None)
+    return _send_on(
+        received(plan.options, batches, finished=False), plan.samplers, plan.options.min_count, None
+    )
 
 
 def histograms(batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
-    for content in _contents(batches):
+    for content in contents(batches):
         if isinstance(content, Snapshot):
             yield arrow.record_batch(list(shards.histogram(content)), names=["frequency", "features"])
 
 
 def cut(plan: Plan, least: int, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
     """Drop the features under the cut, and send all the rest to one task, which settles the ties at it."""
-    for content in _contents(batches):
+    for content in contents(batches):
         if isinstance(content, Snapshot):
-            yield _parcel(0, content.pruned(least, plan.options.max_features))
+            yield parcel(1, content.pruned(least, plan.options.max_features))
         else:
-            yield _parcel(plan.shards, content)
+            yield parcel(0, content)
 
 
 def gather(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
     """Join finished shards, or merge the samplers' samples into one."""
-    return _send_on(plan, received(plan.options, batches, finished=True), 1, plan.options.max_features)
+    return _send_on(received(plan.options, batches, finished=True), 1, 1, plan.options.max_features)
 
 
 def received(options: Options, batches: Iterable["RecordBatch"], finished: bool) -> State:
     """All the parcels in one. `finished` shards have different features of the same examples."""
     state = State(options)
-    for content in _contents(batches):
+    for content in contents(batches):
         if isinstance(content, Sample):
             _sample_of(state).absorb(content)
         elif finished:
@@ -111,27 +111,17 @@ def received(options: Options, batches: Iterable["RecordBatch"], finished: bool)
     return state
 
 
-def _send_on(plan: Plan, state: State, min_count: int, max_features: int | None) -> Iterator["RecordBatch"]:
+def _send_on(
+    state: State, samplers: int, min_count: int, max_features: int | None
+) -> Iterator["RecordBatch"]:
     task = pyspark.TaskContext.get().partitionId()
-    if task >= plan.shards:
-        yield _parcel(plan.shards, _sample_of(state))
+    if task < samplers:
+        yield parcel(0, _sample_of(state))
     elif state.counts.examples.any():
         shard = state.counts.snapshot()
-        yield _parcel(task, shard.pruned(min_count, max_features) if min_count > 1 or max_features else shard)
+        yield parcel(task, shard.pruned(min_count, max_features) if min_count > 1 or max_features else shard)
 
 
 def _sample_of(state: State) -> Sample:
     assert state.sample is not None  # only a loaded model has none
     return state.sample
-
-
-def _parcel(task: int, content: Snapshot | Sample) -> "RecordBatch":
-    pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
-    columns = [arrow.array([task], arrow.int32()), arrow.array([pickled], arrow.binary())]
-    return arrow.record_batch(columns, names=["task", "content"])
-
-
-def _contents(batches: Iterable["RecordBatch"]) -> Iterator[Snapshot | Sample]:
-    for batch in batches:
-        for content in batch.column("content"):
-            yield pickle.loads(content.as_buffer())

@@ -10,8 +10,9 @@ from pusu.errors import InputError, OptionError
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
 from pusu.spark import frames, tasks
+from pusu.spark.parcels import PARCELS
 from pusu.spark.shards import least_kept
-from pusu.spark.tasks import PARCELS, Plan
+from pusu.spark.tasks import Plan
 from pusu.spark.workers import plain_errors
 
 if TYPE_CHECKING:
@@ -64,11 +65,11 @@ def fit(
 def _counted(rows: "DataFrame", plan: Plan) -> "Table":
     """The finished model's shards and one tuning sample. The rows are read once."""
 
-    def shuffled(parcels: "DataFrame", step: Callable[..., Any], samplers: int = 1) -> "DataFrame":
-        by_task = parcels.repartitionById(plan.shards + samplers, "task")
+    def shuffled(parcels: "DataFrame", step: Callable[..., Any]) -> "DataFrame":
+        by_task = parcels.repartitionById(plan.samplers + plan.shards, parcels["task"].cast("int"))
         return by_task.mapInArrow(partial(step, plan), PARCELS)
 
-    sums = shuffled(rows.mapInArrow(partial(tasks.count, plan), PARCELS), tasks.add_up, plan.samplers)
+    sums = shuffled(rows.mapInArrow(partial(tasks.count, plan), PARCELS), tasks.add_up)
     if plan.options.max_features is None:
         return (shuffled(sums, tasks.gather) if plan.samplers > 1 else sums).toArrow()
     # Where to cut depends on every shard, so the sums are kept for a second look.
