@@ -62,9 +62,7 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
     flagged = options.flagged(labels)
     if len(labels) < 2:
         return Calibration()
-    # A rate of 0.1% takes thousands of examples to see, and more labels take more to tune.
-    more = (len(labels) / 2) ** 0.5
-    budget = KEPT if flagged else Budget(int(FOR_TUNING.examples * more), int(FOR_TUNING.features * more))
+    budget = KEPT if flagged else _budget(scorer)  # a rate of 0.1% takes thousands of examples to see
     if isinstance(scorer, Blend):
         budget = budget._replace(examples=min(budget.examples, tuning.most_examples(scorer)))
     trial, frequency = _trial(scorer, sample, budget, held_out)
@@ -96,6 +94,12 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
         ),
         tested=float(min(frequency.sum() ** 2 / (frequency**2).sum(), counts.examples.sum())),
     )
+
+
+def _budget(scorer: Scorer) -> Budget:
+    """More labels, and more families than a text's four, take more examples to tune."""
+    more = (len(scorer.examples) / 2 * max(np.count_nonzero(scorer.counts.sizes) / 4, 1)) ** 0.5
+    return Budget(int(FOR_TUNING.examples * more), int(FOR_TUNING.features * more))
 
 
 def _trial(scorer: Scorer, sample: Sample, budget: Budget, held_out: bool) -> tuple[Trial, ndarray]:

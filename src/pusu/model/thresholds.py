@@ -31,8 +31,11 @@ def block_threshold(good: ndarray, good_importance: ndarray, bad_count: int, bud
     """A score that at most `budget` of the good texts can be expected to pass."""
     if len(good) < FEWEST_GOOD or bad_count < FEWEST_BAD or budget == 0:
         return NEVER
-    # However far apart the examples lie, a strict budget takes a confident verdict.
-    return max(_upper_quantile(good, good_importance, budget), math.log(0.01 / budget))
+    # On few examples the extrapolated tail can overshoot what any text scores. It is enough to be above every
+    # good example, and as sure as the budget is strict, with a margin that widens as they get fewer.
+    enough = max(float(good.max()) + 1, math.log(1 / budget) + 200 / len(good))
+    least = math.log(0.01 / budget)  # however far apart the examples lie
+    return max(min(_upper_quantile(good, good_importance, budget), enough), least)
 
 
 def review_threshold(bad: ndarray, bad_importance: ndarray, budget: float) -> float:

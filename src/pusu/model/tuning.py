@@ -140,7 +140,9 @@ def _penalty(inputs: ndarray, expected: ndarray, examples: float, offsets: int) 
     classes, sums = len(inputs) + 1, inputs.sum(0) if len(inputs) > 1 else inputs[0]
     # The inputs' variance across classes, which does not depend on which class is the first.
     squares = np.einsum("cew,cew->w", inputs, inputs) - np.einsum("ew,ew->w", sums, sums) / classes
-    each = max(1.0, 3000 / examples) * (squares.astype(float) / (inputs.shape[1] * classes) + 0.01)
+    # It is taken over the examples that have the input, or a rare family would be free to overfit.
+    having = np.maximum(np.count_nonzero(sums, axis=0), 1)
+    each = max(1.0, 3000 / examples) * (squares.astype(float) / (having * classes) + 0.01)
     each[len(each) - offsets :] = OFFSET_PENALTY
     together = 2 + 20_000 / examples**2
     pull = each * expected  # Sherman and Morrison's inverse of the two variances added up
