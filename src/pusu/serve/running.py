@@ -1,8 +1,10 @@
 """Listening on a port and running the application until SIGTERM or Ctrl-C."""
 
+import ctypes
 import gc
 import ipaddress
 import logging
+import platform
 import signal
 import socket
 import sys
@@ -16,6 +18,7 @@ from pusu.errors import PusuError
 
 _SECONDS_TO_FINISH = 30
 _MAX_HEAD = 2**20
+_M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
 class _BoundedProtocol(HttpToolsProtocol):
@@ -76,9 +79,16 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
     # uvicorn raises the signal again when it is done, which would otherwise kill us before we tidy up.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, server.handle_exit)
+    _tune_process()
+    ready()
+    server.run([listener])
+
+
+def _tune_process() -> None:
     # The event loop gives up the GIL at each socket call, and by default waits 5 ms for a busy thread
     # to hand it back: with 64 connections that alone is a stall of a third of a second.
     sys.setswitchinterval(0.0002)
     gc.freeze()  # full collections then skip everything that was loaded at the start
-    ready()
-    server.run([listener])
+    # Left to itself, glibc learns to keep blocks as large as a retuning's, and memory climbs with each one.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
