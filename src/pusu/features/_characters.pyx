@@ -86,19 +86,16 @@ cdef inline size_t append(u32* out, size_t n, u32 entry) noexcept nogil:
     return n + 1
 
 
-cdef inline bint fold_simply(Text text, u32* out) noexcept nogil:
-    """Fold code point for code point, without a branch. False if the text needs more than that."""
+cdef inline size_t fold_simply(Text text, u32* out) noexcept nogil:
+    """Fold code point for code point, up to the first that needs more than that, and return its place."""
     cdef size_t i
-    cdef u32 entry, special = 0
-    if text.width == 1:
-        for i in range(text.length):
-            out[i] = entry = latin_1[(<const u8*>text.data)[i]]
-            special |= entry + (<u32>(8 - MARK) << 28)  # carries into the top bit from MARK up
-    else:
-        for i in range(text.length):
-            out[i] = entry = look_up(code_at(text, i))
-            special |= entry + (<u32>(8 - MARK) << 28)
-    return not special >> 31
+    cdef u32 entry
+    for i in range(text.length):
+        entry = latin_1[(<const u8*>text.data)[i]] if text.width == 1 else look_up(code_at(text, i))
+        if entry >= <u32>MARK << 28:
+            return i
+        out[i] = entry
+    return text.length
 
 
 cdef Py_ssize_t fold(Text text, Buffer* folded, Buffer* places) except -1 nogil:
@@ -106,33 +103,33 @@ cdef Py_ssize_t fold(Text text, Buffer* folded, Buffer* places) except -1 nogil:
 
     `places`, unless NULL, gets the start and end in the typed text of each entry. Returns their number.
     """
-    cdef size_t i, j, before, n = 0
+    cdef size_t i = 0, j, before, n = 0
     cdef u32 entry
     cdef const u32* expansion
     reserve(folded, (text.length + SLACK) * sizeof(u32))
     cdef u32* out = <u32*>folded.data
-    if places == NULL and fold_simply(text, out):
-        n = text.length
-    else:
-        for i in range(text.length):
-            before = n
-            entry = look_up(code_at(text, i))
-            if kind_of(entry) == EXPANDS:
-                reserve(folded, (n + text.length - i + SLACK) * sizeof(u32))
-                out = <u32*>folded.data
-                expansion = expansions + (entry & CODE)
-                while expansion[0]:
-                    n = append(out, n, expansion[0])
-                    expansion += 1
-            else:
-                n = append(out, n, entry)
-            if places != NULL:
-                reserve(places, 2 * n * sizeof(u32))
-                for j in range(before, n):
-                    (<u32*>places.data)[2 * j] = i
-                    (<u32*>places.data)[2 * j + 1] = i + 1
-                if n and kind_of(entry) == MARK:
-                    (<u32*>places.data)[2 * n - 1] = i + 1
+    while True:
+        if places == NULL:
+            j = fold_simply(Text(<const char*>text.data + i * text.width, text.length - i, text.width), out + n)
+            i, n = i + j, n + j
+        if i == text.length:
+            break
+        before, entry = n, look_up(code_at(text, i))
+        if kind_of(entry) == EXPANDS:
+            reserve(folded, (n + text.length - i + SLACK) * sizeof(u32))
+            out, expansion = <u32*>folded.data, expansions + (entry & CODE)
+            while expansion[0]:
+                n = append(out, n, expansion[0])
+                expansion += 1
+        else:
+            n = append(out, n, entry)
+        i += 1
+        if places != NULL:
+            reserve(places, 2 * n * sizeof(u32))
+            for j in range(before, n):
+                (<u32*>places.data)[2 * j], (<u32*>places.data)[2 * j + 1] = i - 1, i
+            if n and kind_of(entry) == MARK:
+                (<u32*>places.data)[2 * n - 1] = i
     for i in range(n, n + PADDING):
         out[i] = c' '
     return n

@@ -32,7 +32,9 @@ cdef inline bint is_foreign(u32 entry) noexcept nogil:
 
 
 cdef inline u32 is_stand_in(u32 entry) noexcept nogil:
-    return is_mark(entry, c'$') | is_mark(entry, c'@') | is_mark(entry, c'!')
+    """By arithmetic, which compilers vectorise where they would branch on comparisons."""
+    entry ^= <u32>PUNCTUATION << 28
+    return ((entry ^ <u32>c'$') - 1U | (entry ^ <u32>c'@') - 1U | (entry ^ <u32>c'!') - 1U) >> 31
 
 
 cdef void restore_symbols(u32* text, size_t length) noexcept nogil:
@@ -41,8 +43,8 @@ cdef void restore_symbols(u32* text, size_t length) noexcept nogil:
     cdef u32 found
     for block in range((length + 31) // 32):  # most blocks have none, which a vectorised loop tells quickly
         found = 0
-        for i in range(32 * block, 32 * block + 32):
-            found |= is_stand_in(text[i])
+        for i in range(32):
+            found |= is_stand_in(text[32 * block + i])
         for i in range(32 * block, 32 * block + 32 if found else 0):
             if is_stand_in(text[i]):
                 restore_symbol(text, i)

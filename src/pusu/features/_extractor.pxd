@@ -2,6 +2,7 @@ cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
 from pusu.features._batch cimport Batch
+from pusu.features._distinct cimport Sieve
 from pusu.features._memory cimport Buffer, u32, u64
 from pusu.features._respacing cimport Lexicon
 from pusu.features._tokenizer cimport Tokenizer
@@ -35,16 +36,14 @@ cdef class Extractor:
     cdef bint rich  # whether there are pairs, triples and pieces
     cdef bint locating
     cdef Lexicon lexicon
-    # A table of 16-byte slots in which the keys will be looked up, so that they can be fetched meanwhile.
-    cdef const char* upcoming
-    cdef int upcoming_bits
-    cdef Buffer seen, seen_at, fresh
+    cdef Sieve sieve
+    cdef Buffer chosen, firsts  # u32, for the work in hand
 
     # What `extract` found in the last item:
-    cdef size_t count, run_count
+    cdef size_t count, run_count, room
     cdef Buffer keys  # u64, each one once
     cdef Buffer times  # u32, how often each occurred; only for a bag of words
-    cdef Buffer spans  # Span; only when locating, when every occurrence is listed
+    cdef Buffer spans  # Span; of use only when locating, when every occurrence is listed
     cdef Buffer runs  # Run
     cdef u64 fingerprint  # equal for items that differ in nothing that pusu reads
     cdef u32 scripts  # a bit for each script that the item is written in

@@ -10,7 +10,8 @@ from libc.string cimport memset
 
 from pusu.features._batch cimport NOTHING, NUMBER, STRING, Cell, Column
 from pusu.features._characters cimport CHARACTER, CODE, DIGIT, LETTER, SCRIPT_COUNT, Text
-from pusu.features._memory cimport address, bits_for, prefetch, reserve, scatter, stir
+from pusu.features._distinct cimport sift
+from pusu.features._memory cimport address, reserve, stir
 from pusu.features._respacing cimport respace
 from pusu.features._tokenizer cimport FILLER, Token
 from pusu.features._words cimport FIRST_WORD
@@ -21,20 +22,6 @@ cdef enum:
     UNKNOWN = (1 << 26) - 1  # the id of every word that is not in the list
     EDGE = 1  # stands for either end of a word in a piece, and of a text in a pair
     SPINS = 200  # the lock on new words is held for nanoseconds, and sleeping on it costs microseconds
-
-cdef struct Output:  # a family's keys as they are found; a local copy, which can live in registers
-    u64* keys
-    size_t count
-    u64 family
-    u64* seen  # a hash set of them
-    size_t mask
-    int shift
-    u64 salt
-    const char* upcoming
-    int upcoming_shift
-    u32* seen_at  # with `times`: where in `keys` each member of the set is
-    u32* times
-    Span* spans
 
 
 @cython.final
@@ -57,11 +44,13 @@ cdef class Extractor:
 
     def __init__(self, Tokenizer tokenizer not None, Words words not None, bint bag, bint rich):
         self.tokenizer, self.words, self.bag, self.rich = tokenizer, words, bag, rich
+        self.sieve.salt = words.salt
 
     def __dealloc__(self):
-        free(self.seen.data)
-        free(self.seen_at.data)
-        free(self.fresh.data)
+        free(self.sieve.seen.data)
+        free(self.sieve.seen_at.data)
+        free(self.chosen.data)
+        free(self.firsts.data)
         free(self.keys.data)
         free(self.times.data)
         free(self.spans.data)
@@ -105,7 +94,6 @@ cdef class Extractor:
         cdef const Cell* cell
         cdef const Column* column
         cdef size_t place
-        cdef Output out
         self.count = self.run_count = self.fingerprint = self.scripts = 0
         for place in range(batch.width):
             cell, column = batch.cells + item * batch.width + place, batch.columns + place
@@ -114,9 +102,9 @@ cdef class Extractor:
             if cell.holding == NUMBER:
                 self.fingerprint += stir(stir(column.name, cell.value), 0)
                 if column.family:
-                    begin(self, &out, column.family, 1)
-                    offer(&out, cell.value, 0, 0)
-                    finish(self, &out)
+                    begin(self, 1)[0] = <u64>column.family << FAMILY_SHIFT | cell.value
+                    (<Span*>self.spans.data)[self.count] = Span(0, 0)
+                    finish(self, column.family, 1)
                 continue
             if cell.holding == STRING:
                 self.tokenizer.split(cell.text, self.locating, self.words)
@@ -132,12 +120,12 @@ cdef class Extractor:
 cdef int add_field(Extractor self, const Column* column, bint typed) except -1 nogil:
     cdef size_t start = self.count, i
     cdef bint has_characters = identify(self, column.name)
-    cdef size_t fresh = add_tokens(self, column.family)
+    cdef size_t words = add_tokens(self, column.family)
     if self.rich and (typed or column.running_text):
         add_pairs(self, column.family + 1)
         if has_characters:
             add_triples(self, column.family + 2)
-        add_pieces(self, column.family + 3, fresh)
+        add_pieces(self, column.family + 3, words)
     if self.locating:
         for i in range(start, self.count):
             place_span(self.tokenizer, <Span*>self.spans.data + i, typed)
@@ -159,8 +147,8 @@ cdef int identify(Extractor self, u64 fingerprint) except -1 nogil:
     cdef Token* tokens = <Token*>self.tokenizer.tokens.data
     cdef const u32* folded = <u32*>self.tokenizer.folded.data
     cdef size_t i, words = 0, count = self.tokenizer.count
-    reserve(&self.fresh, count * sizeof(u32))
-    cdef u32* longer = <u32*>self.fresh.data
+    reserve(&self.chosen, (count + 1) * sizeof(u32))
+    cdef u32* longer = <u32*>self.chosen.data
     cdef Py_ssize_t number
     cdef bint has_characters = False
     cdef size_t in_script[SCRIPT_COUNT]
@@ -200,130 +188,107 @@ cdef Py_ssize_t add_word(NewWords new, const u32* word, const Token* token) exce
 
 
 cdef Py_ssize_t add_tokens(Extractor self, u32 family) except -1 nogil:
-    """Also lists, in `fresh`, the words whose pieces are still to be taken, and returns their number."""
+    """Also lists, in `chosen`, the words whose pieces are to be taken, and returns their number."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef size_t i, count = 0
-    cdef bint new
-    cdef Output out
-    begin(self, &out, family, self.tokenizer.count)
-    cdef u32* fresh = <u32*>self.fresh.data
-    for i in range(self.tokenizer.count):
-        new = offer(&out, tokens[i].id, i, i) | (tokens[i].id == UNKNOWN)
-        fresh[count] = i
-        count += new & (tokens[i].length > 2) & ((tokens[i].kind == LETTER) | (tokens[i].kind == DIGIT))
-    finish(self, &out)
-    return count
+    cdef size_t i, start = self.count, count = self.tokenizer.count, words = 0
+    cdef u64* keys = begin(self, count)
+    cdef Span* spans = <Span*>self.spans.data + start
+    cdef u32* chosen = <u32*>self.chosen.data
+    for i in range(count):
+        keys[i], spans[i] = <u64>family << FAMILY_SHIFT | tokens[i].id, Span(i, i)
+    finish(self, family, count)
+    # Each word once is enough for a set, but unknown words all have one id.
+    cdef bint every = self.bag or self.locating
+    for i in range(count):
+        chosen[words] = i
+        words += (every | (tokens[i].id == UNKNOWN)) & has_pieces(tokens + i)
+    for i in (<u32*>self.firsts.data)[:0 if every else self.count - start]:
+        chosen[words] = i
+        words += (tokens[i].id != UNKNOWN) & has_pieces(tokens + i)
+    return words
+
+
+cdef inline bint has_pieces(const Token* token) noexcept nogil:
+    return (token.length > 2) & ((token.kind == LETTER) | (token.kind == DIGIT))
 
 
 cdef int add_pairs(Extractor self, u32 family) except -1 nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef size_t i, last = 0
-    cdef u64 before = EDGE
-    cdef Output out
-    begin(self, &out, family, self.tokenizer.count + 1)
+    cdef u64* keys = begin(self, self.tokenizer.count + 1)
+    cdef Span* spans = <Span*>self.spans.data + self.count
+    cdef size_t i, last = 0, count = 0
+    cdef u64 before = EDGE, prefix = <u64>family << FAMILY_SHIFT
     for i in range(self.tokenizer.count):
         if tokens[i].kind < FILLER:
-            offer(&out, before << 26 | tokens[i].id, last, i)
-            before, last = tokens[i].id, i
-    offer(&out, before << 26 | EDGE, last, last)
-    return finish(self, &out)
+            keys[count], spans[count] = prefix | before << 26 | tokens[i].id, Span(last, i)
+            before, last, count = tokens[i].id, i, count + 1
+    keys[count], spans[count] = prefix | before << 26 | EDGE, Span(last, last)
+    return finish(self, family, count + 1)
 
 
 cdef int add_triples(Extractor self, u32 family) except -1 nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef size_t i, run = 0, first = 0, second = 0
-    cdef u64 window = 0
-    cdef Output out
-    begin(self, &out, family, self.tokenizer.count)
+    cdef u64* keys = begin(self, self.tokenizer.count)
+    cdef Span* spans = <Span*>self.spans.data + self.count
+    cdef size_t i, run = 0, first = 0, second = 0, count = 0
+    cdef u64 window = 0, prefix = <u64>family << FAMILY_SHIFT
     for i in range(self.tokenizer.count):
-        if tokens[i].kind == CHARACTER and tokens[i].id < 1 << 17:
-            window = (window << 17 | tokens[i].id) & ((1ULL << 51) - 1)
-            run += 1
-            if run >= 3:
-                offer(&out, window, first, i)
-            first, second = second, i
-        elif tokens[i].kind < FILLER:
-            run = 0
-    return finish(self, &out)
+        if tokens[i].kind < FILLER:
+            window = (window << 17 | tokens[i].id & 0x1FFFF) & ((1ULL << 51) - 1)
+            run = (run + 1) * ((tokens[i].kind == CHARACTER) & (tokens[i].id < 1 << 17))
+            keys[count], spans[count] = prefix | window, Span(first, i)
+            first, second, count = second, i, count + (run >= 3)
+    return finish(self, family, count)
 
 
-cdef int add_pieces(Extractor self, u32 family, size_t fresh_count) except -1 nogil:
-    """Four characters at a time of each word and its two ends. Alphabets all lie below U+2000."""
+cdef int add_pieces(Extractor self, u32 family, size_t words) except -1 nogil:
+    """Four characters at a time of each chosen word and its two ends. Alphabets all lie below U+2000."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef const u32* fresh = <u32*>self.fresh.data
     cdef const u32* word
-    cdef size_t i, j, at, most = 0, run
-    cdef u64 window, code
-    for i in range(fresh_count):
-        most += tokens[fresh[i]].length
-    cdef Output out
-    begin(self, &out, family, most)
-    for i in range(fresh_count):
-        at = fresh[i]
-        word, window, run = <u32*>self.tokenizer.folded.data + tokens[at].first, EDGE, 1
-        for j in range(tokens[at].length):
+    cdef size_t i, j, run, count = 0, located = 0
+    cdef u64 window, code, prefix = <u64>family << FAMILY_SHIFT, mask = (1ULL << FAMILY_SHIFT) - 1
+    for i in (<u32*>self.chosen.data)[:words]:
+        count += tokens[i].length
+    cdef u64* keys = begin(self, count)
+    cdef Span* spans = <Span*>self.spans.data + self.count
+    count = 0
+    for i in (<u32*>self.chosen.data)[:words]:
+        word, window, run = <u32*>self.tokenizer.folded.data + tokens[i].first, EDGE, 1
+        for j in range(tokens[i].length):
             code = word[j] & CODE
-            window = (window << 13 | code) & ((1ULL << 52) - 1)
-            run += 1
-            if code >= 1 << 13 or code <= EDGE:
-                window = run = 0
-            if run >= 4:
-                offer(&out, window, at, at)
-        if run >= 3:
-            offer(&out, (window << 13 | EDGE) & ((1ULL << 52) - 1), at, at)
-    return finish(self, &out)
+            window = window << 13 | code & 0x1FFF
+            run = (run + 1) * (code - (EDGE + 1) < 0x2000 - (EDGE + 1))
+            keys[count] = prefix | window & mask
+            count += run >= 4
+        keys[count] = prefix | (window << 13 | EDGE) & mask
+        count += run >= 3
+        while self.locating and located < count:
+            spans[located] = Span(i, i)
+            located += 1
+    return finish(self, family, count)
 
 
-cdef inline int begin(Extractor self, Output* out, u32 family, size_t most) except -1 nogil:
-    """Make room for a family of at most `most` keys."""
-    cdef int bits = bits_for(3 * most if most < 1 << 14 else most + most // 2)
-    cdef size_t slots = <size_t>1 << bits, room = self.count + most + 1
-    out.seen, out.seen_at, out.times, out.spans = NULL, NULL, NULL, NULL
-    reserve(&self.keys, room * sizeof(u64))
-    if self.locating:
+cdef inline u64* begin(Extractor self, size_t most) except NULL nogil:
+    """Make room for at most so many occurrences of a family's features, and return where their keys go."""
+    cdef size_t room = self.count + most + 1
+    if room > self.room:
+        reserve(&self.keys, room * sizeof(u64))
         reserve(&self.spans, room * sizeof(Span))
-        out.spans = <Span*>self.spans.data
-    else:
-        reserve(&self.seen, slots * sizeof(u64))
-        out.seen = <u64*>memset(self.seen.data, 0, slots * sizeof(u64))
-        if self.bag:
-            reserve(&self.seen_at, slots * sizeof(u32))
-            reserve(&self.times, room * sizeof(u32))
-            out.seen_at, out.times = <u32*>self.seen_at.data, <u32*>self.times.data
-    out.keys, out.count, out.family = <u64*>self.keys.data, self.count, <u64>family << FAMILY_SHIFT
-    out.mask, out.shift, out.salt = slots - 1, 64 - bits, self.words.salt
-    out.upcoming, out.upcoming_shift = self.upcoming, 64 - self.upcoming_bits
-    return 0
+        reserve(&self.times, room * sizeof(u32))
+        reserve(&self.firsts, room * sizeof(u32))
+        self.room = room
+    return <u64*>self.keys.data + self.count
 
 
-cdef inline bint offer(Output* out, u64 payload, u32 first, u32 last) noexcept nogil:
-    """Note one occurrence, from token `first` to token `last`. Returns whether it added to the counts."""
-    cdef u64 key = out.family | payload
-    out.keys[out.count] = key
-    if out.spans != NULL:
-        out.spans[out.count] = Span(first, last)
-        out.count += 1
-        return True
-    cdef u64 hashed = scatter(key ^ out.salt)
-    cdef size_t at = hashed >> out.shift
-    if out.upcoming != NULL:
-        prefetch(out.upcoming + 16 * (hashed >> out.upcoming_shift))
-    while min(out.seen[at], out.seen[at] ^ key):  # one test for "neither empty nor this key"
-        at = (at + 1) & out.mask
-    cdef bint new = out.seen[at] == 0
-    out.seen[at] = key
-    if out.times != NULL:
-        if new:
-            out.seen_at[at], out.times[out.count] = out.count, 0
-        out.times[out.seen_at[at]] += 1
-    out.count += new
-    return new | (out.times != NULL)
-
-
-cdef inline int finish(Extractor self, const Output* out) except -1 nogil:
-    if out.count > self.count:
+cdef int finish(Extractor self, u32 family, size_t count) except -1 nogil:
+    cdef u64* keys = <u64*>self.keys.data + self.count
+    if self.bag and not self.locating:
+        count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, <u32*>self.times.data + self.count)
+    elif not self.locating:  # a call of its own, so that the compiler drops the counting from its loop
+        count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, NULL)
+    if count:
         reserve(&self.runs, (self.run_count + 1) * sizeof(Run))
-        (<Run*>self.runs.data)[self.run_count] = Run(out.family >> FAMILY_SHIFT, self.count, out.count)
+        (<Run*>self.runs.data)[self.run_count] = Run(family, self.count, self.count + count)
         self.run_count += 1
-        self.count = out.count
+        self.count += count
     return 0

@@ -33,7 +33,8 @@ cdef class Reader:
         if left_out != NULL:
             self.own_label, self.own_copies = left_out[2 * item], left_out[2 * item + 1]
             self.extractor.lexicon.share = NULL  # it must give just the features that it was counted with
-        self.extractor.upcoming, self.extractor.upcoming_bits = <char*>self.table.slots, self.table.bits
+        self.extractor.sieve.upcoming = <char*>self.table.slots
+        self.extractor.sieve.upcoming_bits = self.table.bits
         self.extractor.extract(batch, item)
         cdef const u64* keys = <u64*>self.extractor.keys.data
         reserve(&self.refs, self.extractor.count * sizeof(u64))

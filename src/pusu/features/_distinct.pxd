@@ -1,0 +1,46 @@
+# Dropping repeated keys, in place, with a small hash set.
+
+from libc.string cimport memset
+
+from pusu.features._memory cimport Buffer, bits_for, prefetch, reserve, scatter, u32, u64
+
+cdef struct Sieve:
+    Buffer seen  # u64
+    Buffer seen_at  # u32: where each member of the set is among the keys that are kept
+    u64 salt
+    # A table of 16-byte slots in which the keys will be looked up, so that they can be fetched meanwhile.
+    const char* upcoming
+    int upcoming_bits
+
+
+cdef inline Py_ssize_t sift(Sieve* sieve, u64* keys, size_t count, u32* firsts, u32* times) except -1 nogil:
+    """Keep the first of each key and return their number. `firsts` gets where each stood.
+
+    `times`, unless NULL, gets how often each occurred.
+    """
+    cdef int bits = bits_for(4 * count if count < 1 << 14 else count + count // 2)
+    cdef size_t i, at, kept = 0, mask = (<size_t>1 << bits) - 1
+    reserve(&sieve.seen, sizeof(u64) << bits)
+    reserve(&sieve.seen_at, sizeof(u32) << bits if times != NULL else 0)
+    cdef u64* seen = <u64*>memset(sieve.seen.data, 0, sizeof(u64) << bits)
+    cdef u32* seen_at = <u32*>sieve.seen_at.data
+    cdef const char* upcoming = sieve.upcoming if sieve.upcoming != NULL else <char*>seen
+    cdef int upcoming_shift = 64 - max(sieve.upcoming_bits, 1)
+    cdef u64 key, hashed, salt = sieve.salt
+    cdef bint new
+    for i in range(count):
+        key = keys[i]
+        hashed = scatter(key ^ salt)
+        prefetch(upcoming + 16 * (hashed >> upcoming_shift))
+        at = hashed >> (64 - bits)
+        while min(seen[at], seen[at] ^ key):  # one test for "neither empty nor this key"
+            at = (at + 1) & mask
+        new = seen[at] == 0
+        seen[at] = keys[kept] = key
+        firsts[kept] = i
+        if times != NULL:
+            if new:
+                seen_at[at], times[kept] = kept, 0
+            times[seen_at[at]] += 1
+        kept += new
+    return kept
