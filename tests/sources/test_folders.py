@@ -36,7 +36,10 @@ def test_each_file_is_one_text_under_its_folders_name_and_clutter_is_ignored(mak
         ("很好，\n谢谢大家", "好 的"),
     ]
     left_out = {reason: list(places) for reason, places in reading.summary.left_out.items()}
-    assert left_out == {"not in a label's folder": ["d/README"], "not text": ["d/bad/photo.png"]}
+    assert left_out == {
+        "not in a label's folder": ["d/README"],
+        "not text, or needs --encoding": ["d/bad/photo.png"],
+    }
 
 
 def test_label_equals_path_covers_lines_tables_folders_and_the_home_folder(make, tmp_path, monkeypatch):
@@ -122,10 +125,10 @@ def test_all_of_fudan_is_read_and_a_stray_byte_costs_one_character(unpacked):
 
 
 def test_odd_guesses_in_a_folder_stand_out(make):
-    text = "这是一篇关于体育比赛的新闻报道。".encode("gbk")
-    make({"d/x/1": text, "d/x/2": text, "d/x/3": text + b"\xff" + text, "d/x/4": b"it\x92s a caf\xe9"})
+    text = "这是一篇关于体育比赛的新闻报道。" * 10
+    data = text.encode("gbk")
+    make({"d/x/1": data, "d/x/2": data + b"\xff" + data, "d/x/3": b"it\x92s a caf\xe9 on the corner"})
     reading = pusu.read("d")
-    assert reading.texts[2:] == [reading.texts[0] + "\ufffd" + reading.texts[0], "it’s a café"]
-    odd, unclear, *_ = reading.summary.warnings()
-    assert re.search(r"1 file as windows-1252, such as d/x/4.*--encoding gb18030", odd)
-    assert re.search(r"unclear encoding.*--encoding gb18030: d/x/3", unclear)
+    assert reading.texts == [text, text + "\ufffd" + text, "it’s a café on the corner"]
+    assert re.search(r"1 file as windows-1252, such as d/x/3.*--encoding gb18030", str(reading.summary))
+    assert "stray bytes replaced by \ufffd: d/x/2" in str(reading.summary)

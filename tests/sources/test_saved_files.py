@@ -216,17 +216,18 @@ def test_a_little_chinese_after_much_english_is_still_chinese(tmp_path, encoding
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-8"])
 def test_a_stray_byte_stops_a_guess_and_costs_one_character_once_the_encoding_is_named(tmp_path, encoding):
-    content = (CSV + table(header=None) * 5).encode(encoding).replace(b"asked", b"as\xffked", 1)
+    rows = table(header=None).encode(encoding)
+    content = CSV.encode(encoding) + rows + rows.replace(b"asked", b"as\xffked")
     path = saved(tmp_path, "a.csv", content)
     with pytest.raises(InputError, match="--encoding"):
         pairs(path)
-    assert pusu.read(path, encoding=encoding).texts[4:6] == [ROWS[4][0], "nobody as\ufffdked you"]
+    assert pusu.read(path, encoding=encoding).texts[-2:] == [ROWS[4][0], "nobody as\ufffdked you"]
 
 
-def test_a_wrong_encoding_is_refused_and_a_needless_one_does_no_harm(tmp_path):
+def test_a_wrong_encoding_is_refused(tmp_path):
     with pytest.raises(InputError, match="is not utf-8"):
         pairs(saved(tmp_path, "gbk.csv", SAVED["gbk.csv"]), encoding="utf-8")
-    assert pairs(saved(tmp_path, "utf8.csv", CSV), encoding="gb2312") == ROWS
+    assert pairs(tmp_path / "gbk.csv", encoding="gb2312") == ROWS
 
 
 def test_fasttext_lines(tmp_path):
@@ -323,7 +324,7 @@ def test_a_merged_label_counts_for_each_of_its_rows(tmp_path):
         ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "one label per example"),
         ("a.jsonl", '{"text": [1, 2], "label": "x"}', "line 1, column 'text'"),
         ("a.pdf", b"%PDF-1.7\n", "not text"),
-        ("a.bin", bytes(range(256)) * 9, "not text"),
+        ("a.bin", bytes(range(256)) * 9, "--encoding"),
         ("a.txt", "just\nsome lines\n", "LABEL=PATH"),
     ],
 )

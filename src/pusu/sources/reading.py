@@ -236,21 +236,27 @@ class Reading:
 
     def _folder(self, folder: str, needs_label: bool) -> Iterator[Example]:
         from pusu.sources.folders import entries_of
-        from pusu.sources.mailboxes import read_maildir
+        from pusu.sources.mailboxes import read_maildir, read_messages
 
         entries = entries_of(folder, self.summary, needs_label)
         done = 0
         self._share_of_source = lambda: done / len(entries) if len(entries) > 1 else None
+        labelled = not needs_label or all(entry.label for entry in entries)
+        may_be_mail = (
+            labelled and self._settings.input_format in (None, "mail") and not self._settings.needs_table
+        )
+        messages = read_messages([entry.path for entry in entries] if may_be_mail else [])
         for path, resolved, label, is_maildir in entries:
-            examples = (
-                read_maildir(path)
-                if is_maildir
-                else self._file(path, path, resolved, needs_label and label is None, in_folder=True)
-            )
+            if message := next(messages, None):
+                examples = _from([message], resolved)
+            elif is_maildir:
+                examples = read_maildir(path)
+            else:
+                examples = self._file(path, path, resolved, needs_label and label is None, in_folder=True)
             try:
                 yield from (example._replace(label=label) for example in examples) if label else examples
             except NotTextError:
-                self.summary.leave_out("not text", path)
+                self.summary.leave_out("not text, or needs --encoding", path)
             done += 1
 
 

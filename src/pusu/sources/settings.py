@@ -24,8 +24,6 @@ _SUPERSETS = {
     "ascii": "cp1252",
     "iso8859-1": "cp1252",
     "utf-8-sig": "utf-8",
-    "utf-16": "utf-16-le",  # unless a byte-order mark says otherwise
-    "utf-32": "utf-32-le",
 }
 
 
