@@ -250,6 +250,7 @@ def test_fasttext_lines(tmp_path):
         ["Call me, text, or write", "", '"Quoted', "form\x0cfeed"],
         ["comment", "message"],
         ["text"],
+        ["a\0b", "\x1b[31mx\x07"],
         ["nice song", "like, comment, tag", "who is here in May", "first"],
         ["[deleted]", "{shrug}"],
         ["Subject: lunch", "see you there"],

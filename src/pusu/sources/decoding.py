@@ -26,7 +26,7 @@ _CANDIDATES = [
 ]
 _SHOWN_AS = {"cp1252": "windows-1252", "cp950": "big5", "utf-8-sig": "utf-8"}
 _READ_AS = {"ascii": "utf-8", "big5hkscs": "cp950"}  # cp950 is Big5 as Windows writes it
-_NOT_ASCII = re.compile(rb"[\0\x80-\xff]")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 # In a longer sample, the English around a little Chinese outvotes it; a shorter one misses long articles.
 _SAMPLE_BEFORE, _SAMPLE_BYTES = 20, 64
 
@@ -44,7 +44,7 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
         encoding = "utf-8"  # lines that come one by one cannot wait for chardet to load
     # ASCII is the same in every encoding, so the guess waits for the first other byte.
     while encoding is None and (chunk := next(chunks, b"")):
-        if chunk.isascii() and b"\0" not in chunk:
+        if chunk.isascii():
             line += chunk.count(b"\n")
             yield newlines.decode(chunk.decode("ascii"))
         else:
@@ -84,7 +84,7 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
 def _guess(data: bytes, place: str) -> str:
     import chardet
 
-    start = max(next(_NOT_ASCII.finditer(data)).start() - _SAMPLE_BEFORE, 0)
+    start = max(next(_NOT_ASCII.finditer(data)).start() - _SAMPLE_BEFORE, 0) // 2 * 2  # UTF-16 is in pairs
     guess = chardet.detect(
         data[start:],
         max_bytes=_SAMPLE_BYTES,
