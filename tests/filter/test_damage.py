@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from filter_support import assert_model_is_its_lessons, lesson, lessons, taught
-from support import run
+from filter_support import assert_model_is_its_lessons, counts, lesson, lessons, taught
+from support import ROOT, run
 
 import pusu
 from pusu.errors import StorageError
@@ -53,6 +53,17 @@ def test_a_damaged_snapshot_is_rebuilt(path, how):
     assert pusu.Filter(path, create=False).classify_many(PROBES) == before
     assert (path / "snapshot.pusu").stat().st_size == size
     assert pusu.load(path / "snapshot.pusu").classify_many(PROBES) == before
+
+
+def test_the_snapshot_made_while_learning_mail_is_the_one_that_the_ledger_gives(tmp_path):
+    mail, snapshot = ROOT / "examples/mail", tmp_path / "inbox/snapshot.pusu"
+    run("learn", "-m", snapshot.parent, f"spam={mail / 'junk.mbox'}", f"ham={mail / 'inbox.mbox'}")
+    first = snapshot.read_bytes()
+    snapshot.unlink()
+    rebuilt = pusu.Filter(snapshot.parent).model
+    snapshot.write_bytes(first)
+    assert counts(rebuilt) == counts(pusu.load(snapshot))
+    assert rebuilt.summary() == pusu.load(snapshot).summary()
 
 
 def test_rubbish_in_every_file_but_the_ledger_does_no_harm(path):

@@ -80,7 +80,12 @@ class Filter:
         drafts = teaching.drafts(reading.examples)
         if reading.columns:
             options = {"columns": reading.columns} | options
-        return self._teach(drafts, options, reading.metadata(), dry_run)
+        pairs = zip(drafts, reading.texts, strict=True)
+        self._keeper.at_hand = {draft.record.content: item for draft, item in pairs if draft.parts}
+        try:
+            return self._teach(drafts, options, reading.metadata(), dry_run)
+        finally:
+            self._keeper.at_hand = {}
 
     def forget(self, *ids: str | int) -> int:
         """Undo lessons, and erase their text from the review queue and the files. Returns their number."""

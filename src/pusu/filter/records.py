@@ -2,13 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pusu.features.items import Document, Label, as_text
+from pusu.features.items import Document, Item, Label, as_text
 from pusu.filter import phrases, queue_tables
 from pusu.sources.ledger_file import damaged
 from pusu.sources.lessons import COLUMNS, Lesson, checksum, from_row, pack_label, unpack_label
@@ -159,11 +159,16 @@ def changes_since(db: sqlite3.Connection, folder: Path, version: int) -> tuple[l
     return added, select("retired WHERE removed > :version AND version <= :version")
 
 
-def every_lesson(db: sqlite3.Connection, folder: Path, head: Head) -> Iterator[Lesson]:
-    """All the lessons, each held against its checksum and, at the end, all of them against the head."""
-    digest = 0
-    for row in db.execute(f"SELECT checksum, {COLUMNS} FROM lessons ORDER BY number"):
-        yield from_row(folder, row[1:])
+def every_lesson(
+    db: sqlite3.Connection, folder: Path, head: Head, at_hand: Mapping[int, Item] | None = None
+) -> Iterator[Lesson]:
+    """All the lessons, each held against its checksum and, at the end, all of them against the head.
+
+    `at_hand` has items by their content hash. Those need not be unpacked, which is slow for mail.
+    """
+    digest, at_hand = 0, at_hand or {}
+    for row in db.execute(f"SELECT checksum, content, {COLUMNS} FROM lessons ORDER BY number"):
+        yield from_row(folder, row[2:], at_hand.get(row[1]))
         digest ^= row[0]
     if digest != head.digest:
         raise damaged(folder, "its lessons do not add up to its summary")

@@ -4,13 +4,14 @@ import functools
 import itertools
 import operator
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from pusu.errors import InputError, PusuError
+from pusu.features.items import Item
 from pusu.filter import records
 from pusu.filter.place import match_ledger
 from pusu.filter.records import Change, Head
@@ -40,10 +41,12 @@ class Derived:
     saved_volume: int = 0
 
     @classmethod
-    def build(cls, db: sqlite3.Connection, folder: Path, head: Head) -> "Derived":
+    def build(
+        cls, db: sqlite3.Connection, folder: Path, head: Head, at_hand: Mapping[int, Item]
+    ) -> "Derived":
         """Count and tune from nothing, which gives the model that `pusu train` would."""
         model = Classifier(**head.options)
-        lessons = records.every_lesson(db, folder, head)
+        lessons = records.every_lesson(db, folder, head, at_hand)
         if db.execute("SELECT kind FROM lessons LIMIT 1").fetchone() in (None, ("row",)):
             rows = list(lessons)  # all at once, so that a column's kind fits every one of its cells
             model.partial_fit([lesson.item for lesson in rows], [lesson.label for lesson in rows])

@@ -9,6 +9,7 @@ import time
 from typing import NamedTuple
 
 from pusu.errors import PusuError, StorageError
+from pusu.features.items import Item
 from pusu.filter import records, snapshot
 from pusu.filter.ledger import Ledger
 from pusu.filter.phrases import Phrases
@@ -35,6 +36,7 @@ class View(NamedTuple):
 class Keeper:
     def __init__(self, ledger: Ledger, background: bool) -> None:
         self._ledger, self._folder = ledger, ledger.folder
+        self.at_hand: dict[int, Item] = {}  # the documents being taught just now, by their content hash
         self._lock = threading.Lock()  # over the attributes below; never held while writing or tuning
         self._derived: Derived | None = None
         self._stamp: tuple[int, ...] | None = None  # of the snapshot that was last looked at
@@ -178,7 +180,7 @@ class Keeper:
                 and not derived.needs_tuning(head)
             ):
                 return derived, derived.needs_saving(head)
-            return Derived.build(db, self._folder, head), True
+            return Derived.build(db, self._folder, head, self.at_hand), True
 
     def _store(self, derived: Derived) -> PusuError | None:
         covered = derived.at

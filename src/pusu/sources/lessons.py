@@ -81,11 +81,11 @@ def checksum(data: bytes, *fields: object) -> int:
     return running.intdigest() >> 1  # SQLite's integers are signed
 
 
-def from_row(folder: Path, row: Sequence[Any]) -> Lesson:
+def from_row(folder: Path, row: Sequence[Any], item: Item = None) -> Lesson:
     id, label, kind, data, stored, time, source = row
     if not isinstance(data, bytes) or checksum(data, id, label, kind, time, source) != stored:
         raise damaged(folder, f"lesson {id!r:.60} does not match its checksum")
-    return Lesson(id, unpack_label(label), unpack(kind, data), time, source)
+    return Lesson(id, unpack_label(label), item or unpack(kind, data), time, source)
 
 
 def stored_lessons(folder: Path) -> Iterator[Lesson]:
