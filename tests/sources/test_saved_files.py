@@ -224,6 +224,13 @@ def test_a_stray_byte_stops_a_guess_and_costs_one_character_once_the_encoding_is
     assert pusu.read(path, encoding=encoding).texts[-2:] == [ROWS[4][0], "nobody as\ufffdked you"]
 
 
+def test_english_curly_quotes_do_not_make_a_gbk_file_western(tmp_path):
+    rows = [("I don’t think that’s the “right” answer", "ok")] + [("plain English words", "ok")] * 300
+    rows += [("谢谢你的分享，对我很有帮助", "ok"), ("你这个白痴，闭嘴吧", "rude")]
+    (tmp_path / "mixed.csv").write_bytes(table(rows).encode("gbk"))
+    assert pusu.read(tmp_path / "mixed.csv").texts == [text for text, _ in rows]
+
+
 def test_a_wrong_encoding_is_refused(tmp_path):
     with pytest.raises(InputError, match="is not utf-8"):
         pairs(saved(tmp_path, "gbk.csv", SAVED["gbk.csv"]), encoding="utf-8")

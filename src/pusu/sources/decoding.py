@@ -26,9 +26,11 @@ _CANDIDATES = [
 ]
 _SHOWN_AS = {"cp1252": "windows-1252", "cp950": "big5", "utf-8-sig": "utf-8"}
 _READ_AS = {"ascii": "utf-8", "big5hkscs": "cp950"}  # cp950 is Big5 as Windows writes it
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
-# In a longer sample, the English around a little Chinese outvotes it; a shorter one misses long articles.
-_SAMPLE_BEFORE, _SAMPLE_BYTES = 20, 64
+_TELLING = re.compile(rb"[\x80-\xff][^ \n]*[ \n]?")
+_CONTEXT = 16  # bytes before each stretch that is not ASCII
+# With more bytes that are not ASCII than this, a stray one is likelier to be among them.
+_ENOUGH = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){1,80}[\0-\x7f]{0,16}")
+_LEAST_CONFIDENCE = 0.0005  # Windows-1252 fits any bytes, and gets less for Chinese with a stray one
 
 
 def decoded(content: Content, given: str | None, summary: ReadSummary, strict: bool = True) -> Iterator[str]:
@@ -84,17 +86,28 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
 def _guess(data: bytes, place: str) -> str:
     import chardet
 
-    start = max(next(_NOT_ASCII.finditer(data)).start() - _SAMPLE_BEFORE, 0) // 2 * 2  # UTF-16 is in pairs
+    sample = _sample(data)
     guess = chardet.detect(
-        data[start:],
-        max_bytes=_SAMPLE_BYTES,
+        sample,
+        max_bytes=next(_ENOUGH.finditer(sample)).end(),
         include_encodings=_CANDIDATES,
         no_match_encoding=None,
         compat_names=False,
-    )["encoding"]
-    if guess is None:
+    )
+    if (encoding := guess["encoding"]) is None or guess["confidence"] < _LEAST_CONFIDENCE:
         raise NotTextError(f"{place} is not text, or is in an encoding that must be named with --encoding")
-    return _READ_AS.get(guess, guess)
+    return _READ_AS.get(encoding, encoding)
+
+
+def _sample(data: bytes) -> bytes:
+    """The stretches that are not ASCII. Shown everything, chardet lets English outvote some Chinese."""
+    if b"\0" in data[:1000]:  # UTF-16 cannot be cut just anywhere
+        return data
+    parts, end = [], 0
+    for found in itertools.islice(_TELLING.finditer(data), 100):
+        parts.append(data[max(found.start() - _CONTEXT, end) : found.end()])
+        end = found.end()
+    return b"".join(parts)
 
 
 def lines_of(pieces: Iterable[str], place: str) -> Iterator[str]:
