@@ -2,9 +2,11 @@
 
 import html
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 from pusu.errors import require
@@ -132,26 +134,27 @@ class Explanation:
         return f"{''.join(parts)}<pre>{html.escape(str(self))}</pre>"
 
     def _words_of(self, field: str) -> Iterator[tuple[str, float]]:
-        """Han characters that touch and lean the same way read best as one word."""
-        text = typed(self.item, field)
-        runs: list[tuple[int, int, float]] = []
-        for start, end, weight in self.highlights(field):
-            if runs and isinstance(text, str) and _continues(text, runs[-1], start, weight):
-                runs[-1] = (runs[-1][0], end, runs[-1][2] + weight)
-            else:
-                runs.append((start, end, weight))
-        return (("".join(text[start:end]), weight) for start, end, weight in runs)
+        """Han characters read best in words, so they are grouped by their strongest pairs and triples."""
+        text, marks = typed(self.item, field), self.highlights(field)
+        starts = [start for start, _, _ in marks]
+        free = [True] * len(marks)
+        for evidence in self.evidence:
+            if (
+                evidence.field == field
+                and evidence.kind in ("pair", "triple")
+                and _unspaced(evidence.feature)
+            ):
+                for start, end in evidence.spans:
+                    inside = slice(bisect_left(starts, start), bisect_left(starts, end))
+                    if all(free[inside]):
+                        free[inside] = [False] * len(free[inside])
+                        yield "".join(text[start:end]), sum(weight for _, _, weight in marks[inside])
+        for start, end, weight in compress(marks, free):
+            yield "".join(text[start:end]), weight
 
 
-def _continues(text: str, run: tuple[int, int, float], start: int, weight: float) -> bool:
-    first, end, so_far = run
-    unspaced = all(char >= "\u2e80" and char.isalpha() for char in text[first : start + 1])
-    return (
-        end == start
-        and end - first < 4
-        and unspaced
-        and 0.4 < weight * (end - first) / (so_far or 1e-9) < 2.5
-    )
+def _unspaced(feature: str) -> bool:
+    return " " not in feature.rpartition(": ")[2]
 
 
 def typed(item: Any, field: str) -> Any:
