@@ -3,6 +3,7 @@
 Both run as whole processes at their defaults. Needs the programs bogofilter and spamc.
 """
 
+import compileall
 import json
 import shutil
 import statistics
@@ -160,6 +161,7 @@ def single_seconds(ours: Pusu, theirs: Bogofilter, mails: list[bytes]) -> dict[s
 
 
 def main(scratch: Path) -> None:
+    compileall.compile_dir(Path(pusu.__file__).parent, quiet=1)  # as pip does when it installs
     with tarfile.open(DATA / "mail/spamassassin.tar.xz") as tar:
         tar.extractall(scratch, filter="data")
     print(f"pusu {pusu.__version__}, {output('bogofilter', '-V').decode().splitlines()[0]}\n")

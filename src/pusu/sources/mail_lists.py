@@ -1,7 +1,7 @@
 """What a mailing list adds to a mail: a subject tag, a footer, and its own hops.
 
 None of it is the author's, and all of it would vouch for any spam that is sent to the list. Leaving it out
-cut the errors on such spam by three quarters, and those on other mail too.
+cut the errors on such spam by three quarters.
 """
 
 import re

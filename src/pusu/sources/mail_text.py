@@ -36,7 +36,7 @@ def detect_codec(data: bytes) -> str:
     """The likeliest codec of bytes that carry no usable label."""
     if data.isascii():
         return "utf-8"
-    import chardetng_py  # Thunderbird's detector; chardet takes as long to load as 1,000 mails to read
+    import chardetng_py  # Thunderbird's detector; chardet takes as long to load as hundreds of mails
 
     return codec_for(chardetng_py.detect(data, allow_utf8=True)) or "cp1252"
 

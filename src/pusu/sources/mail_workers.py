@@ -1,6 +1,6 @@
 """Parsing many mails on all cores. The work is Python, so it takes processes rather than threads.
 
-A fresh interpreter takes as long to start as 500 mails take to parse, so the workers are forked, and only
+A fresh interpreter takes as long to start as hundreds of mails to parse, so workers are forked, and only
 where that is safe: on Linux, while no other Python thread runs. They only ever save time: the share of one
 that fails is done again here.
 """
