@@ -101,9 +101,9 @@ def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
     mean = (p[1:].T.astype(np.float32)[:, None] @ inputs.transpose(1, 0, 2))[:, 0]
     weights = p * importance
     rival, example = np.nonzero(weights[1:] > 1e-5)
-    return squared(inputs[rival, example] - mean[example], weights[rival + 1, example]) + squared(
-        mean, weights[0]
-    )
+    curvature: ndarray = squared(mean, weights[0])
+    curvature += squared(inputs[rival, example] - mean[example], weights[rival + 1, example])
+    return curvature
 
 
 def _bounded_step(curvature: ndarray, gradient: ndarray, least: ndarray) -> ndarray:
@@ -117,4 +117,5 @@ def _bounded_step(curvature: ndarray, gradient: ndarray, least: ndarray) -> ndar
         if (revised == held).all():
             break
         held = revised
-    return np.maximum(step, least)
+    bounded: ndarray = np.maximum(step, least)
+    return bounded

@@ -43,8 +43,8 @@ class Scorer(ABC):
     def __init__(self, counts: Counts, options: Options) -> None:
         self.counts, self.options = counts, options
         self.classes = counts.classes()
-        self.examples = counts.examples[self.classes.numbers]
-        self.log_prior = np.log(self._prior())
+        self.examples: ndarray = counts.examples[self.classes.numbers]
+        self.log_prior: ndarray = np.log(self._prior())
         self.masked = self._most_frequent(options.drop_frequent)
 
     @abstractmethod
@@ -80,7 +80,7 @@ class Scorer(ABC):
     def _prior(self) -> ndarray:
         priors, labels = self.options.priors, self.classes.labels
         if priors is None or not labels:
-            shares = self.examples.astype(float)
+            shares: ndarray = self.examples.astype(float)
         elif priors == "uniform":
             shares = np.ones(len(labels))
         elif isinstance(priors, dict):
@@ -90,7 +90,7 @@ class Scorer(ABC):
             shares = np.array(priors)
         else:
             raise OptionError(f"priors has {len(priors)} shares, but there are {len(labels)} labels")
-        return shares / max(float(shares.sum()), 1e-300)
+        return shares / float(shares.sum() or 1)
 
     def _most_frequent(self, count: int) -> ndarray:
         """The sorted keys of the commonest tokens. Ties go by spelling."""
