@@ -2,7 +2,6 @@ import tarfile
 
 import pytest
 from hypothesis import settings
-
 from support import package, program, shared
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)

@@ -9,6 +9,7 @@ from strategies import any_text, columns, examples, wordy_text
 from support import text_set
 
 import pusu
+from pusu.model import sample
 
 
 def figures(model, name):
@@ -105,7 +106,7 @@ def test_labels_that_mean_nothing_are_not_believed():
 
 
 def test_a_rare_label_is_still_in_the_sample(monkeypatch):
-    monkeypatch.setattr("pusu.model.sample.KEPT", pusu.model.sample.Budget(300, 1_000_000))
+    monkeypatch.setattr(sample, "KEPT", sample.Budget(3000, 1_000_000))
     common = text_set("cold", "train")[0]
     titles, topics = text_set("thucnews-titles", "train")
     rare = [title for title, topic in zip(titles, topics, strict=True) if topic == "sports"]

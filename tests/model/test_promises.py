@@ -14,6 +14,7 @@ from support import text_set
 
 import pusu
 from pusu.errors import InputError
+from pusu.model import inputs, sample
 
 
 @given(examples(), methods, st.randoms(use_true_random=False))
@@ -68,8 +69,8 @@ def test_counts_past_sixteen_bits_and_rows_of_many_labels_stay_exact():
 
 @pytest.mark.parametrize("name", ["sms-spam", "thucnews-titles", "chnsenticorp-hotel"])
 def test_fit_writes_the_same_file_whatever_the_order_threads_or_streaming(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("pusu.model.sample.KEPT", pusu.model.sample.Budget(2000, 200_000))
-    monkeypatch.setattr("pusu.model.inputs.CHUNK_ITEMS", 700)
+    monkeypatch.setattr(sample, "KEPT", sample.Budget(2000, 200_000))
+    monkeypatch.setattr(inputs, "CHUNK_ITEMS", 700)
     pairs = list(zip(*text_set(name, "train"), strict=True))
     pusu.Classifier(n_jobs=1).fit(*columns(pairs)).save(tmp_path / "one")
     random.Random(0).shuffle(pairs)
