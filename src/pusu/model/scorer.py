@@ -90,7 +90,8 @@ class Scorer(ABC):
             shares = np.array(priors)
         else:
             raise OptionError(f"priors has {len(priors)} shares, but there are {len(labels)} labels")
-        return shares / float(shares.sum() or 1)
+        shares /= shares.sum() or 1
+        return shares
 
     def _most_frequent(self, count: int) -> ndarray:
         """The sorted keys of the commonest tokens. Ties go by spelling."""
