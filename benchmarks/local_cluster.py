@@ -10,7 +10,10 @@ from pyspark.sql import SparkSession
 
 def start(scratch: Path, **settings: object) -> SparkSession:
     """Settings are Spark's own, such as **{"spark.ui.enabled": True}."""
-    home = Path(pyspark.__file__).parent
+    home = scratch / "home"  # the executors work and log under it, so it must not be the installed package
+    home.mkdir(parents=True)
+    for part in ("bin", "jars", "python"):
+        (home / part).symlink_to(Path(pyspark.__file__).with_name(part))
     (core,) = home.glob("jars/spark-core_*.jar")
     os.environ |= {
         # Executors are launched by a script that cannot work these two out from a pip installation.

@@ -1,10 +1,11 @@
 """pusu.spark beside MLlib, on two executors of one core each.
 
-    python benchmarks/spark.py              # imdb
-    python benchmarks/spark.py --times 10   # ten times as much; MLlib takes some minutes
+    python benchmarks/spark.py                       # imdb
+    python benchmarks/spark.py --times 10            # ten copies of it
+    python benchmarks/spark.py --times 10 --rotate   # each copy with its alphabet rotated
 
-Plain copies would add no vocabulary, and so nothing to pusu's shuffle. Instead each further copy has its
-alphabet rotated, which makes the vocabulary grow faster than that of any real corpus.
+Plain copies add no vocabulary, which suits pusu. Rotated ones make it grow in step with the corpus, which
+suits MLlib's hashing. A real corpus lies between the two.
 """
 
 import argparse
@@ -28,16 +29,16 @@ from pyspark.ml.feature import HashingTF, NGram, RegexTokenizer, SQLTransformer
 import pusu.spark
 
 
-def imdb(spark, split, times, folder):
-    """A cached DataFrame, so that neither side's time includes reading the files."""
+def imdb(spark, split, turns, folder):
+    """A copy for each turn of the alphabet. It is cached, so that no time includes reading the files."""
     texts, labels = text_set("imdb", split)
     numbers = [float(label == "pos") for label in labels]
     folder.mkdir()
-    for turn in range(times):
+    for copy, turn in enumerate(turns):
         alphabets = (string.ascii_lowercase, string.ascii_uppercase)
         rotation = str.maketrans("".join(alphabets), "".join(a[turn:] + a[:turn] for a in alphabets))
         table = pyarrow.table({"text": [text.translate(rotation) for text in texts], "label": numbers})
-        pyarrow.parquet.write_table(table, folder / f"{turn}.parquet", row_group_size=500)
+        pyarrow.parquet.write_table(table, folder / f"{copy}.parquet", row_group_size=500)
     df = spark.read.parquet(str(folder)).cache()
     df.count()
     return df
@@ -102,14 +103,15 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--times", type=int, default=1, choices=range(1, 27), metavar="N")
-    times = parser.parse_args().times
-    runs = 3 if times == 1 else 1
+    parser.add_argument("--rotate", action="store_true")
+    args = parser.parse_args()
+    turns, runs = [copy * args.rotate for copy in range(args.times)], 3 if args.times == 1 else 1
     # In order of the memory that they need, since a process knows only its highest peak so far.
     systems = {"MLlib": mllib, "pusu, `min_count=5`": with_pusu(min_count=5), "pusu": with_pusu()}
     with tempfile.TemporaryDirectory() as scratch:
         spark = local_cluster.start(Path(scratch), **{"spark.ui.enabled": True})
-        train = imdb(spark, "train", times, Path(scratch, "train"))
-        test = imdb(spark, "test", 1, Path(scratch, "test"))
+        train = imdb(spark, "train", turns, Path(scratch, "train"))
+        test = imdb(spark, "test", [0], Path(scratch, "test"))
         texts, size = train.selectExpr("count(*)", "sum(octet_length(text))").first()
         print(f"{texts:,} texts, {size / 1e6:.0f} MB, {train.rdd.getNumPartitions()} partitions\n")
         results = {name: measure(spark, fit, train, test, runs) for name, fit in systems.items()}

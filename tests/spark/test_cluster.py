@@ -50,7 +50,7 @@ def collected(spark, monkeypatch):
 def test_awkward_partitions_give_the_file_that_one_machine_gives(frame, comments, tmp_path):
     ok, abusive = ([row for row in comments if row[1] == label] for label in ("ok", "abusive"))
     partitions = [[], ok[:90], [(None, "ok"), (None, "abusive"), ("", "ok")], [], abusive + ok[80:]]
-    pusu.spark.fit(frame(partitions), flag="abusive").save(tmp_path / "cluster.pusu")
+    pusu.spark.fit(frame(partitions), flag="abusive", shards=3).save(tmp_path / "cluster.pusu")
     local_fit([row for rows in partitions for row in rows], flag="abusive").save(tmp_path / "one.pusu")
     assert (tmp_path / "cluster.pusu").read_bytes() == (tmp_path / "one.pusu").read_bytes()
 
@@ -59,7 +59,8 @@ def test_a_corpus_larger_than_the_sample_and_than_a_tasks_memory_stays_exact(fra
     rows = list(zip(*text_set("20newsgroups", "train"), strict=True))[:4000]
     rows += list(zip(*text_set("cold", "train"), strict=True))
     rows.sort(key=lambda row: row[1])  # so that each partition lacks most labels
-    model = pusu.spark.fit(frame([rows[:9000], rows[9000:27000], rows[27000:]]), max_memory=200_000_000)
+    df = frame([rows[:9000], rows[9000:27000], rows[27000:]])
+    model = pusu.spark.fit(df, max_memory=200_000_000, shards=2)
     assert_same(model, local_fit(rows), [text for text, _ in rows[::40]])
     assert not model.summary().pruned
     (sample,) = [parcel for parcel in collected if isinstance(parcel, Sample)]
@@ -95,7 +96,7 @@ def test_tasks_that_fail_midway_and_are_retried_count_nothing_twice(frame, comme
 
     rows = comments * 5
     df = frame(dealt(rows, 2))
-    model = pusu.spark.fit(df.mapInArrow(fail_once, df.schema))
+    model = pusu.spark.fit(df.mapInArrow(fail_once, df.schema), shards=2)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "1"]
     assert_same(model, local_fit(rows), [text for text, _ in comments])
 
@@ -118,7 +119,7 @@ def test_table_rows_take_their_kinds_from_sparks_types(frame, comments):
         for number, (text, label) in enumerate(comments)
     ]
     df = frame(dealt(rows, 2), "post string, karma int, age double, board int, new boolean, label string")
-    model = pusu.spark.fit(df, text=names, columns={"age": "gaussian", "board": "category"})
+    model = pusu.spark.fit(df, text=names, columns={"age": "gaussian", "board": "category"}, shards=2)
     kinds = {"post": "text", "karma": "number", "age": "gaussian", "board": "category", "new": "category"}
     items = [dict(zip(names, row, strict=False)) for row in rows]
     assert_same(model, pusu.Classifier(columns=kinds).fit(items, [row[-1] for row in rows]), items)

@@ -3,7 +3,7 @@
 No step has any effect but its output, so Spark may run a task twice.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -73,9 +73,10 @@ def _send_counts(state: State, plan: Plan) -> Iterator["RecordBatch"]:
 
 def add_up(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
     """Sum one shard over all partitions, or merge some partitions' samples."""
-    return _send_on(
-        received(plan.options, batches, finished=False), plan.samplers, plan.options.min_count, None
-    )
+    state = State(plan.options)
+    for content in contents(batches):
+        _take(state, content, Counts.absorb)
+    return _send_on(state, plan.samplers, plan.options.min_count, None)
 
 
 def histograms(batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
@@ -95,20 +96,23 @@ def cut(plan: Plan, least: int, batches: Iterable["RecordBatch"]) -> Iterator["R
 
 def gather(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
     """Join finished shards, or merge the samplers' samples into one."""
-    return _send_on(received(plan.options, batches, finished=True), 1, 1, plan.options.max_features)
+    return _send_on(joined(plan.options, batches), 1, 1, plan.options.max_features)
 
 
-def received(options: Options, batches: Iterable["RecordBatch"], finished: bool) -> State:
-    """All the parcels in one. `finished` shards have different features of the same examples."""
-    state = State(options)
-    for content in contents(batches):
-        if isinstance(content, Sample):
-            _sample_of(state).absorb(content)
-        elif finished:
-            shards.join(state.counts, content)
-        else:
-            state.counts.absorb(content)
+def joined(options: Options, batches: Iterable["RecordBatch"]) -> State:
+    """Finished shards, which have different features of the same examples, and samples, all in one."""
+    state, parts = State(options), list(contents(batches))
+    state.counts.table.expect(sum(len(part.keys) for part in parts if isinstance(part, Snapshot)))
+    while parts:
+        _take(state, parts.pop(), shards.join)
     return state
+
+
+def _take(state: State, content: Snapshot | Sample, add: Callable[[Counts, Snapshot], None]) -> None:
+    if isinstance(content, Sample):
+        _sample_of(state).absorb(content)
+    else:
+        add(state.counts, content)
 
 
 def _send_on(

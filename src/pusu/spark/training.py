@@ -39,8 +39,9 @@ def fit(
     cores = frames.context_of(df).defaultParallelism
     if df.isStreaming:
         raise InputError("fit needs a DataFrame that ends; to learn from a stream, merge each batch's model")
-    if shards is None:  # A cluster that scales up on demand has few cores now, so its input counts too.
-        shards = min(max(cores, len(df.inputFiles()) // FILES_PER_SHARD), MOST_SHARDS)
+    if shards is None:
+        # One core merges the samples. A cluster that grows on demand has few yet, so the input counts too.
+        shards = min(max(cores - 1, 1 + len(df.inputFiles()) // FILES_PER_SHARD), MOST_SHARDS)
     elif not isinstance(shards, int) or shards < 1:
         raise OptionError(f"shards must be a whole number of at least 1, not {shards!r}")
     model = Classifier(**options)
@@ -55,7 +56,7 @@ def fit(
     rows = df.select(items.alias("item"), frames.labels_of(df, label).alias("label"))
     with plain_errors():
         parcels = _counted(rows, plan)
-    state = tasks.received(checked, parcels.to_batches(), finished=True)
+    state = tasks.joined(checked, parcels.to_batches())
     state._check_training_set(int(state.counts.examples.sum()))
     state.retune()
     model._adopt(state)
