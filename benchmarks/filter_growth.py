@@ -42,7 +42,7 @@ def seconds(work, *arguments) -> float:
     return time.perf_counter() - start
 
 
-def command(*words: object, stdin: str) -> None:
+def command(stdin: str, *words: object) -> None:
     line = [sys.executable, "-m", "pusu", *map(str, words)]
     subprocess.run(line, input=stdin.encode(), check=True, capture_output=True)
 
@@ -71,16 +71,9 @@ def measure(path: Path, size: int, lessons: list[tuple[str, str]], probes: list[
         taught.classify_many(probes)
         verdict = statistics.mean(seconds(taught.classify, probe) for probe in probes)
         lesson = statistics.mean(seconds(taught.learn, *pair) for pair in lessons[size : size + step])
-    mails = [f"From: a@example.org\nSubject: hello\n\n{probe}\n" for probe in probes[:PROCESSES]]
     return {
         "one lesson, `Filter.learn`, amortised": lesson,
         "one verdict, `Filter.classify`": verdict,
-        "one lesson, a `pusu learn` process": statistics.median(
-            seconds(lambda mail=mail: command("learn", "-m", path, "ham=-", stdin=mail)) for mail in mails
-        ),
-        "one verdict, a `pusu filter` process": statistics.median(
-            seconds(lambda mail=mail: command("filter", "-m", path, stdin=mail)) for mail in mails
-        ),
         "forgetting an old lesson, and erasing it": seconds(taught.forget, next(iter(taught)).id),
         "a server's longest stall while it retunes": longest_stall(
             path, lessons[size + step : size + 3 * step], probes[0]
@@ -88,11 +81,22 @@ def measure(path: Path, size: int, lessons: list[tuple[str, str]], probes: list[
     }
 
 
+def per_process(paths: list[Path], probes: list[str], *words: str) -> list[float]:
+    """A command's median time on each filter. They take turns, so that other load falls on both alike."""
+    mails = [f"From: a@example.org\nSubject: hello\n\n{probe}\n" for probe in probes[:PROCESSES]]
+    rounds = [[seconds(command, mail, *words, "-m", path) for path in paths] for mail in mails]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def main() -> None:
     lessons = comments(int(SIZES[-1] * (1 + 3 * GROWTH)) + 2_000)
     probes = [text for text, _ in lessons[-2_000:]]
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = (measure(Path(scratch, str(size)), size, lessons, probes) for size in SIZES)
+        paths = [Path(scratch, str(size)) for size in SIZES]
+        small, large = (measure(*pair, lessons, probes) for pair in zip(paths, SIZES, strict=True))
+        for name, words in [("lesson", ["learn", "ham=-"]), ("verdict", ["filter"])]:
+            row = f"one {name}, a `pusu {words[0]}` process"
+            small[row], large[row] = per_process(paths, probes, *words)
     print(f"| | {SIZES[0]:,} lessons, ms | {SIZES[1]:,} lessons, ms | ratio |\n|---|--:|--:|--:|")
     for name in small:
         before, after = small[name] * 1000, large[name] * 1000
