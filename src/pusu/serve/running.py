@@ -45,7 +45,9 @@ class _BoundedProtocol(HttpToolsProtocol):
 def listen(host: str, port: int) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        return socket.create_server(address[:2], family=family, backlog=2048)
+        bound = socket.create_server(address[:2], family=family, backlog=2048)
+        # asyncio sends without Nagle's delay only on a socket that names its protocol.
+        return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
     except (OSError, UnicodeError) as error:
         raise PusuError(
             f"cannot listen on {host} port {port}: {getattr(error, 'strerror', error)}"
@@ -69,6 +71,7 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
         access_log=False,  # paths and queries hold ids and the moderator's searches
         log_config=None,
         http=_BoundedProtocol,
+        loop="asyncio",  # uvloop accepts one connection a turn, so under load a burst of them waits long
         lifespan="off",
         ws="none",
         proxy_headers=False,
