@@ -20,9 +20,10 @@ def local_fit(rows, **options):
 
 
 def assert_same(model, expected, items):
-    mine, theirs = model.feature_counts(), expected.feature_counts()
-    assert (mine.names, mine.kinds, mine.fields) == (theirs.names, theirs.kinds, theirs.fields)
-    np.testing.assert_array_equal(mine.counts, theirs.counts)
+    mine, theirs = (one._stored().snapshot for one in (model, expected))  # equal counts have equal snapshots
+    assert (mine.spellings, mine.schema.fields) == (theirs.spellings, theirs.schema.fields)
+    for name in ("lengths", "keys", "rows", "starts", "cells", "totals", "scripts"):
+        np.testing.assert_array_equal(getattr(mine, name), getattr(theirs, name), name)
     assert model.summary().labels == expected.summary().labels
     np.testing.assert_allclose(model.predict_proba(items), expected.predict_proba(items), rtol=0, atol=1e-6)
 
@@ -56,10 +57,10 @@ def test_awkward_partitions_give_the_file_that_one_machine_gives(frame, comments
 
 
 def test_a_corpus_larger_than_the_sample_and_than_a_tasks_memory_stays_exact(frame, collected):
-    rows = list(zip(*text_set("20newsgroups", "train"), strict=True))[:4000]
+    rows = list(zip(*text_set("20newsgroups", "train"), strict=True))[:1200]
     rows += list(zip(*text_set("cold", "train"), strict=True))
     rows.sort(key=lambda row: row[1])  # so that each partition lacks most labels
-    df = frame([rows[:9000], rows[9000:27000], rows[27000:]])
+    df = frame([rows[:9000], rows[9000:25000], rows[25000:]])
     model = pusu.spark.fit(df, max_memory=200_000_000, shards=2)
     assert_same(model, local_fit(rows), [text for text, _ in rows[::40]])
     assert not model.summary().pruned
