@@ -6,6 +6,7 @@ Times are the best of several runs, on two threads. It takes about six minutes, 
 """
 
 import argparse
+import compileall
 import csv
 import json
 import subprocess
@@ -116,6 +117,7 @@ def print_predict(folder: Path) -> None:
 
 
 def print_process(folder: Path) -> None:
+    compileall.compile_dir(Path(pusu.__file__).parent, quiet=1)  # as installing does
     texts, labels = text_set("imdb", "train")
     rows = [{"text": text, "label": label} for text, label in zip(texts, labels, strict=True)]
     (folder / "imdb.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
