@@ -233,3 +233,12 @@ def test_the_command_line_starts_an_empty_filter_and_loads_past_comments(tmp_pat
     with pusu.Filter(tmp_path / "forum") as forum:
         assert {comment.text for comment in Queue(forum).upcoming(10)} == {"first comment", "第二条评论"}
         assert forum.summary().examples == 0
+
+
+def test_another_spelling_of_a_label_makes_no_second_label(queue):
+    queue.teach(["what a muppet"], ["Abusive"], [None])
+    assert queue.decide(held(queue, 1), "block", "ABUSIVE ") == "abusive"
+    assert told(queue) == [(1, "block", "abusive")]
+    with pytest.raises(InputError, match="blank"):
+        queue.teach(["hello"], [" "], [None])
+    assert queue.filter.counts() == {"abusive": 152, "ok": 150}

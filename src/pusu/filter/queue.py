@@ -16,6 +16,7 @@ from pusu.filter.queue_tables import Comment, Decision, Tray
 from pusu.filter.queue_trust import sides, trust
 from pusu.filter.teaching import Taught, lesson_id
 from pusu.model.verdict import Verdict
+from pusu.sources.labels import Spellings
 
 if TYPE_CHECKING:
     from pusu.filter.living import Filter
@@ -135,8 +136,10 @@ class Queue:
                 good, bad = self._sides()
                 chances = self.filter.classify(comment.text).probabilities
                 label = max(good if action == "pass" else bad, key=lambda label: chances.get(label, 0))
-            elif self._action(label) != action:
-                raise NotFoundError(f"that is not one of the labels that mean '{action}'")
+            else:
+                (label,) = self._as_known([label])
+                if self._action(label) != action:
+                    raise NotFoundError(f"that is not one of the labels that mean '{action}'")
             self.teach([comment.text], [label], [comment.id])
         return label
 
@@ -159,6 +162,7 @@ class Queue:
     ) -> list[Taught]:
         """Teach lessons. One that has a kept comment's id and text is also the decision on that comment."""
         with self.filter.ledger.writing() as db:
+            labels = self._as_known(labels)
             names = [id or self.filter.lesson_id(item) for item, id in zip(items, ids, strict=True)]
             kept = {
                 id: (comment, self.filter.lesson(id))
@@ -196,6 +200,13 @@ class Queue:
         if not found.bad:
             raise NoFlagError(trust(self.filter).message)
         return found
+
+    def _as_known(self, labels: Sequence[Label]) -> list[Label]:
+        """Labels as the filter spells them: "Spam " is its "spam", and JSON's 1 is a CSV file's "1"."""
+        settled = list(map(Spellings(self.filter.counts()).settle, labels))
+        if None in settled:
+            raise InputError("a label cannot be blank")
+        return [label for label in settled if label is not None]
 
     def _action(self, label: Label) -> Literal["pass", "block"]:
         flagged = {str(bad).casefold() for bad in sides(self.filter).bad}

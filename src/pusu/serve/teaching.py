@@ -1,10 +1,8 @@
 """The routes that change what a filter knows: lessons and phrase lists."""
 
-from collections.abc import Iterable
-
 from msgspec import UNSET
 
-from pusu.features.items import Label, as_text
+from pusu.features.items import as_text
 from pusu.filter.phrases import Phrases, add_phrases, remove_phrase
 from pusu.filter.queue import NotFoundError, Queue
 from pusu.serve import shapes
@@ -23,7 +21,7 @@ class Teaching:
         lessons = body.as_list()
         taught = self._queue.teach(
             [lesson.text for lesson in lessons],
-            self._as_known(lesson.label for lesson in lessons),
+            [lesson.label for lesson in lessons],
             [None if lesson.id is None else str(lesson.id) for lesson in lessons],
         )
         outcomes = [shapes.Taught(each.id, each.outcome) for each in taught]
@@ -39,7 +37,7 @@ class Teaching:
     def relabel(self, id: shapes.Name, body: shapes.NewLabel) -> shapes.Lesson:
         """Move a lesson to another label. If it came from the queue, the site is told."""
         with self._filter.ledger.writing():
-            self._queue.teach([self._lesson(id).item], self._as_known([body.label]), [id])
+            self._queue.teach([self._lesson(id).item], [body.label], [id])
             return _shown(self._lesson(id))
 
     @endpoint("DELETE", "/v1/lessons/{id}", Role.MODERATOR, 503)
@@ -69,11 +67,6 @@ class Teaching:
             if not remove_phrase(db, number):
                 raise NotFoundError("no phrase has this number")
         return self.phrases()
-
-    def _as_known(self, labels: Iterable[Label]) -> list[Label]:
-        """A label that came from a CSV file as "1" is the one that JSON gives as 1."""
-        known = {str(label): label for label in self._filter.summary().labels}
-        return [known.setdefault(str(label), label) for label in labels]
 
     def _lesson(self, id: str) -> Lesson:
         lesson = self._filter.lesson(id)
