@@ -266,3 +266,10 @@ def test_every_command_has_a_help_page_with_examples():
     for name in COMMANDS:
         page = parser_for(name, importlib.import_module(f"pusu.cli.{name}")).format_help()
         assert f"pusu {name} " in page.lower().partition("examples:")[2]
+
+
+def test_a_text_given_to_predict_and_a_file_given_to_explain_each_get_a_hint(model):
+    assert "pipe it in" in run("predict", "-m", model, "you idiot", status=1).err
+    assert "pipe it in" not in run("predict", "-m", model, "new posts.csv", status=1).err
+    assert "--file" in run("explain", "-m", model, write("post.txt", "you idiot")).err
+    assert not run("explain", "-m", model, "thanks " * 100).err

@@ -12,11 +12,12 @@ examples:
 
 import argparse
 import itertools
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pusu.cli import arguments
-from pusu.cli.output import print_json, safe_lines, wants_colour
+from pusu.cli.output import note, print_json, safe_lines, wants_colour
 from pusu.errors import InputError, OptionError
 from pusu.features.items import TEXT_FIELD, Item
 
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
         raise OptionError("give either a text or --file, not both")
     model = open_model(args.model)
     explanation = model.explain(_typed(words, model) if words else _from_file(args, model))
+    if len(words) == 1 and os.path.isfile(words[0]):  # noqa: PTH113 (Path's raises on long names)
+        note(f"Note: this explains the words '{words[0]}'. For the file of that name, put --file before it.")
     if args.json:
         print_json(explanation.to_dict(limit=args.top))
         return

@@ -11,12 +11,14 @@ examples:
 
 import argparse
 import os
+import re
 import sys
 
 from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import note, progress
-from pusu.errors import OptionError
+from pusu.errors import InputError, OptionError
+from pusu.sources.addressing import parse_source
 from pusu.sources.example import Example
 
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
@@ -42,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
     format = args.format or _format_of(output)
     arguments.check_output(output, [*sources, args.model])
     model = open_model(args.model)
+    _check_not_texts(sources)
     reading = arguments.reading_from(args, sources, labelled=False, model=model)
     if "-" in sources and os.isatty(0):
         note("Type a text and press Enter. End with Ctrl-D.")
@@ -74,6 +77,17 @@ def run(args: argparse.Namespace) -> None:
         note(line)
     if output:
         note(f"Wrote {reading.summary.examples:,} verdicts to {output}.")
+
+
+def _check_not_texts(sources: list[str]) -> None:
+    """`explain` takes a text as its argument, so people give one to `predict` too."""
+    for name in sources:
+        try:
+            parse_source(name).check()
+        except InputError as error:
+            if "/" in name or re.search(r"\.\w+$", name):
+                raise
+            raise InputError(f"{error}. To label a text, pipe it in, or use `pusu explain`") from None
 
 
 def _format_of(output: str | None) -> str:
