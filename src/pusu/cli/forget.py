@@ -109,7 +109,7 @@ def _held_by(taught: Filter, args: argparse.Namespace, sources: list[str]) -> li
     found = taught.ids_of(progress(reading, "reading", reading.share_read))
     ids = [id for group in found for id in group]
     if unknown := found.count([]):
-        note(f"{unknown:,} of the {len(found):,} read are not among the filter's lessons.")
+        note(f"Not among the filter's lessons: {unknown:,} of the {len(found):,} read.")
     for source in sources:
         if earlier := set(taught.ids_from(source)).difference(ids):
             note(f"{len(earlier):,} lessons came from {source} but are no longer in it; see --learned-from.")

@@ -33,6 +33,6 @@ def show(result: "Result", args: argparse.Namespace) -> None:
     else:
         print(result.text(notes=False), flush=True)
     for note in result.notes:
-        output.note(f"warning: {note}")
+        output.note(f"Note: {note}")
     if args.report:
-        output.note(f"Wrote {args.report}")
+        output.note(f"Wrote {args.report}.")
