@@ -273,3 +273,8 @@ def test_a_text_given_to_predict_and_a_file_given_to_explain_each_get_a_hint(mod
     assert "pipe it in" not in run("predict", "-m", model, "new posts.csv", status=1).err
     assert "--file" in run("explain", "-m", model, write("post.txt", "you idiot")).err
     assert not run("explain", "-m", model, "thanks " * 100).err
+
+
+def test_predict_takes_json_as_the_other_commands_do(model):
+    answer = json.loads(run("predict", "-m", model, "--json", stdin="you idiot").out)
+    assert [answer] == verdicts("-m", model, stdin="you idiot")

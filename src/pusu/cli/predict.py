@@ -31,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=["table", "csv", "jsonl"], help="default: by the output's name, or table"
     )
+    parser.add_argument(
+        "--json", action="store_const", const="jsonl", dest="format", help="the same as --format jsonl"
+    )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
     arguments.add_sources(parser, required=False, columns=False)
 
