@@ -182,3 +182,13 @@ def test_another_web_site_in_the_same_browser_can_neither_read_nor_write(page, s
         assert page.evaluate(script, [f"{server.url}/v1/{path}", options]) == ""
     assert forum.lesson("x") is None
     assert "frame-ancestors 'none'" in server.client.get("/").headers["Content-Security-Policy"]
+
+
+def test_a_comment_with_no_text_says_so_and_can_be_decided(page, server):
+    post(server, "")
+    sign_in(page, server)
+    shown = page.locator("#queue-view .text")
+    assert "no text" in shown.evaluate("text => getComputedStyle(text, '::before').content")
+    page.keyboard.type("a")
+    expect(page.locator("#lessons-count")).to_have_text("301")
+    assert decisions(server) == {0: "pass"}
