@@ -106,7 +106,7 @@ def print_predict(folder: Path) -> None:
     ]
     print_table(["on imdb, against fastText on prepared text", *HEADER], rows)
     rows = []
-    for most in (None, 280_000, 85_000):
+    for most in (None, 200_000, 50_000):
         pruned = model if most is None else model.prune(max_features=most)
         pruned.save(folder / "size.pusu")
         size = (folder / "size.pusu").stat().st_size / 1e6

@@ -138,7 +138,7 @@ def tokens(typed, undisguise, punctuation=True):
     return found
 
 
-def features(text, undisguise=True):
+def features(text, undisguise=True, each_word_once=False):
     """A Counter of (family, feature), as the default method has them."""
     found = tokens(text, undisguise)
     counted = Counter(("token", spelling) for spelling, _ in found)
@@ -157,7 +157,7 @@ def features(text, undisguise=True):
     for at in range(len(chain) - 2):
         if all(name == "character" and char < "\U00020000" for char, name in chain[at : at + 3]):
             counted["triple", "".join(char for char, _ in chain[at : at + 3])] += 1
-    for spelling, name in found:
+    for spelling, name in dict.fromkeys(found) if each_word_once else found:
         if name in ("word", "number") and len(spelling) > 2:
             pieces = (f"{EDGE}{spelling}{EDGE}"[at : at + 4] for at in range(len(spelling) - 1))
             counted.update(("piece", piece) for piece in pieces if max(piece) < "\u2000")
@@ -201,7 +201,9 @@ def forms(row, totals, label):
 def blend_scores(rows, examples, coefficients, text, undisguise=True):
     """Each label's score, given the counts, each label's number of examples, and the tuned coefficients."""
     scores = {label: math.log(n / examples.total()) for label, n in examples.items()}
-    known = [feature for feature in features(text, undisguise) if feature in rows]
+    found = features(text, undisguise, each_word_once=True)
+    scored = Counter({feature: times if feature[0] == "piece" else 1 for feature, times in found.items()})
+    known = [feature for feature in scored.elements() if feature in rows]
     for family, members in groupby(sorted(known, key=lambda feature: feature[0]), lambda feature: feature[0]):
         members = list(members)
         totals = {c: sum(row[c] for (kind, _), row in rows.items() if kind == family) for c in examples}

@@ -49,6 +49,12 @@ def test_there_is_no_action_unless_a_label_is_flagged():
     assert pusu.Classifier(flag="1").fit(texts, [1, 0]).classify("win").action == "review"
 
 
+def test_one_example_of_a_new_bad_label_leaves_balanced_accuracy_high():
+    texts, labels = text_set("sms-spam", "train")
+    model = pusu.Classifier(flag=["spam", "abuse"]).fit([*texts, "you idiot"], [*labels, "abuse"])
+    assert model.summary().balanced_accuracy > 0.95
+
+
 def test_several_flagged_labels_are_added_up():
     model = pusu.Classifier(flag=["ad", "abuse"]).fit(
         ["buy now", "you idiot", "nice post"], ["ad", "abuse", "ok"]

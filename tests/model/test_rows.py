@@ -37,6 +37,13 @@ def test_the_accounts_example(capsys, monkeypatch):
     assert "posts_per_day 0.05 to 0.2: 5 times as likely for real" in printed
 
 
+def test_rows_that_repeat_by_chance_give_a_true_expected_accuracy():
+    rows, kinds = runpy.run_path(str(ROOT / "examples/accounts.py"))["accounts"]()
+    model = pusu.Classifier().fit(rows, kinds)
+    low, high = model.summary().accuracy_interval
+    assert low < model.score(rows, kinds) < high < low + 0.02
+
+
 def test_the_gaussian_example():
     with shared("textbook/people.csv").open() as lines:
         rows = list(csv.DictReader(lines))
