@@ -2,15 +2,12 @@
 
 from libc.string cimport memset
 
-from pusu.features._memory cimport Buffer, bits_for, prefetch, reserve, scatter, u32, u64
+from pusu.features._memory cimport Buffer, bits_for, reserve, scatter, u32, u64
 
 cdef struct Sieve:
     Buffer seen  # u64
     Buffer seen_at  # u32: where each member of the set is among the keys that are kept
     u64 salt
-    # A table of 16-byte slots in which the keys will be looked up, so that they can be fetched meanwhile.
-    const char* upcoming
-    int upcoming_bits
 
 
 cdef inline Py_ssize_t sift(Sieve* sieve, u64* keys, size_t count, u32* firsts, u32* times) except -1 nogil:
@@ -24,15 +21,11 @@ cdef inline Py_ssize_t sift(Sieve* sieve, u64* keys, size_t count, u32* firsts, 
     reserve(&sieve.seen_at, sizeof(u32) << bits if times != NULL else 0)
     cdef u64* seen = <u64*>memset(sieve.seen.data, 0, sizeof(u64) << bits)
     cdef u32* seen_at = <u32*>sieve.seen_at.data
-    cdef const char* upcoming = sieve.upcoming if sieve.upcoming != NULL else <char*>seen
-    cdef int upcoming_shift = 64 - max(sieve.upcoming_bits, 1)
-    cdef u64 key, hashed, salt = sieve.salt
+    cdef u64 key, salt = sieve.salt
     cdef bint new
     for i in range(count):
         key = keys[i]
-        hashed = scatter(key ^ salt)
-        prefetch(upcoming + 16 * (hashed >> upcoming_shift))
-        at = hashed >> (64 - bits)
+        at = scatter(key ^ salt) >> (64 - bits)
         while min(seen[at], seen[at] ^ key):  # one test for "neither empty nor this key"
             at = (at + 1) & mask
         new = seen[at] == 0

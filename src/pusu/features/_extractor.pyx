@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from pusu.features._batch cimport NOTHING, NUMBER, STRING, Cell, Column
-from pusu.features._characters cimport CHARACTER, CODE, DIGIT, LETTER, SCRIPT_COUNT, Text
+from pusu.features._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COUNT, Text
 from pusu.features._distinct cimport sift
 from pusu.features._memory cimport address, reserve, stir
 from pusu.features._respacing cimport respace
@@ -20,7 +20,6 @@ import numpy as np
 
 cdef enum:
     UNKNOWN = (1 << 26) - 1  # the id of every word that is not in the list
-    EDGE = 1  # stands for either end of a word in a piece, and of a text in a pair
     SPINS = 200  # the lock on new words is held for nanoseconds, and sleeping on it costs microseconds
 
 
@@ -55,6 +54,7 @@ cdef class Extractor:
         free(self.times.data)
         free(self.spans.data)
         free(self.runs.data)
+        free(self.pieced.data)
 
     def locate(self, Batch batch not None):
         """Every occurrence of a feature in the first item, with repeats: the keys, and their spans."""
@@ -94,7 +94,7 @@ cdef class Extractor:
         cdef const Cell* cell
         cdef const Column* column
         cdef size_t place
-        self.count = self.run_count = self.fingerprint = self.scripts = 0
+        self.count = self.run_count = self.pieced_count = self.fingerprint = self.scripts = 0
         for place in range(batch.width):
             cell, column = batch.cells + item * batch.width + place, batch.columns + place
             if cell.holding == NOTHING:
@@ -190,22 +190,30 @@ cdef Py_ssize_t add_word(NewWords new, const u32* word, const Token* token) exce
 cdef Py_ssize_t add_tokens(Extractor self, u32 family) except -1 nogil:
     """Also lists, in `chosen`, the words whose pieces are to be taken, and returns their number."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef size_t i, start = self.count, count = self.tokenizer.count, words = 0
+    cdef size_t i, start = self.count, count = self.tokenizer.count, words = 0, unknown = 0
     cdef u64* keys = begin(self, count)
     cdef Span* spans = <Span*>self.spans.data + start
     cdef u32* chosen = <u32*>self.chosen.data
     for i in range(count):
         keys[i], spans[i] = <u64>family << FAMILY_SHIFT | tokens[i].id, Span(i, i)
     finish(self, family, count)
-    # Each word once is enough for a set, but unknown words all have one id.
-    cdef bint every = self.bag or self.locating
-    for i in range(count):
-        chosen[words] = i
-        words += (every | (tokens[i].id == UNKNOWN)) & has_pieces(tokens + i)
-    for i in (<u32*>self.firsts.data)[:0 if every else self.count - start]:
+    if self.bag or self.locating:
+        for i in range(count):
+            chosen[words] = i
+            words += has_pieces(tokens + i)
+        return words
+    for i in (<u32*>self.firsts.data)[:self.count - start]:
         chosen[words] = i
         words += (tokens[i].id != UNKNOWN) & has_pieces(tokens + i)
-    return words
+    # Unknown words all have one id, so they are told apart by their signatures.
+    keys = begin(self, count)
+    for i in range(count):
+        keys[unknown], chosen[words + unknown] = tokens[i].signature, i
+        unknown += (tokens[i].id == UNKNOWN) & has_pieces(tokens + i)
+    unknown = sift(&self.sieve, keys, unknown, <u32*>self.firsts.data, NULL)
+    for i in range(unknown):
+        chosen[words + i] = chosen[words + (<u32*>self.firsts.data)[i]]
+    return words + unknown
 
 
 cdef inline bint has_pieces(const Token* token) noexcept nogil:
@@ -242,29 +250,25 @@ cdef int add_triples(Extractor self, u32 family) except -1 nogil:
 
 
 cdef int add_pieces(Extractor self, u32 family, size_t words) except -1 nogil:
-    """Four characters at a time of each chosen word and its two ends. Alphabets all lie below U+2000."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef const u32* word
-    cdef size_t i, j, run, count = 0, located = 0
-    cdef u64 window, code, prefix = <u64>family << FAMILY_SHIFT, mask = (1ULL << FAMILY_SHIFT) - 1
+    cdef size_t i, j, found, count = 0, first_word = self.pieced_count
+    cdef bint per_word = self.pieces != ONCE_PER_TEXT and not (self.bag or self.locating)
+    reserve(&self.pieced, (first_word + words) * sizeof(u32))
     for i in (<u32*>self.chosen.data)[:words]:
         count += tokens[i].length
     cdef u64* keys = begin(self, count)
-    cdef Span* spans = <Span*>self.spans.data + self.count
     count = 0
     for i in (<u32*>self.chosen.data)[:words]:
-        word, window, run = <u32*>self.tokenizer.folded.data + tokens[i].first, EDGE, 1
-        for j in range(tokens[i].length):
-            code = word[j] & CODE
-            window = window << 13 | code & 0x1FFF
-            run = (run + 1) * (code - (EDGE + 1) < 0x2000 - (EDGE + 1))
-            keys[count] = prefix | window & mask
-            count += run >= 4
-        keys[count] = prefix | (window << 13 | EDGE) & mask
-        count += run >= 3
-        while self.locating and located < count:
-            spans[located] = Span(i, i)
-            located += 1
+        if per_word and self.pieces == AS_WORDS and tokens[i].id != UNKNOWN:
+            (<u32*>self.pieced.data)[self.pieced_count] = tokens[i].id - FIRST_WORD
+            self.pieced_count += 1
+            continue
+        found = pieces_of(<u32*>self.tokenizer.folded.data + tokens[i].first, tokens[i].length, family, keys + count)
+        for j in range(found if self.locating else 0):
+            (<Span*>self.spans.data)[self.count + count + j] = Span(i, i)
+        count += found
+    if per_word:
+        return add_run(self, Run(family, self.count, self.count + count, first_word, self.pieced_count, True))
     return finish(self, family, count)
 
 
@@ -286,9 +290,13 @@ cdef int finish(Extractor self, u32 family, size_t count) except -1 nogil:
         count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, <u32*>self.times.data + self.count)
     elif not self.locating:  # a call of its own, so that the compiler drops the counting from its loop
         count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, NULL)
-    if count:
+    return add_run(self, Run(family, self.count, self.count + count, 0, 0, False))
+
+
+cdef inline int add_run(Extractor self, Run run) except -1 nogil:
+    if run.stop > run.start or run.word_stop > run.first_word:
         reserve(&self.runs, (self.run_count + 1) * sizeof(Run))
-        (<Run*>self.runs.data)[self.run_count] = Run(family, self.count, self.count + count)
+        (<Run*>self.runs.data)[self.run_count] = run
         self.run_count += 1
-        self.count += count
+        self.count = run.stop
     return 0

@@ -19,7 +19,7 @@ cdef enum:
 
 KIND_NAMES = {
     LETTER: "word", DIGIT: "number", CHARACTER: "character", EMOJI: "emoji", HOST: "host",
-    PUNCTUATION: "punctuation", FILLER: "punctuation",
+    PUNCTUATION: "punctuation",
 }
 
 
@@ -55,8 +55,8 @@ cdef class Tokenizer:
             while han and i + run < self.count and touches(tokens + i, run) and tokens[i + run].script == HAN:
                 run += 1
             spelling = spelled(folded + tokens[i].first, tokens[i].length + run - 1)
-            kind = "han" if han else KIND_NAMES[tokens[i].kind]
-            found.append((spelling, kind, tokens[i].start, tokens[i + run - 1].stop))
+            kind = kind_of(folded[tokens[i].first]) if tokens[i].kind == FILLER else tokens[i].kind
+            found.append((spelling, "han" if han else KIND_NAMES[kind], tokens[i].start, tokens[i + run - 1].stop))
             i += run
         return found
 

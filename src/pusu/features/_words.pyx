@@ -51,7 +51,7 @@ cdef class Words:
         return True
 
     cdef int grow(self, size_t count) except -1 nogil:
-        cdef int bits = bits_for(2 * count)
+        cdef int bits = bits_for(count + count // 2)
         if bits <= self.bits:
             return 0
         cdef WordSlot* old = self.slots
@@ -72,7 +72,7 @@ cdef class Words:
         cdef size_t i, start = (<size_t*>self.starts.data)[self.count]
         reserve(&self.codes, (start + length) * sizeof(u32))
         reserve(&self.starts, (self.count + 2) * sizeof(size_t))
-        if 2 * (self.count + 1) > <size_t>1 << self.bits:
+        if 3 * (self.count + 1) > <size_t>2 << self.bits:
             self.grow(self.count + 1)
         for i in range(length):
             (<u32*>self.codes.data)[start + i] = word[i] & CODE

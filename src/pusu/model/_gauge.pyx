@@ -5,7 +5,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from pusu.features._batch cimport Batch
-from pusu.features._extractor cimport Run
+from pusu.features._extractor cimport ONCE_PER_WORD, Run
 from pusu.features._memory cimport address, i64, prefetch, u32, zeroed
 from pusu.model._forms cimport BY_COUNT, FORMS, Shape, count_scale, forms, spread_of, spread_scale
 from pusu.model._memo cimport Entry, Memo
@@ -49,7 +49,7 @@ cdef class Gauge:
         cdef Run run
         with nogil:
             for item in range(start, stop):
-                self.reader.read(batch, item, own)
+                self.reader.read(batch, item, own, ONCE_PER_WORD)
                 for run in (<Run*>self.reader.extractor.runs.data)[:self.reader.extractor.run_count]:
                     if group[run.family] >= 0:
                         self.measure_family(run, out + group[run.family] * WIDTH, stride)
@@ -83,7 +83,7 @@ cdef class Gauge:
         cdef Cell cell
         cdef float values[FORMS]
         cdef float times = self.reader.times(i)
-        cdef size_t form, size = self.reader.unpack(i, family, &row)
+        cdef size_t form, size = self.reader.unpack(self.reader.ref(i), self.reader.times(i), family, &row)
         for cell in self.reader.cells[:size]:
             forms(&row, cell.balanced, values)
             for form in range(FORMS):

@@ -1,7 +1,7 @@
 cimport cython
 
 from pusu.features._batch cimport Batch
-from pusu.features._extractor cimport Extractor, Run
+from pusu.features._extractor cimport Extractor, Pieces, Run
 from pusu.features._memory cimport Buffer, i64, u32, u64
 from pusu.model._forms cimport Shape, finish
 from pusu.model._table cimport Count, Table
@@ -24,11 +24,15 @@ cdef class Reader:
     cdef const u64* masked
 
     cdef Buffer refs  # u64, one for each of the extractor's keys
+    cdef Buffer spare
     cdef Cell* cells  # of the feature that was last unpacked
     # The copies of the item that are left out, and their part of the label's total in the current family:
     cdef i64 own_label, own_copies, own_total
 
-    cdef int read(self, Batch batch, size_t item, const i64* left_out) except -1 nogil
+    cdef int read(self, Batch batch, size_t item, const i64* left_out, Pieces pieces) except -1 nogil
+    cdef void look_up(self, const u64* keys, size_t count, u64* refs) noexcept nogil
+    cdef Py_ssize_t read_pieces(self, u32 word, u32 family) except -1 nogil
+    cdef int begin(self, Run run) except -1 nogil
 
     cdef inline u64 ref(self, size_t i) noexcept nogil:
         return (<u64*>self.refs.data)[i]
@@ -36,22 +40,15 @@ cdef class Reader:
     cdef inline i64 times(self, size_t i) noexcept nogil:
         return (<u32*>self.extractor.times.data)[i] if self.extractor.bag else 1
 
-    cdef inline void begin(self, Run run) noexcept nogil:
-        """Move on to a family."""
-        cdef size_t i
-        self.own_total = 0
-        for i in range(run.start, run.stop if self.own_copies else 0):
-            self.own_total += self.own_copies * self.times(i) * (self.ref(i) != 0)
-
-    cdef inline size_t unpack(self, size_t i, u32 family, Shape* row) noexcept nogil:
-        """Fill `cells` and `row` for feature i, and return the number of cells: 0 if it is not known."""
+    cdef inline size_t unpack(self, u64 ref, i64 times, u32 family, Shape* row) noexcept nogil:
+        """Fill `cells` and `row` for a feature, and return the number of cells: 0 if it is not known."""
         cdef Count spare[2]
         cdef const Count* counts
         cdef size_t j, size = 0
-        cdef i64 count, own, total = 0, copies = self.own_copies * self.times(i)
+        cdef i64 count, own, total = 0, copies = self.own_copies * times
         cdef double balanced, summed = 0, squares = 0
         cdef double mean_total = <double>(self.family_totals[family] - self.own_total) / self.classes
-        for j in range(self.table.read(self.ref(i), spare, &counts)):
+        for j in range(self.table.read(ref, spare, &counts)):
             own = counts[j].label == self.own_label
             count = max(<i64>counts[j].count - own * copies, 0)
             balanced = count * mean_total / max(

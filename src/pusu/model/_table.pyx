@@ -28,8 +28,7 @@ cdef class Table:
     """
 
     def __cinit__(self, u64 salt):
-        """With the salt of the model's words, a key's hash can be worked out once for all its uses."""
-        self.salt = salt
+        self.salt = salt  # random, so that nobody can write features that collide
         self.grow()
 
     def __dealloc__(self):
@@ -102,11 +101,13 @@ cdef class Table:
 
     cdef void look_up(self, const u64* keys, size_t count, u64* refs) noexcept nogil:
         cdef size_t i
+        cdef const Slot* slot
+        for i in range(min(count, <size_t>AHEAD)):
+            prefetch(self.home(keys[i]))
         for i in range(count):
-            refs[i] = self.slot(keys[i]).ref
-        for i in range(count if self.stored.count else 0):
-            if self.slot(keys[i]).key == 0:
-                refs[i] = search(self, keys[i])
+            prefetch(self.home(keys[min(i + AHEAD, count - 1)]))
+            slot = self.slot(keys[i])
+            refs[i] = search(self, keys[i]) if self.stored.count and slot.key == 0 else slot.ref
 
     cdef int change(self, Slot* slot, u64 key, u32 label, i64 by, i64* sizes) except -1 nogil:
         """Add to one count, in a shard that is not full, and keep `sizes`, the features per family, true."""
@@ -127,11 +128,9 @@ cdef class Table:
         refs = np.empty(len(keys), np.uint64)
         cdef const u64* key = <u64*>address(keys, 8)
         cdef u64* ref = <u64*>address(refs, 8)
-        cdef size_t i, count = len(keys)
+        cdef size_t count = len(keys)
         with nogil:
-            for i in range(count):
-                prefetch(self.home(key[min(i + AHEAD, count - 1)]))
-                self.look_up(key + i, 1, ref + i)
+            self.look_up(key, count, ref)
         return refs
 
     def entries(self):

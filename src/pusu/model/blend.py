@@ -136,12 +136,15 @@ class Blend(Scorer):
         with self._weighers(1, encoded.batch.length) as (weigher,):
             keys, parts, occurrences = weigher.break_down(encoded.batch, self.own_copies(left_out))
         known = ~np.isnan(parts).any(axis=1)
+        distinct, places = np.unique(keys[known], return_inverse=True)  # two words can share a piece
+        weights = np.zeros((len(distinct), parts.shape[1]))
+        np.add.at(weights, places, parts[known])
         gaussians = {
             name: evidence[0] for name, evidence in self._gaussian_evidence(encoded, left_out).items()
         }
         return Breakdown(
-            keys[known],
-            parts[known],
+            distinct,
+            weights,
             gaussians,
             self.terms.bias if known.any() else self.log_prior,
             occurrences,

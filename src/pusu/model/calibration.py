@@ -74,25 +74,30 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
     if scores is None:
         scores = scorer_for(counts, options, coefficients).score(trial.encoded, threads, trial.left_out).joint
 
-    right = (scores.argmax(1) == trial.truth) * frequency
-    present = np.unique(trial.truth)
-    thresholds = Thresholds(flagged)
+    guesses, thresholds = scores.argmax(1), Thresholds(flagged)
+    sides = np.arange(len(labels))  # what balanced accuracy tells apart: the labels, or else good from bad
     if 0 < len(flagged) < len(labels):
         is_flagged = np.array([label in flagged for label in labels])
-        odds, bad = flagged_log_odds(scores, is_flagged), is_flagged[trial.truth]
+        odds, bad, sides = (
+            flagged_log_odds(scores, is_flagged),
+            is_flagged[trial.truth],
+            is_flagged.astype(int),
+        )
         thresholds = Thresholds(
             flagged,
             block_threshold(odds[~bad], frequency[~bad], int(bad.sum()), options.max_false_positives),
             review_threshold(odds[bad], frequency[bad], options.max_missed),
         )
+    side = sides[trial.truth]
+    hits, sizes = np.bincount(side, frequency * (sides[guesses] == side)), np.bincount(side, frequency)
     return Calibration(
         coefficients,
         thresholds,
-        accuracy=float(right.sum() / frequency.sum()),
-        balanced_accuracy=float(
-            np.mean(np.bincount(trial.truth, right)[present] / np.bincount(trial.truth, frequency)[present])
+        accuracy=float(np.average(guesses == trial.truth, weights=frequency)),
+        balanced_accuracy=float(np.mean(hits[sizes > 0] / sizes[sizes > 0])),
+        tested=float(
+            min(frequency.sum() ** 2 / (frequency**2 / trial.importance).sum(), counts.examples.sum())
         ),
-        tested=float(min(frequency.sum() ** 2 / (frequency**2).sum(), counts.examples.sum())),
     )
 
 

@@ -66,7 +66,7 @@ def explain(
             0.0 if against is None or verdict.label is None else by_label[verdict.label] - by_label[against]
         )
         evidence.append(Evidence(name, family.kind, family.field, weight, by_label, places))
-    evidence.sort(key=lambda one: -abs(one.weight))
+    evidence.sort(key=lambda one: (-abs(one.weight), one.feature))
 
     tokens: dict[str, list[Span]] = defaultdict(list)
     unknown: dict[tuple[int, int], str] = {}

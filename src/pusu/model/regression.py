@@ -17,7 +17,7 @@ class Problem(NamedTuple):
     inputs: ndarray  # [classes - 1, examples, weights], float32
     base: ndarray  # [classes, examples]: the scores while all the weights are 0
     truth: ndarray  # each example's class
-    importance: ndarray  # how much each example counts
+    importance: ndarray  # how many examples each one stands for
     expected: ndarray  # the weights' prior mean
     penalty: ndarray  # and their prior precision, a matrix
     floors: ndarray  # the least that each weight may be
@@ -59,7 +59,7 @@ def solve(problem: Problem) -> Solution:
 
 
 def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
-    """Each example's scores had the regression not seen it, to within one Newton step.
+    """Each example's scores had the regression seen one fewer of it, to within one Newton step.
 
     The step is taken twice: an example's label is also in the inputs of every example that shares a feature
     with it, and pulls the weights as far again through those.
@@ -71,11 +71,9 @@ def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
     gradients = np.einsum("ce,cew->ew", residual[1:].astype(np.float32), inputs)
     moves = gradients @ np.linalg.inv(solution.curvature[np.ix_(free, free)]).astype(np.float32)
     # The example's own part of the curvature goes too; this is exact for two classes.
-    leverage = problem.importance * (moves * gradients).sum(1) * right / np.maximum(1 - right, 1e-6)
+    leverage = (moves * gradients).sum(1) * right / np.maximum(1 - right, 1e-6)
     scores = solution.scores.copy()
-    scores[1:] += (
-        2 * np.einsum("cew,ew->ce", inputs, moves) * problem.importance / np.maximum(1 - leverage, 0.1)
-    )
+    scores[1:] += 2 * np.einsum("cew,ew->ce", inputs, moves) / np.maximum(1 - leverage, 0.1)
     return scores
 
 
@@ -89,8 +87,8 @@ def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
     """The inputs' covariance under each example's probabilities, summed over the examples."""
 
     def squared(rows: ndarray, weights: ndarray) -> ndarray:
-        rows *= np.sqrt(weights).astype(np.float32)[:, None]
-        product: ndarray = rows.T @ rows
+        scaled = rows * np.sqrt(weights).astype(np.float32)[:, None]
+        product: ndarray = scaled.T @ scaled
         return product.astype(float)
 
     # Most rivals of most examples are too unlikely to add anything.
@@ -101,8 +99,8 @@ def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
     mean = (p[1:].T.astype(np.float32)[:, None] @ inputs.transpose(1, 0, 2))[:, 0]
     weights = p * importance
     rival, example = np.nonzero(weights[1:] > 1e-5)
-    curvature: ndarray = squared(mean, weights[0])
-    curvature += squared(inputs[rival, example] - mean[example], weights[rival + 1, example])
+    curvature = squared(inputs[rival, example] - mean[example], weights[rival + 1, example])
+    curvature += squared(mean, weights[0])
     return curvature
 
 

@@ -31,7 +31,7 @@ class Summary(NamedTuple):
     columns: dict[str, Any]  # of a model of table rows
     accuracy: float | None  # on examples that were left out
     accuracy_interval: tuple[float, float] | None
-    balanced_accuracy: float | None
+    balanced_accuracy: float | None  # over the labels or, if some are flagged, over good and bad
     flagged: list[Label]
     good_examples: int
     bad_examples: int

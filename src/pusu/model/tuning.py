@@ -73,7 +73,7 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
         floors=np.where([*free[used], *[False] * len(gaussians), *[True] * len(offsets)], -np.inf, 0.0),
     )
     solution = regression.solve(problem)
-    small = len(trial.truth) < HONEST_BELOW
+    small = trial.importance.sum() < HONEST_BELOW
     scores = regression.unseen_scores(problem, solution) if small else solution.scores
 
     by_group[used], rest = np.split(solution.weights, [used.sum()])

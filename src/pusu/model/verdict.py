@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         notes = [percent(self.probability), *["unsure"] * self.unsure, *filter(None, [self.action])]
-        return f"{self.label} ({', '.join(notes)})"
+        return "no label" if self.label is None else f"{self.label} ({', '.join(notes)})"
 
 
 def percent(probability: float) -> str:
