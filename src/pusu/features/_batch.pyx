@@ -38,6 +38,18 @@ cdef class Batch:
         free(self.cells)
         free(self.tokens.data)
 
+    @staticmethod
+    def takes_as_text(list values):
+        """Whether each value is already a str, a list of str, or None."""
+        for value in values:
+            if type(value) is list:
+                for token in <list>value:
+                    if type(token) is not str:
+                        return False
+            elif type(value) is not str and value is not None:
+                return False
+        return True
+
     cdef int hold(self, Cell* cell, object value) except -1:
         if isinstance(value, str):
             cell.holding, cell.text = STRING, inside(<str>value)

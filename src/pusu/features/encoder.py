@@ -114,7 +114,7 @@ class Encoder:
         return columns, gaussians
 
     def _texts(self, field: Field, values: list[Any], first_row: int) -> list[Any]:
-        if set(map(type, values)) != {str}:
+        if not Batch.takes_as_text(values):
             values = _convert(_text, field, values, first_row)
         if self.settings.tokenizer == "words":
             cut = self.cutter().words

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from pusu.features.items import Label
+from pusu.features.items import Document, Label
 from pusu.model.counting import Traits
 from pusu.model.inputs import label_order
 
@@ -155,7 +155,6 @@ def _limit(entries: ndarray, budget: Budget) -> int:
 def _frozen(item: Any) -> Any:
     """A copy that the caller cannot change afterwards."""
     if isinstance(item, dict):
-        item = copy.copy(item)
-        item.update([(name, list(value)) for name, value in item.items() if isinstance(value, list)])
-        return item
+        parts = {name: value[:] if isinstance(value, list) else value for name, value in item.items()}
+        return Document(parts) if isinstance(item, Document) else parts
     return copy.copy(item)
