@@ -62,7 +62,7 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
     flagged = options.flagged(labels)
     if len(labels) < 2:
         return Calibration()
-    budget = KEPT if flagged else _budget(scorer)  # a rate of 0.1% takes thousands of examples to see
+    budget = _budget(scorer, bool(flagged))
     if isinstance(scorer, Blend):
         budget = budget._replace(examples=min(budget.examples, tuning.most_examples(scorer)))
     trial, frequency = _trial(scorer, sample, budget, held_out)
@@ -101,9 +101,14 @@ def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, 
     )
 
 
-def _budget(scorer: Scorer) -> Budget:
-    """More labels, and more families than a text's four, take more examples to tune."""
-    more = (len(scorer.examples) / 2 * max(np.count_nonzero(scorer.counts.sizes) / 4, 1)) ** 0.5
+def _budget(scorer: Scorer, flagged: bool) -> Budget:
+    if (classes := len(scorer.examples)) > tuning.MOST_CLASSES:
+        # A common feature now costs as much as there are labels, and no label has a weight of its own to fit.
+        return Budget(KEPT.examples, KEPT.features * tuning.MOST_CLASSES // classes, per_label=0)
+    if flagged:
+        return KEPT  # a rate of 0.1% takes thousands of examples to see
+    # More labels, and more families than a text's four, take more examples to tune.
+    more = (classes / 2 * max(np.count_nonzero(scorer.counts.sizes) / 4, 1)) ** 0.5
     return Budget(int(FOR_TUNING.examples * more), int(FOR_TUNING.features * more))
 
 

@@ -148,7 +148,7 @@ class Sample:
 
 def _limit(entries: ndarray, budget: Budget) -> int:
     sizes = np.minimum(entries["size"], budget.features // 20)  # one huge text must not empty the sample
-    room = max(3, min(budget.examples, int(np.searchsorted(np.cumsum(sizes), budget.features, "right"))))
+    room = min(budget.examples, max(3, int(np.searchsorted(np.cumsum(sizes), budget.features, "right"))))
     return NO_LIMIT if room >= len(entries) else max(int(entries["fingerprint"][room]) - 1, 0)
 
 

@@ -62,7 +62,8 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
     )
     # The regression sees the labels in the sample's own shares, and the priors are put right afterwards:
     # weighting a rare label down to its true share would leave nothing to learn it from.
-    log_shares_seen = np.log(np.bincount(trial.truth, trial.importance, len(labels)) + 1e-3)
+    seen = np.bincount(trial.truth, trial.importance, len(labels)) if every_class else blend.examples
+    log_shares_seen = np.log(seen + 1e-3)
     problem = regression.Problem(
         inputs=inputs,
         base=log_shares_seen[rivals],
