@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [--only fit,predict,process,growth]
 
-Times are the best of several runs, on two threads. It takes about six minutes, and needs Linux for memory.
+Times are the best of several runs, on two threads. It takes about eight minutes, and needs Linux for memory.
 """
 
 import argparse
