@@ -57,7 +57,7 @@ def explain(
     found += [(name, Family(field, "number"), weights, []) for field, (_, name, weights) in numbers.items()]
     for field, weights in parts.gaussians.items():
         if weights.any():
-            found.append((f"{field} {encoded.gaussians[field][0]:g}", Family(field, "number"), weights, []))
+            found.append((f"{field} = {encoded.gaussians[field][0]:g}", Family(field, "number"), weights, []))
 
     evidence = []
     for name, family, weights, places in found:

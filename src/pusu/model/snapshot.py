@@ -4,7 +4,7 @@ This is what a model file holds, and what merging, pruning and Spark work on.
 """
 
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray
@@ -33,10 +33,6 @@ class Snapshot:
     starts: ndarray  # where each row starts in `cells`, and where the last one ends
     cells: ndarray  # [cells, 2]: label and count
     least_count: int  # 0, or, once pruned, the total count under which features were dropped
-
-    def words(self) -> list[str]:
-        edges = accumulate(self.lengths.tolist(), initial=0)
-        return [self.spellings[start:stop] for start, stop in pairwise(edges)]
 
     def family_edges(self) -> ndarray:
         """Where each family starts in `keys`, and where the last one ends."""
