@@ -2,11 +2,14 @@ import base64
 import email
 import json
 import quopri
+import re
 
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from mails import garbled_mails, mail, multipart, with_attachment
 
+from pusu.sources._fields import fields_in
 from pusu.sources.mail import MAX_TEXT_LENGTH, fingerprint, parse_mail
 from pusu.sources.mail_body import MAX_DEPTH, MAX_PARTS, read_body
 from pusu.sources.mail_headers import split_message
@@ -223,6 +226,15 @@ def test_any_bytes_give_a_document_that_can_be_stored(raw):
     document = parse_mail(raw)
     assert json.loads(json.dumps(document, ensure_ascii=False).encode()) == document
     assert len(fingerprint(raw)) == 32
+
+
+@given(st.lists(st.sampled_from([b"To", b"X-y", b":", b" ", b"\t", b"\n", b"\0", b"\xe9", b"\x7f", b"~"])))
+def test_the_compiled_scan_finds_the_fields_that_the_grammar_does(pieces):
+    block, expected = b"".join(pieces), {}
+    grammar = r"\n([!-9;-~]+)[ \t]*:[ \t]*(.*(?:\n[ \t].*)*)"
+    for name, value in re.findall(grammar, "\n" + block.decode("latin-1")):
+        expected.setdefault(name.lower(), []).append(value)
+    assert fields_in(block) == expected
 
 
 def test_real_mail_gives_the_plain_text_that_the_standard_library_finds(unpacked):

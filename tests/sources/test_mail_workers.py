@@ -27,24 +27,28 @@ def script(text, *arguments):
 
 def test_results_come_in_order_from_several_processes():
     assert script(
-        "found = list(in_parallel(lambda n: (n * n, os.getpid()), range(BATCH_JOBS + 1)))\n"
+        "import time\n"
+        "work = lambda n: time.sleep(0.0005) or (n * n, os.getpid())\n"
+        "found = list(in_parallel(work, range(BATCH_JOBS + 1)))\n"
         "assert [(n, square) for n, (square, _) in found] == [(n, n * n) for n in range(BATCH_JOBS + 1)]\n"
         "print(len({process for _, (_, process) in found}))"
     ) == ["3"]
 
 
-def test_the_share_of_a_worker_that_dies_is_done_again():
+def test_the_work_of_a_worker_that_dies_is_done_again():
     assert script(
+        "import time\n"
         "parent = os.getpid()\n"
-        "work = lambda n: n if os.getpid() == parent else os.kill(os.getpid(), 9)\n"
+        "work = lambda n: time.sleep(0.0005) or (n if os.getpid() == parent else os.kill(os.getpid(), 9))\n"
         "print(sum(n for _, n in in_parallel(work, range(1000))))"
     ) == ["499500"]
 
 
-@pytest.mark.parametrize("failing", [0, 1], ids=["here", "in a worker"])
+@pytest.mark.parametrize("failing", [0, 20, 999])
 def test_an_error_is_raised_once_and_leaves_no_process(failing):
     assert script(
-        f"try: list(in_parallel(lambda n: 1 / (n - {failing}), range(1000)))\n"
+        "import time\n"
+        f"try: list(in_parallel(lambda n: time.sleep(0.0005) or 1 / (n - {failing}), range(1000)))\n"
         "except ZeroDivisionError: print('raised')\n"
         "try: os.wait()\n"
         "except ChildProcessError: print('alone')"

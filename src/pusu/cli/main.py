@@ -35,14 +35,16 @@ COMMANDS = {
 }
 FAILURE, WRONG_USAGE = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
-_ALLOCATIONS_PER_COLLECTION = 50_000  # at the usual 700, imports alone set off dozens of collections
+# At the usual 700, imports alone set off dozens of collections. A server's must be short, as verdicts wait.
+_ALLOCATIONS_PER_COLLECTION, _IN_A_SERVER = 1_000_000, 50_000
 
 
 def main() -> int:
     words = sys.argv[1:]
     if words[:1] in (["predict"], ["explain"], ["filter"]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that no verdict uses
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or an idle pool spins on the cores that we need
+    gc.set_threshold(_IN_A_SERVER if words[:1] == ["serve"] else _ALLOCATIONS_PER_COLLECTION)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe would otherwise have no Chinese
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -63,7 +63,6 @@ def _document(headers: Headers, content: bytes) -> Document:
 def _fingerprint(headers: Headers, content: bytes) -> str:
     # Stored filters hold these digests: a change here makes every old lesson a stranger.
     fields = [first(headers, name) for name in _IDENTITY] + [_subject(headers, "cp1252")]
-    digest = hashlib.sha256("\n".join("".join(value.split()) for value in fields).encode())
-    lines = b"\n" + content.replace(b"\r", b"").rstrip()
-    digest.update(_QUOTED_FROM.sub(b"\nFrom ", lines) if b">From " in lines else lines)
+    digest = hashlib.sha256("\n".join(["".join(value.split()) for value in fields]).encode())
+    digest.update(_QUOTED_FROM.sub(b"\nFrom ", b"\n" + content.replace(b"\r", b"").rstrip()))
     return digest.hexdigest()[:32]

@@ -8,6 +8,7 @@ Document, and the model weighs each part on its own: one part for all headers ha
 import functools
 import itertools
 import re
+import string
 
 from pusu.sources.mail_body import Body
 from pusu.sources.mail_headers import MAX_FIELD_LENGTH, Headers, first
@@ -33,6 +34,7 @@ _TELLING_FIELDS = frozenset(
         *("thread-index", "x-originating-ip", "x-sender", "x-accept-language"),
     }
 )
+_HAS_FIELD = {name: f"has:{name}" for name in _TELLING_FIELDS}
 _ADDRESS = re.compile(r"(?<![\w.+=#-])([\w.+=#-]*+)@([\w.-]++)")
 _WORD = re.compile(r"[^\W\d_]{2,30}")
 _NAME_PIECE = re.compile(r"\.\w+$|[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+")  # extension, Han character or word
@@ -45,7 +47,7 @@ _PUBLIC_IPV6 = re.compile(r"[\[(](?:ipv6:)?([23][0-9a-f]{3}:)([0-9a-f]{1,4}:)")
 _HOST = re.compile(r"(?<![\w.-])(?:[a-z0-9-]++\.)++[a-z]{2,}+(?![\w-])")
 _NUMBERED_HOST = re.compile(r"\d[-.]\d++[-.]\d")
 _LINK_HOST = re.compile(r"://(?:[^\s/@?#\\]*+@)?([\w.%-]{1,253})")
-_DIGITS = str.maketrans("", "", "0123456789")
+_CHARACTER_CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 52 + "9" * 10)
 
 _remembered = functools.lru_cache(maxsize=4096)  # the same hosts, senders and programs come again and again
 
@@ -62,25 +64,19 @@ def sender_tokens(headers: Headers, body: Body) -> list[str]:
 
 def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
     """The habits of the program that wrote the mail, which outlast a spammer's addresses and topics."""
-    author, recipients = first(headers, "from"), first(headers, "to")
+    author = first(headers, "from")
     mailbox, host = _address(author)
     id_start, _, id_host = first(headers, "message-id").strip("<> \t\n").partition("@")
-    id_pieces = _RUN.split(id_start[:100])  # punctuation and runs, in turns
-    id_runs = id_pieces[1::2]
-    id_pieces[1::2] = ["9" if run.isdigit() else "a" if run.isalpha() else "x" for run in id_runs]
     case = "upper" if subject.isupper() else "title" if subject.istitle() else "other"
     tokens = [
-        *[f"has:{name}" for name in headers if name in _TELLING_FIELDS],
+        *filter(None, map(_HAS_FIELD.get, headers)),
         *_mailer_tokens(first(headers, "x-mailer") or first(headers, "user-agent")),
         *body.forms,
-        *(f"zone:{zone}" for zone in _ZONE.findall(first(headers, "date"))[:1]),
-        "id-shape:" + "".join(id_pieces)[:30],
-        "id-lengths:" + ",".join([str(len(run)) for run in id_runs[:10]]),
+        *[f"zone:{zone}" for zone in _ZONE.findall(first(headers, "date"))[:1]],
+        *_id_tokens(id_start[:100].translate(_CHARACTER_CLASSES)),
         f"id-host-dots:{min(id_host.count('.'), 2)}",
-        "from-shape:" + _shape(author[:200])[:20],
-        "to-shape:" + _shape(recipients[:200])[:12],
-        f"from-digits:{min(len(mailbox) - len(mailbox.translate(_DIGITS)), 3)}",
-        f"recipients:{1 << (recipients + first(headers, 'cc')).count('@').bit_length() >> 1}+",
+        *_author_habits(author),
+        *_recipient_habits(first(headers, "to"), first(headers, "cc")),
         f"subject-case:{case}",
         f"id-is-from-sender:{_site(id_host.lower()) == _site(host)}",
     ]
@@ -93,11 +89,11 @@ def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
 
 def route_tokens(headers: Headers) -> list[str]:
     """The public machines that handed the mail on. The recipient's own hops say nothing about the sender."""
-    clauses = (
-        _FROM_CLAUSE_END.split(line[:MAX_FIELD_LENGTH], 1)[0]
+    hops = [
+        hop
         for line in headers.get("received", ())[:MAX_HOPS]
-    )
-    hops = [hop for hop in map(_hop_tokens, clauses) if hop]
+        if (hop := _hop_tokens(_FROM_CLAUSE_END.split(line[:MAX_FIELD_LENGTH], 1)[0]))
+    ]
     if came_by_list(headers):
         mark = f"via:{_site(list_host(headers))}"
         hops = hops[max((place for place, hop in enumerate(hops) if mark in hop), default=0) + 1 :]
@@ -147,8 +143,27 @@ def _domains(host: str) -> tuple[str, ...]:
 
 
 @_remembered
+def _id_tokens(classes: str) -> tuple[str, str]:
+    """The shape of a Message-ID, given with "a" for every letter and "9" for every digit."""
+    pieces = _RUN.split(classes)  # punctuation and runs, in turns
+    runs = pieces[1::2]
+    pieces[1::2] = ["9" if run.isdigit() else "a" if run.isalpha() else "x" for run in runs]
+    return "id-shape:" + "".join(pieces)[:30], "id-lengths:" + ",".join([str(len(run)) for run in runs[:10]])
+
+
+@_remembered
+def _author_habits(author: str) -> tuple[str, str]:
+    digits = _address(author)[0].translate(_CHARACTER_CLASSES).count("9")
+    return "from-shape:" + _shape(author)[:20], f"from-digits:{min(digits, 3)}"
+
+
+@_remembered
+def _recipient_habits(to: str, cc: str) -> tuple[str, str]:
+    return "to-shape:" + _shape(to)[:12], f"recipients:{1 << (to + cc).count('@').bit_length() >> 1}+"
+
+
 def _shape(addresses: str) -> str:
-    return _NOT_PUNCTUATION.sub("a", addresses)
+    return _NOT_PUNCTUATION.sub("a", addresses[:200])
 
 
 @_remembered

@@ -4,13 +4,14 @@ import codecs
 import re
 from typing import TypeAlias
 
+from pusu.sources._fields import fields_in
+
 MAX_HEADER_BYTES = 256_000
 MAX_FIELD_LENGTH = 2_000
 
 # Lower-case names to their values, in order. Each character stands for one byte, as in Latin-1.
 Headers: TypeAlias = dict[str, list[str]]
 
-_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)")
 _STARTS_WITH_FIELD = re.compile(rb"[!-9;-~]++[ \t]*+:")
 _COMMON_FIELD = re.compile(rb"\n(?:From|Subject|Content-[Tt]ype):")
 _ENVELOPE = re.compile(rb"(?:>?From (?![ \t]*:).*\n)*+")
@@ -45,11 +46,8 @@ def split_message(raw: bytes) -> tuple[Headers, bytes]:
     # Stray text above real fields does not hide them; text with no fields at all is the body.
     if end > start and not (_STARTS_WITH_FIELD.match(raw, start) or _COMMON_FIELD.search(raw, start, end)):
         return {}, raw[start:]
-    block = raw[start : min(end, start + MAX_HEADER_BYTES)].replace(b"\r", b"").decode("latin-1")
-    headers: Headers = {}
-    for name, value in _FIELD.findall("\n" + block):
-        headers.setdefault(name.lower(), []).append(value)
-    return headers, raw[body_start:]
+    block = raw[start : min(end, start + MAX_HEADER_BYTES)].replace(b"\r", b"")
+    return fields_in(block), raw[body_start:]
 
 
 def first(headers: Headers, name: str) -> str:

@@ -13,7 +13,7 @@ MAX_FOOTER_LENGTH = 700
 _LIST_FIELDS = frozenset({"list-id", "list-post", "mailing-list", "x-beenthere"})
 _ADDRESS_FIELDS = ("sender", "errors-to", "mailing-list", "list-post", "return-path")
 _HOST = re.compile(r"@([\w.-]+)")
-_TAG = re.compile(r"^((?:re: )?)\[[\w -]{2,25}\] ", re.IGNORECASE)
+_TAG = re.compile(r"((?:re: )?)\[[\w -]{2,25}\] ", re.IGNORECASE)
 _RULE = re.compile(r"\n(?:-- ?|[-_]{20}.*)\n")
 
 
@@ -29,7 +29,8 @@ def list_host(headers: Headers) -> str:
 
 
 def without_tag(subject: str) -> str:
-    return _TAG.sub(r"\1", subject, count=1)
+    tag = _TAG.match(subject)
+    return tag[1] + subject[tag.end() :] if tag else subject
 
 
 def without_footer(text: str) -> str:

@@ -38,7 +38,9 @@ def detect_codec(data: bytes) -> str:
         return "utf-8"
     import chardetng_py  # Thunderbird's detector; chardet takes as long to load as hundreds of mails
 
-    return codec_for(chardetng_py.detect(data, allow_utf8=True)) or "cp1252"
+    # It reads 10 MB a second, so it is spared the lines that are the same in every charset.
+    telling = b"\n".join([line for line in data.split(b"\n") if not line.isascii()])
+    return codec_for(chardetng_py.detect(telling, allow_utf8=True)) or "cp1252"
 
 
 def decode(data: bytes, codec: str) -> str:

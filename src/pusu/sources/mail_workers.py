@@ -1,11 +1,12 @@
 """Parsing many mails on all cores. The work is Python, so it takes processes rather than threads.
 
 A fresh interpreter takes as long to start as hundreds of mails to parse, so workers are forked, and only
-where that is safe: on Linux, while no other Python thread runs. They only ever save time: the share of one
+where that is safe: on Linux, while no other Python thread runs. They only ever save time: the work of one
 that fails is done again here.
 """
 
 import contextlib
+import io
 import marshal
 import os
 import signal
@@ -13,13 +14,15 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import BinaryIO, TypeVar
+from itertools import chain
+from typing import Any, BinaryIO, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 BATCH_JOBS = 4096
 BATCH_BYTES = 32 << 20
+PART_JOBS = BATCH_JOBS // 256  # that a process takes at a time; a part's number fits in a byte
 FEWEST_JOBS_EACH = 100
 MOST_WORKERS = 8
 
@@ -43,14 +46,31 @@ def _results(work: Callable[[Job], Result], batch: list[Job]) -> Iterable[Result
     count = min(len(batch) // FEWEST_JOBS_EACH, MOST_WORKERS)
     if count < 2 or (count := min(count, _usable_cores())) < 2:
         return map(work, batch)
-    shares = [batch[start::count] for start in range(count)]
-    with contextlib.ExitStack() as stack:
-        pipes: list[BinaryIO | None] = [None] * count  # the first share is this process's own
+    parts = [batch[start : start + PART_JOBS] for start in range(0, len(batch), PART_JOBS)]
+    with _tickets(len(parts)) as tickets, contextlib.ExitStack() as stack:
+
+        def take_parts() -> dict[int, list[Result]]:
+            return {number: list(map(work, parts[number])) for number in tickets}
+
+        pipes = []
         with contextlib.suppress(OSError):  # no more processes are to be had
-            for number in range(1, count):
-                pipes[number] = stack.enter_context(_worker(work, shares[number]))
-        done = [_received(pipe) or list(map(work, share)) for pipe, share in zip(pipes, shares, strict=True)]
-    return [done[place % count][place // count] for place in range(len(batch))]
+            for _ in range(1, count):
+                pipes.append(stack.enter_context(_worker(take_parts)))
+        done = take_parts()
+        for pipe in pipes:
+            with contextlib.suppress(EOFError):
+                done |= marshal.loads(pipe.read())
+    return chain.from_iterable(done.get(number) or map(work, part) for number, part in enumerate(parts))
+
+
+@contextlib.contextmanager
+def _tickets(count: int) -> Iterator[Iterator[int]]:
+    """The numbers below `count`, each of which goes to whichever process asks first."""
+    reader, writer = os.pipe()
+    with io.FileIO(reader) as box:
+        with io.FileIO(writer, "w") as slot:
+            slot.write(bytes(range(count)))
+        yield map(ord, iter(lambda: box.read(1), b""))
 
 
 def _usable_cores() -> int:
@@ -58,7 +78,7 @@ def _usable_cores() -> int:
 
 
 @contextlib.contextmanager
-def _worker(work: Callable[[Job], Result], share: list[Job]) -> Iterator[BinaryIO]:
+def _worker(work: Callable[[], dict[int, Any]]) -> Iterator[BinaryIO]:
     reader, writer = os.pipe()
     with os.fdopen(reader, "rb") as incoming:
         with os.fdopen(writer, "wb") as outgoing, warnings.catch_warnings():
@@ -67,7 +87,7 @@ def _worker(work: Callable[[Job], Result], share: list[Job]) -> Iterator[BinaryI
             if not (process := os.fork()):
                 try:
                     incoming.close()  # or a worker whose parent was killed would wait for ever
-                    outgoing.write(marshal.dumps(list(map(work, share))))
+                    outgoing.write(marshal.dumps(work()))
                     outgoing.close()
                 finally:
                     os._exit(0)
@@ -80,11 +100,3 @@ def _worker(work: Callable[[Job], Result], share: list[Job]) -> Iterator[BinaryI
         finally:
             with contextlib.suppress(ChildProcessError):  # the caller may have SIGCHLD ignored
                 os.waitpid(process, 0)
-
-
-def _received(pipe: BinaryIO | None) -> list[Result]:
-    try:
-        results: list[Result] = marshal.loads(pipe.read()) if pipe else []
-    except EOFError:
-        return []
-    return results
