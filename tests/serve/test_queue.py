@@ -242,3 +242,21 @@ def test_another_spelling_of_a_label_makes_no_second_label(queue):
     with pytest.raises(InputError, match="blank"):
         queue.teach(["hello"], [" "], [None])
     assert queue.filter.counts() == {"abusive": 152, "ok": 150}
+
+
+def test_the_site_misses_no_decision_of_a_filter_that_was_rebuilt(queue, tmp_path):
+    queue.decide(held(queue, 1), "pass")
+    cursor = queue.decisions(0, 10)[-1].cursor
+    with pusu.Filter(tmp_path / "rebuilt", flag="abusive") as forum:
+        rebuilt = Queue(forum)
+        rebuilt.decide(held(rebuilt, 7), "pass")
+        assert told(rebuilt, cursor) == [(7, "pass", "ok")]
+
+
+def test_the_site_misses_no_decision_when_the_clock_is_set_back(queue, monkeypatch):
+    first, second = held(queue, 1), held(queue, 2, "жщы")
+    queue.decide(first, "pass")
+    cursor = queue.decisions(0, 10)[-1].cursor
+    monkeypatch.setattr(time, "time", lambda: 1000.0)
+    queue.decide(second, "pass")
+    assert told(queue, cursor) == [(2, "pass", "ok")]

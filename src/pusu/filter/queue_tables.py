@@ -95,11 +95,15 @@ def count(db: sqlite3.Connection, tray: Tray) -> int:
 
 
 def tell_site(db: sqlite3.Connection, comment: Comment, action: str | None, label: Label | None) -> None:
-    if comment.site_id is not None:
-        db.execute(
-            "REPLACE INTO decisions (id, site_id, action, label, time) VALUES (?, ?, ?, ?, ?)",
-            (comment.id, comment.site_id, action, label, time.time()),
-        )
+    if comment.site_id is None:
+        return
+    # Cursors follow the clock, so that a restored or rebuilt filter goes on from past the site's cursor.
+    now = time.time()
+    (last,) = db.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'decisions'").fetchone()
+    db.execute(
+        "REPLACE INTO decisions (cursor, id, site_id, action, label, time) VALUES (?, ?, ?, ?, ?, ?)",
+        (max((last or 0) + 1, int(now * 1000)), comment.id, comment.site_id, action, label, now),
+    )
 
 
 def erase(db: sqlite3.Connection, ids: Iterable[str], undecided: bool = True) -> int:
