@@ -152,6 +152,7 @@ def test_a_withdrawn_comment_is_erased_but_the_site_cannot_take_a_lesson_away(qu
     held(queue, 2, "ъэю")
     queue.withdraw("2")
     assert (queue.counts().waiting, queue.filter.lesson(2).item) == (0, UNKNOWN)
+    assert not in_files(queue.filter, "ъэю")
 
 
 def test_age_erases_blocks_but_never_what_waits(queue):

@@ -100,6 +100,11 @@ class Filter:
             comments = queue_tables.erase(db, ids, undecided=False) + queue_tables.erase_before(db, time)
             return self._erase(db, ids, comments)
 
+    def erase_comment(self, id: str) -> None:
+        """Erase a comment's text from the review queue and the files, and keep any lesson with its id."""
+        with self.ledger.writing() as db:
+            self._erase(db, [], comments=queue_tables.erase(db, [id]))
+
     def retract(self, id: str) -> bool:
         """Undo a lesson without erasing it, which is quick. For a text that goes back to the review queue."""
         with self.ledger.writing() as db:

@@ -96,10 +96,7 @@ class Queue:
             comment = tables.find(db, "id", id)
             if not comment or comment.decided or comment.site_id is None:
                 raise NotFoundError("no waiting or blocked comment has this id")
-            if self.filter.lesson(id):  # from before an edit, and only a moderator may forget it
-                tables.erase(db, [id])
-            else:
-                self.filter.forget(id)
+            self.filter.erase_comment(id)  # a lesson from before an edit is the moderator's to forget
 
     def upcoming(self, limit: int) -> list[Comment]:
         """What to ask next: waiting comments, oldest first, and then the most informative past ones."""
