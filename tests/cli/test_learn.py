@@ -10,6 +10,7 @@ from filter_support import SECRET, counts, files_holding, lessons, taught
 from support import ROOT, run, shared
 
 import pusu
+from pusu.filter.queue import Queue
 from pusu.sources.example import Example
 
 COMMENTS = ROOT / "examples/comments.csv"
@@ -146,6 +147,18 @@ def test_past_comments_go_to_the_queue_and_teach_nothing(path):
     assert as_json("learn", "-m", path, "--flag", "abusive", "--queue", COMMENTS)["queued"] == 300
     status = as_json("status", "-m", path)
     assert (status["examples"], status["queue"]["past"]) == (0, 300)
+
+
+def test_a_source_takes_its_past_comments_out_of_the_queue_but_not_a_sites(path, tmp_path):
+    past = table(tmp_path / "past.csv", [(SECRET, "ok"), ("me too", "ok")])
+    run("learn", "-m", path, "--flag", "abusive", "--queue", past)
+    with pusu.Filter(path) as forum:
+        Queue(forum).moderate(1, "me too")
+    planned = as_json("forget", "-m", path, past, "--dry-run")
+    assert (planned["forgotten"], planned["comments"]) == (0, 2)
+    assert "2 erased" in run("forget", "-m", path, past).out
+    assert as_json("status", "-m", path)["queue"] == {"waiting": 1, "past": 0, "blocked": 0}
+    assert not files_holding(path)
 
 
 def test_a_source_forgets_what_it_holds_now_and_learned_from_all_it_ever_held(path, tmp_path):

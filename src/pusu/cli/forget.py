@@ -1,6 +1,7 @@
 """Take lessons out of a filter, as if they had never been taught, and erase their text from its folder.
 
 A SOURCE is read as `pusu learn` reads it, and the lessons that it holds are forgotten, whatever their labels.
+So are the past comments that `pusu learn --queue` loaded from it.
 A lesson's id may stand in its place; `pusu export --search TEXT` shows ids.
 
 examples:
@@ -55,21 +56,25 @@ def run(args: argparse.Namespace) -> None:
         raise OptionError("say what to forget: SOURCE, --id and --learned-from, or else --older-than alone")
     taught = Filter(args.model, create=False)
     ids = taught.ids_before(args.older_than) if by_age else _chosen(taught, args)
+    queued = 0 if by_age else sum(taught.lesson(id) is None for id in ids)
     if args.dry_run:
-        forgotten = len(ids)
+        forgotten = len(ids) - queued
     else:
         forgotten = taught.forget_before(args.older_than) if by_age else taught.forget(*ids)
 
     labels = taught.counts()
     if args.json:
         result = {"filter": str(taught.path), "dry_run": args.dry_run, "forgotten": forgotten, "ids": ids}
-        print_json(result | {"examples": sum(labels.values()), "labels": labels})
-    elif args.dry_run:
+        print_json(result | {"comments": queued, "examples": sum(labels.values()), "labels": labels})
+        return
+    if args.dry_run:
         print(safe_lines(f"Filter {taught.path} (dry run: nothing was changed)"))
         print(f"  lessons: {forgotten:,} to forget, of {sum(labels.values()):,}")
     else:
         print(safe_lines(f"Filter {taught.path}"))
         print(safe_lines(f"  lessons: {forgotten:,} forgotten\n  holds:   {describe_counts(labels)}"))
+    if queued:
+        print(f"  queue:   {queued:,} {'to erase' if args.dry_run else 'erased'}")
 
 
 def _chosen(taught: Filter, args: argparse.Namespace) -> list[str]:

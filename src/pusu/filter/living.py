@@ -195,7 +195,7 @@ class Filter:
             return teaching.lesson_id(db, item)
 
     def ids_of(self, examples: Iterable[Example]) -> list[list[str]]:
-        """For each example, the ids of the lessons that hold it, under any label."""
+        """For each example, the ids of the lessons that hold it, under any label, and of its past comment."""
         drafts = teaching.drafts(example._replace(label=0) for example in examples)
         with self.ledger.reading() as db:
             return [teaching.ids_holding(db, draft) for draft in drafts]

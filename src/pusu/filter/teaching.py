@@ -11,7 +11,7 @@ from xxhash import xxh3_128_hexdigest
 
 from pusu.errors import InputError
 from pusu.features.items import Document, Item, Label
-from pusu.filter import records
+from pusu.filter import queue_tables, records
 from pusu.filter.records import Head, Record, storable
 from pusu.model.inputs import label_list
 from pusu.sources.example import Example
@@ -110,12 +110,17 @@ def lesson_id(db: sqlite3.Connection, item: Item) -> str:
 
 
 def ids_holding(db: sqlite3.Connection, draft: Draft) -> list[str]:
-    """The lessons that an example stands for: the one with its id or, if it has none, all with its item."""
+    """The lessons that an example stands for: the one with its id or, if it has none, all with its item.
+
+    A past comment in the queue counts too. A site's comment does not, as its author waits for a decision.
+    """
     record = draft.record
     if draft.named and db.execute("SELECT 1 FROM lessons WHERE id = ?", (record.id,)).fetchone():
         return [record.id]
     twins = db.execute("SELECT id FROM lessons WHERE content = ?", (record.content,))
-    return [id for (id,) in twins if not draft.named or _content(id) == record.content]
+    ids = [id for (id,) in twins if not draft.named or _content(id) == record.content]
+    comment = queue_tables.find(db, "id", record.id)
+    return [*ids, record.id] if comment and comment.tray == "past" and record.id not in ids else ids
 
 
 def checked_id(id: object) -> str:
