@@ -71,6 +71,13 @@ def test_an_explanation_points_into_the_text_by_code_points_and_names_phrases(cl
     assert explanation["verdict"]["action"] == "review"
 
 
+def test_a_text_whose_explanation_would_stall_other_verdicts_is_a_413(client):
+    assert client.post("/v1/explain", json={"text": "好" * 20_000}).status_code == 200
+    for body in ({"text": "好" * 20_001}, {"row": {"text": "好" * 20_001}}):
+        answer = client.post("/v1/explain", json=body)
+        assert (answer.status_code, "20000" in answer.json()["error"]) == (413, True)
+
+
 def test_a_huge_comment_is_shown_and_judged_whole_but_tinted_only_at_its_start(client):
     client.headers.update(MODERATOR)
     client.post("/v1/phrases", json={"list": "review", "phrases": ["refund"]})

@@ -26,7 +26,7 @@ from pusu.errors import InputError, NotFittedError, StorageError
 from pusu.filter.queue import MAX_COMMENT_LENGTH, NoFlagError, NotFoundError, QueueFullError
 from pusu.serve.access import Access, Role
 from pusu.serve.metrics import Metrics
-from pusu.serve.shapes import MAX_BATCH, MAX_BODY, MAX_TEXT_LENGTH
+from pusu.serve.shapes import MAX_BATCH, MAX_BODY, MAX_EXPLAINED_LENGTH, MAX_TEXT_LENGTH
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -43,7 +43,8 @@ _JSON_HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
 ]
-_TOO_LARGE = re.compile(rf"of length <= ({MAX_BATCH}|{MAX_COMMENT_LENGTH}|{MAX_TEXT_LENGTH})\b")
+_SIZE_LIMITS = (MAX_BATCH, MAX_EXPLAINED_LENGTH, MAX_COMMENT_LENGTH, MAX_TEXT_LENGTH)
+_TOO_LARGE = re.compile(rf"of length <= ({'|'.join(map(str, _SIZE_LIMITS))})\b")
 _log = logging.getLogger("pusu.serve")
 
 

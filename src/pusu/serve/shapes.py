@@ -10,7 +10,8 @@ from pusu.filter.queue_tables import Tray
 
 MAX_BODY = 8 * 2**20
 MAX_BATCH = 1000
-MAX_TEXT_LENGTH = 500_000  # to classify; a text that is explained or stored has a comment's limit
+MAX_TEXT_LENGTH = 500_000  # to classify; a text that is stored has a comment's limit
+MAX_EXPLAINED_LENGTH = 20_000  # 100,000 Han characters gave 20 MB of evidence, and stalled other verdicts
 _MAX_INTEGER = 2**53  # what JavaScript holds exactly
 
 Action = Literal["pass", "review", "block"]
@@ -20,6 +21,7 @@ Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]
 NameOrNumber = Name | Annotated[int, Meta(ge=-_MAX_INTEGER, le=_MAX_INTEGER)]
 Text = Annotated[str, Meta(max_length=MAX_COMMENT_LENGTH, examples=["you worthless idiot"])]
 LongText = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH, examples=["you worthless idiot"])]
+ShortText = Annotated[str, Meta(max_length=MAX_EXPLAINED_LENGTH, examples=["you worthless idiot"])]
 Row = dict[str, LongText | int | float | bool | None]
 _BATCH = Meta(max_length=MAX_BATCH)
 
@@ -46,8 +48,8 @@ class ToClassify(OneOf):
 
 
 class ToExplain(OneOf):
-    text: Text | UnsetType = UNSET
-    row: dict[str, Text | int | float | bool | None] | UnsetType = UNSET
+    text: ShortText | UnsetType = UNSET
+    row: dict[str, ShortText | int | float | bool | None] | UnsetType = UNSET
 
 
 class NewComment(Given):
