@@ -1,5 +1,8 @@
 """Write a filter's lessons as JSON Lines, oldest first, with their ids and times. `pusu learn` reads them.
 
+It leaves out the options (such as --flag), the phrase lists and the review queue. For a whole backup, copy
+the folder while nothing uses it, or copy its ledger.sqlite with sqlite3's .backup at any time.
+
 examples:
   pusu export -m inbox -o lessons.jsonl
   pusu export -m forum --search "cheap watches"
@@ -9,6 +12,8 @@ examples:
 import argparse
 import sys
 from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
 from typing import BinaryIO
 
 from pusu.atomic import replacing
@@ -16,6 +21,7 @@ from pusu.cli import arguments
 from pusu.cli.output import json_text, note
 from pusu.filter.place import find_filter
 from pusu.filter.records import mentions
+from pusu.sources.ledger_file import connect_reader, explained
 from pusu.sources.lessons import Lesson, salvaged_lessons, stored_lessons, to_exported
 
 
@@ -41,6 +47,13 @@ def run(args: argparse.Namespace) -> None:
     if to_file or args.salvage:
         done = "Salvaged" if args.salvage else "Wrote"
         note(f"{done} {count:,} lesson{'s' * (count != 1)}" + f" to {args.output}" * to_file)
+    if not (args.search or args.salvage) and _has_phrases(folder):
+        note(f"Note: an export leaves out the phrase lists. To keep them, back up {folder} itself.")
+
+
+def _has_phrases(folder: Path) -> bool:
+    with explained(folder, "read"), closing(connect_reader(folder)) as db:
+        return bool(db.execute("SELECT 1 FROM phrases LIMIT 1").fetchall())
 
 
 def _write(lessons: Iterable[Lesson], stream: BinaryIO) -> int:
