@@ -73,3 +73,17 @@ def test_a_report_never_replaces_its_input(tmp_path, command):
 )
 def test_a_mistake_gets_one_clear_line(arguments, status, message):
     assert message in run(*arguments, status=status).err
+
+
+def test_a_test_set_takes_the_training_sets_spelling_of_the_labels(tmp_path):
+    (tmp_path / "test.csv").write_text("text,label\nThanks for the help,OK\nYou stupid idiot,Abusive\n")
+    result = json.loads(run("evaluate", "--train", COMMENTS, tmp_path / "test.csv", "--json").out)
+    assert (result["accuracy"], list(result["labels"])) == (1, ["abusive", "ok"])
+
+
+def test_a_test_set_takes_the_training_sets_columns(tmp_path):
+    (tmp_path / "train.csv").write_text("age,posts,label\n" + "30,1,real\n31,2,real\n20,90,fake\n" * 50)
+    (tmp_path / "test.csv").write_text("age,posts,label\n,1,real\n,90,fake\n")
+    options = ["--all-columns", "--method", "multinomial", "--json"]
+    done = run("evaluate", "--train", "train.csv", "test.csv", *options, cwd=tmp_path)
+    assert json.loads(done.out)["accuracy"] == 1

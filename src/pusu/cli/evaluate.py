@@ -38,12 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.analysis.evaluate import evaluate
+    from pusu.analysis.evaluate import evaluate, new_classifier
     from pusu.filter.opening import open_model
 
     arguments.check_output(args.report, [*args.sources, *(args.train or []), args.model])
     model = open_model(args.model) if args.model else None
     train = results.loaded(args, args.train, model) if args.train else None
+    options = arguments.model_params(args, None if model else train)
+    if train is not None and model is None:
+        # The model comes first, since the test set must be read with its columns and its labels' spelling.
+        model, options = new_classifier(options).fit(train.texts, train.labels), {}
+        model.metadata.update(train.metadata())
     result = evaluate(
         results.loaded(args, args.sources, model),
         model=model,
@@ -54,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
         seed=args.seed,
         top=args.top,
         progress=functools.partial(progress, doing="round"),
-        **arguments.model_params(args),
+        **options,
     )
     results.show(result, args)
 
