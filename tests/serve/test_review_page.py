@@ -192,3 +192,13 @@ def test_a_comment_with_no_text_says_so_and_can_be_decided(page, server):
     page.keyboard.type("a")
     expect(page.locator("#lessons-count")).to_have_text("301")
     assert decisions(server) == {0: "pass"}
+
+
+def test_a_comment_that_goes_on_out_of_sight_says_so(page, server):
+    post(server, "refund please", "refund" + "\n" * 50 + "cheap watches")
+    sign_in(page, server)
+    expect(page.locator(".comment .clipped")).to_contain_text(["cheap watches"])
+    notes = page.locator(".comment .meta").evaluate_all(
+        "all => all.map(meta => getComputedStyle(meta, '::before').content)"
+    )
+    assert ["goes on" in note for note in notes] == [False, True]

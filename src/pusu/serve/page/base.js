@@ -73,6 +73,14 @@ const tone = (label) => (state.status.bad_labels.includes(label) ? "bad" : "good
 const bar = (value, className = "") => el("progress", { max: 1, value, className });
 const keyed = (name, key) => [name, " ", el("kbd", { ariaHidden: "true" }, key)];
 
+// Phones draw no scroll bar, so a link below a screenful of blank lines would be approved unseen.
+const clipping = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (!target.isConnected) clipping.unobserve(target);
+    target.classList.toggle("clipped", target.scrollHeight > target.clientHeight + 8);
+  }
+});
+
 // The text with listed phrases boxed, and other words tinted by the label that they speak for.
 function markedText(text, { highlights, phrases }) {
   const strongest = highlights.reduce((most, { weight }) => Math.max(most, Math.abs(weight)), 0.5);
@@ -92,6 +100,7 @@ function markedText(text, { highlights, phrases }) {
     done = end;
   }
   paragraph.append(characters.slice(done).join(""));
+  clipping.observe(paragraph);
   return paragraph;
 }
 
