@@ -278,3 +278,14 @@ def test_a_text_given_to_predict_and_a_file_given_to_explain_each_get_a_hint(mod
 def test_predict_takes_json_as_the_other_commands_do(model):
     answer = json.loads(run("predict", "-m", model, "--json", stdin="you idiot").out)
     assert [answer] == verdicts("-m", model, stdin="you idiot")
+
+
+def test_a_category_column_written_another_way_than_in_training_is_pointed_out():
+    rows = "avatar,city,label\n" + "yes,Oslo,real\nno,Rome,fake\n" * 5
+    run("train", write("a.csv", rows), "--all-columns", "-o", "m.pusu")
+    write("b.csv", rows.replace("yes", "TRUE").replace("no", "FALSE").replace("Oslo", "Paris"))
+    for command in ("predict", "evaluate"):
+        said = run(command, "-m", "m.pusu", "b.csv").err
+        assert "none of the first 10 values in the column 'avatar', such as 'TRUE'" in said
+        assert "city" not in said
+        assert not run(command, "-m", "m.pusu", "a.csv").err

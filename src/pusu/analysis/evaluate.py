@@ -13,6 +13,7 @@ from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels
 from pusu.analysis.display import counted, names
 from pusu.analysis.evaluation import Evaluation
 from pusu.analysis.predictions import Predictions
+from pusu.analysis.unseen import unseen_categories
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier, load
@@ -81,6 +82,7 @@ def _on_test_set(test: Dataset, model: Any, seen: Dataset | None, top: int) -> E
     notes = [f"The model has never learned {names(unknown)}, so those texts count as mistakes."] * bool(
         unknown
     )
+    notes += unseen_categories(model, test.items)
 
     keys = set(map(copy_key, seen.items)) if seen else None
     repeated = [keys is not None and copy_key(item) in keys for item in test.items]

@@ -18,6 +18,7 @@ from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import note, progress
 from pusu.errors import InputError, OptionError
+from pusu.features.items import Item
 from pusu.sources.addressing import parse_source
 from pusu.sources.example import Example
 
@@ -57,6 +58,7 @@ def run(args: argparse.Namespace) -> None:
         layout = Layout(list(known.labels), bool(known.flagged), many_sources=reading.has_many_files)
         writer = WRITERS[format](stream, layout, to_file=output is not None)
         waiting: list[Example] = []
+        first_items: list[Item] = []
 
         def answer() -> None:
             if waiting:
@@ -70,6 +72,8 @@ def run(args: argparse.Namespace) -> None:
         size = 0
         for example in reading if shows_results else progress(reading, "labelling", reading.share_read):
             waiting.append(example)
+            if known.columns and len(first_items) < _BATCH_EXAMPLES:
+                first_items.append(example.item)
             size += len(example.item) if isinstance(example.item, str) else 2000
             if len(waiting) >= _BATCH_EXAMPLES or size >= _BATCH_CHARACTERS:
                 answer()
@@ -78,6 +82,11 @@ def run(args: argparse.Namespace) -> None:
         writer.finish()
     for line in reading.summary.warnings():
         note(line)
+    if first_items:
+        from pusu.analysis.unseen import unseen_categories
+
+        for line in unseen_categories(model, first_items):
+            note(line)
     if output:
         note(f"Wrote {reading.summary.examples:,} verdicts to {output}.")
 
