@@ -289,3 +289,10 @@ def test_a_category_column_written_another_way_than_in_training_is_pointed_out()
         assert "none of the first 10 values in the column 'avatar', such as 'TRUE'" in said
         assert "city" not in said
         assert not run(command, "-m", "m.pusu", "a.csv").err
+
+
+def test_explain_reads_a_typed_number_with_the_given_decimal_mark():
+    run("train", write("a.csv", "posts,label\n1,real\n2000,fake\n"), "--bins", "posts=10", "-o", "m.pusu")
+    assert "--decimal" in run("explain", "-m", "m.pusu", "posts=1,234", status=1).err
+    assert "below 10" in run("explain", "-m", "m.pusu", "posts=1,234", "--decimal", "comma").out
+    assert "10 or more" in run("explain", "-m", "m.pusu", "posts=1,234", "--decimal", "point").out

@@ -216,3 +216,28 @@ def test_adult_has_six_number_columns_and_eight_of_categories():
         pusu.read(shared("tables/adult/test.csv.xz"), label="income", all_columns=True).columns.values()
     )
     assert (kinds.count("number"), kinds.count("category")) == (6, 8)
+
+
+def test_a_row_of_empty_cells_that_gets_no_verdict_is_listed(read):
+    reading = read("id,text\n1,hello\n,\n\n3,bye\n", labelled=False)
+    assert reading.texts == ["hello", "bye"]
+    (warning,) = reading.summary.warnings()
+    assert warning.startswith("Left out 1 (every cell is empty)")
+    assert warning.endswith("line 3")
+
+
+def test_headings_over_groups_of_columns_are_not_the_header(read):
+    rows = "Details,,Activity,\ncity,age,posts,label\n" + "Oslo,30,1,real\nRome,20,90,fake\n" * 12
+    reading = read(rows, all_columns=True)
+    assert reading.texts[0] == {"city": "Oslo", "age": 30, "posts": 1}
+    assert len(reading.texts) == 24
+
+
+def test_an_empty_text_column_is_named_as_the_cause(read):
+    with pytest.raises(InputError, match=r"Left out 2 \(no text in any row of its label\)"):
+        read("title,text,label\nFine day,,glad\nBad day,,sad\n")
+
+
+def test_a_number_beyond_the_limit_is_refused_with_its_line(read):
+    with pytest.raises(InputError, match=r"a.csv, line 3, column 'posts': '1e40' is beyond 1e\+38"):
+        read("posts,label\n1,real\n1e40,fake\n", number="posts")

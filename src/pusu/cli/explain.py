@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     if words and (args.file or args.row):
         raise OptionError("give either a text or --file, not both")
     model = open_model(args.model)
-    explanation = model.explain(_typed(words, model) if words else _from_file(args, model))
+    explanation = model.explain(_typed(words, model, args.decimal) if words else _from_file(args, model))
     if len(words) == 1 and os.path.isfile(words[0]):  # noqa: PTH113 (Path's raises on long names)
         note(f"Note: this explains the words '{words[0]}'. For the file of that name, put --file before it.")
     if args.json:
@@ -63,11 +63,11 @@ def run(args: argparse.Namespace) -> None:
     print(safe_lines(explanation.text(args.top) if args.top else explanation))
 
 
-def _typed(words: list[str], model: "Classifier | Filter") -> Item:
+def _typed(words: list[str], model: "Classifier | Filter", decimal: str | None) -> Item:
     from pusu.sources.rows import typed_row
 
     columns = model.summary().columns
-    return typed_row(words, columns) if columns else " ".join(words)
+    return typed_row(words, columns, decimal) if columns else " ".join(words)
 
 
 def _from_file(args: argparse.Namespace, model: "Classifier | Filter") -> Item:

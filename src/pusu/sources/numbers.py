@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from pusu.features.cells import is_missing
+from pusu.features.cells import LARGEST_NUMBER, is_missing
 from pusu.sources.labels import tidy
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|元|USD|EUR|GBP|CNY|RMB|CHF)"
@@ -69,6 +69,12 @@ class NumberColumn:
 
     def __call__(self, cell: Any) -> float | None:
         """Raises ValueError with the end of a sentence about the cell."""
+        number = self._value(cell)
+        if number is not None and abs(number) > LARGEST_NUMBER:
+            raise ValueError(f"is beyond {LARGEST_NUMBER:g}, the largest number that pusu takes")
+        return number
+
+    def _value(self, cell: Any) -> float | None:
         if not isinstance(cell, str):
             if cell is None or cell != cell:
                 return None

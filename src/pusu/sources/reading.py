@@ -191,7 +191,8 @@ class Reading:
             used = spellings.in_use()
             for example, _ in doubtful:
                 if example.label not in used:
-                    summary.leave_out("a total, or no text under a label that has none", example.place)
+                    why = "a total" if example.label in _TOTALS else "no text in any row of its label"
+                    summary.leave_out(why, example.place)
             yield from self._kept([row for row in doubtful if row[0].label in used])
 
     def _kept(self, doubtful: list[tuple[Example, Label]]) -> Iterator[Example]:

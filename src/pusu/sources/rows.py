@@ -63,14 +63,14 @@ def examples_of(
         check.check()
 
 
-def typed_row(pairs: list[str], columns: Mapping[str, ColumnKind]) -> dict[str, Any]:
+def typed_row(pairs: list[str], columns: Mapping[str, ColumnKind], decimal: str | None) -> dict[str, Any]:
     """A row that was typed as COLUMN=VALUE pairs."""
     names, cells = [pair.partition("=")[0] for pair in pairs], [pair.partition("=")[2] for pair in pairs]
     if not all("=" in pair for pair in pairs):
         wanted = " ".join(f"{name}=..." for name in columns)
         raise OptionError(f"the model judges rows of a table; give one as {wanted}")
     table = Table("the row", "", "", names, [cells], iter(()))
-    settings = Settings(row_columns=dict(columns))
+    settings = Settings(row_columns=dict(columns), decimal=decimal)
     fields = choose_columns(table, settings, needs_label=False).fields
     return _item(cells, _readers(table, fields, settings), table.place)
 
@@ -104,6 +104,8 @@ def _even_rows(
         if not cell or (type(cell) is str and (cell.isspace() or cell.lstrip("\ufeff") == repeated_name)):
             place = f"{table.place}, {table.unit} {number}"
             if not filled(row) and (width > 1 or settings.labelled):
+                if len(row) > 1 and not settings.labelled:  # the caller may be pairing results with rows
+                    summary.leave_out("every cell is empty", place)
                 continue
             if width > 1 and [tidy(str(cell or "")) for cell in row] == table.header:
                 summary.leave_out("the header again", place)

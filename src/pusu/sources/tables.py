@@ -113,7 +113,7 @@ def _start(rows: list[Row], settings: Settings, place: str) -> tuple[int, bool]:
 
     scores = {index: known_names(rows[index], settings) for index in used[:_HEADER_WITHIN]}
     for index in sorted(filter(scores.get, scores), key=lambda index: (-scores[index], index < first)):
-        is_top = index == first or (index > first and not filled(rows[index - 1]) and index in wide)
+        is_top = index == first or (index > first and index in wide and _is_under_title(rows, index))
         if scores[index] > 1 or (is_top and not _recurs(rows[index], rows[index + 1 :])):
             return index, True
     below = [rows[index] for index in used if index > first]
@@ -121,6 +121,11 @@ def _start(rows: list[Row], settings: Settings, place: str) -> tuple[int, bool]:
         return first, True
     # Without a label, a lone cell above the others may as well be a text that wants its verdict.
     return (first if settings.labelled or (first and not filled(rows[first - 1])) else 0), False
+
+
+def _is_under_title(rows: list[Row], index: int) -> bool:
+    """Whether a row follows a gap, or only rows that are far emptier, such as headings over its columns."""
+    return not filled(rows[index - 1]) or 2 * max(map(filled, rows[:index])) <= filled(rows[index])
 
 
 def _recurs(row: Row, below: list[Row]) -> bool:
