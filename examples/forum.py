@@ -33,6 +33,8 @@ def ask(method, path, body=None):
         with urllib.request.urlopen(request, timeout=5) as response:
             return json.load(response)
     except urllib.error.HTTPError as error:
+        if method == "DELETE" and error.code == 404:
+            return {"ok": True}  # pusu kept nothing, or a moderator has decided
         print(f"pusu answered {error.code}: {error.read().decode()}", file=sys.stderr)
     except OSError as error:
         print(f"pusu cannot be reached: {error}", file=sys.stderr)
@@ -55,20 +57,22 @@ def edit(db, id, text):
 
 
 def delete(db, id):
-    if db.execute("DELETE FROM comments WHERE id = ? AND state IN ('review', 'block')", (id,)).rowcount:
-        ask("DELETE", f"/v1/comments/{int(id)}")
-    db.execute("DELETE FROM comments WHERE id = ?", (id,))
+    db.execute("UPDATE comments SET text = NULL, state = 'deleted' WHERE id = ?", (id,))
+    if ask("DELETE", f"/v1/comments/{int(id)}"):
+        db.execute("DELETE FROM comments WHERE id = ?", (id,))
 
 
 def sync(db):
-    """Apply the moderators' decisions, and ask again about comments that pusu has not seen."""
+    """Apply the moderators' decisions, and send again what pusu has missed."""
     (cursor,) = db.execute("SELECT cursor FROM pusu").fetchone()
     while (page := ask("GET", f"/v1/decisions?after={cursor}")) and page["decisions"]:
         # A decision is about words that pusu saw, so it must not publish an edit that pusu has yet to see.
-        query = "UPDATE comments SET state = :action WHERE id = :id AND state != 'unchecked'"
+        query = "UPDATE comments SET state = :action WHERE id = :id AND state NOT IN ('unchecked', 'deleted')"
         db.executemany(query, page["decisions"])
         cursor = page["cursor"]
     db.execute("UPDATE pusu SET cursor = ?", (cursor,))
+    for (id,) in db.execute("SELECT id FROM comments WHERE state = 'deleted'").fetchall():
+        delete(db, id)
     for id, text in db.execute("SELECT id, text FROM comments WHERE state = 'unchecked'").fetchall():
         check(db, id, text)
 

@@ -126,6 +126,11 @@ def test_the_example_site_shows_only_what_passed_or_was_approved(forum, tmp_path
         assert server.client.get("/v1/queue", headers=MODERATOR).json()["total"] == 0
     assert site("edit", "1", "casino") == "1 unchecked\n"
     assert site("show") == f'3 "{UNKNOWN}"\n'
+    site("delete", "2")  # during the outage
+    with served(forum.path) as server:
+        assert site("sync") == "1 block\n"
+        blocked = server.client.get("/v1/blocks", headers=MODERATOR).json()["comments"]
+        assert [comment["id"] for comment in blocked] == ["1"]
 
 
 def test_schemathesis_finds_no_answer_that_breaks_the_description(forum, tmp_path):
