@@ -202,3 +202,12 @@ def test_a_comment_that_goes_on_out_of_sight_says_so(page, server):
         "all => all.map(meta => getComputedStyle(meta, '::before').content)"
     )
     assert ["goes on" in note for note in notes] == [False, True]
+
+
+def test_a_pasted_list_may_be_longer_than_one_request_takes(page, server):
+    sign_in(page, server, "phrases")
+    page.get_by_label("Phrases to allow").evaluate(
+        "(box, lines) => box.value = lines.join('\\n')", [f"w{n}" for n in range(1001)]
+    )
+    page.get_by_label("Phrases to allow").press("Enter")
+    expect(page.locator("#allow-list li")).to_have_count(1001)

@@ -1,5 +1,6 @@
 // The sections other than the trays: phrase lists, the box to try a text, lessons and status.
 
+const MAX_BATCH = 1000; // the most phrases that the API takes at once
 const LISTS = {
   block: ["Block", "A comment with one of these is blocked."],
   review: ["Review", "A comment with one of these waits for you."],
@@ -25,7 +26,7 @@ const phrasesView = {
       event.preventDefault();
       const phrases = box.value.split("\n").filter((line) => line.trim());
       inTurn(async () => {
-        this.show(await api("POST", "phrases", { list, phrases }));
+        while (phrases.length > 0) this.show(await api("POST", "phrases", { list, phrases: phrases.splice(0, MAX_BATCH) }));
         box.value = "";
       });
     };
