@@ -145,3 +145,8 @@ def test_senseless_options_are_refused(options, error, message):
 def test_unusable_examples_are_refused(data, message):
     with pytest.raises(InputError, match=message):
         pusu.evaluate(*data)
+
+
+def test_holdout_may_be_a_numpy_number():
+    result = pusu.evaluate(["good", "bad"] * 5, ["ok", "rude"] * 5, holdout=np.int64(3))
+    assert result.examples == 3

@@ -56,9 +56,9 @@ def test_compare_gives_the_same_json_in_every_run():
 
 @pytest.mark.parametrize("command", ["evaluate", "audit", "compare"])
 def test_a_report_never_replaces_its_input(tmp_path, command):
-    source = shutil.copy(COMMENTS, tmp_path)
+    source = shutil.copy(COMMENTS, tmp_path / "comments.txt")
     assert "would change the input" in run(command, source, "--report", source, status=2).err
-    assert (tmp_path / "comments.csv").read_bytes() == COMMENTS.read_bytes()
+    assert (tmp_path / "comments.txt").read_bytes() == COMMENTS.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -87,3 +87,9 @@ def test_a_test_set_takes_the_training_sets_columns(tmp_path):
     options = ["--all-columns", "--method", "multinomial", "--json"]
     done = run("evaluate", "--train", "train.csv", "test.csv", *options, cwd=tmp_path)
     assert json.loads(done.out)["accuracy"] == 1
+
+
+def test_a_report_does_not_replace_a_table_that_was_meant_as_a_source(tmp_path):
+    first = shutil.copy(COMMENTS, tmp_path / "first.csv")
+    assert "no name for a report" in run("audit", "--report", first, COMMENTS, status=2).err
+    assert first.read_bytes() == COMMENTS.read_bytes()

@@ -138,7 +138,8 @@ def _rounds(
         return f"by {folds}-fold cross-validation{times}", splits.by_folds(labels, folds, repeat, rng)
     if folds is not None:
         raise OptionError("give folds or holdout, not both")
-    if not isinstance(holdout, int | float) or not (0 < holdout < 1 or (holdout >= 1 and holdout % 1 == 0)):
+    is_number = isinstance(holdout, int | float | np.integer | np.floating)
+    if not is_number or not (0 < holdout < 1 or (holdout >= 1 and holdout % 1 == 0)):
         raise OptionError(f"holdout must be a number of texts, or a share between 0 and 1, not {holdout!r}")
     size = max(1, round(holdout * len(labels))) if holdout < 1 else int(holdout)
     if size > len(labels) - 2:

@@ -98,7 +98,9 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--report", metavar="FILE.html", help="also write a page that works offline")
+    parser.add_argument(
+        "--report", type=_report_name, metavar="FILE.html", help="also write a page that works offline"
+    )
 
 
 def reading_from(
@@ -192,6 +194,14 @@ def _model_name(path: str) -> str:
 
     if is_table_name(path) or path in ("", "-"):  # as in `pusu train -o *.csv`, which would replace the first
         raise argparse.ArgumentTypeError(f"'{path}' is no name for a model; use one such as comments.pusu")
+    return path
+
+
+def _report_name(path: str) -> str:
+    from pusu.sources.files import is_table_name
+
+    if is_table_name(path) or path.endswith(".pusu"):  # as in `pusu audit --report *.csv`
+        raise argparse.ArgumentTypeError(f"'{path}' is no name for a report; use one such as report.html")
     return path
 
 
