@@ -241,3 +241,13 @@ def test_an_empty_text_column_is_named_as_the_cause(read):
 def test_a_number_beyond_the_limit_is_refused_with_its_line(read):
     with pytest.raises(InputError, match=r"a.csv, line 3, column 'posts': '1e40' is beyond 1e\+38"):
         read("posts,label\n1,real\n1e40,fake\n", number="posts")
+
+
+@pytest.mark.parametrize("name", ["headline", "新闻"])
+def test_a_single_columns_unknown_name_is_not_taken_as_a_text_unsaid(read, name):
+    rows = "国足今晚迎战日本队\nStocks fell again\n"
+    reading = read(f"{name}\n{rows}", labelled=False)
+    assert len(reading.texts) == 3
+    assert "add --header" in reading.summary.warnings()[0]
+    assert len(read(f"{name}\n{rows}", labelled=False, header=True).texts) == 2
+    assert not read(rows * 2, labelled=False).summary.warnings()

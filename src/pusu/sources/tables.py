@@ -95,6 +95,11 @@ def find_table(grid: Table, settings: Settings, summary: ReadSummary, ready: int
         )
         header = [""] * is_numbered + header  # R writes no name above its row numbers
     width = len(header) if header else _commonest(map(len, body))
+    if width == 1 and not has_header and settings.header is None and _may_name_column(body):
+        summary.notes.append(
+            f"The first row of {grid.place} ({body[0][0]}) was taken as a text. "
+            "If it names the column, add --header."
+        )
     return grid._replace(
         header=header,
         sample=[(row + [None] * width)[:width] for row in body],
@@ -167,6 +172,15 @@ def _is_header(row: Row, below: list[Row], settings: Settings, place: str) -> bo
             "Add --header or --no-header."
         )
     return False
+
+
+def _may_name_column(rows: list[Row]) -> bool:
+    """Whether a single column starts with one word above sentences. That may as well be a short text."""
+    if len(rows) < 3:
+        return False
+    first, *others = (row[0] for row in rows)
+    is_name = isinstance(first, str) and _SHORT_NAME.fullmatch(first) is not None and not is_prose(first)
+    return is_name and sum(map(is_prose, others)) >= 0.9 * len(others)
 
 
 def is_prose(cell: Any) -> bool:
