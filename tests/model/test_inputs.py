@@ -117,3 +117,8 @@ def test_it_works_in_scikit_learn():
     search = GridSearchCV(pipeline, {"classifier__alpha": [0.3, 500]}, cv=3).fit(texts, labels)
     assert search.best_params_ == {"classifier__alpha": 0.3}
     assert cross_val_score(pusu.Classifier(), texts, labels, cv=3, scoring="roc_auc").min() > 0.95
+
+
+def test_an_unknown_part_of_speech_is_refused_as_it_would_drop_every_word():
+    with pytest.raises(OptionError, match="no tag 'noun'"):
+        pusu.Classifier(tokenizer="words", pos="v,noun").fit(["新闻"], ["a"])

@@ -12,6 +12,7 @@ from support import ROOT, package, shared
 import pusu
 from pusu.errors import InputError
 from pusu.features.cells import buckets, infer_kind
+from pusu.features.items import as_text
 
 KINDS = {"bio": "text", "colour": "category", "age": "number", "posts": [0.05, 0.2], "height": "gaussian"}
 numbers = st.none() | st.sampled_from(["", "?", "NA", "3"]) | st.integers(-3, 3) | st.floats(-1e6, 1e6)
@@ -140,3 +141,21 @@ def test_kinds_are_inferred_from_a_frame(library):
 
 def test_short_chinese_sentences_are_text():
     assert infer_kind("内容", [f"这是第{n}条评论" for n in range(99)]) == "text"
+
+
+def test_account_numbers_are_left_out_and_amounts_are_not():
+    assert infer_kind("account", [4_000_000_000 + 7_919_003 * n for n in range(99)]) is None
+    assert infer_kind("revenue", [10_000_000 + 7_919_003 * n for n in range(99)]) == "number"
+
+
+def test_one_row_of_a_pandas_frame_is_judged_as_its_dict_is():
+    frame = package("pandas").DataFrame({"city": ["Oslo", "西安"] * 10, "posts": [1, 9] * 10, "site": "a"})
+    model = pusu.Classifier().fit(frame, ["real", "fake"] * 10)
+    assert model.classify(frame.iloc[1]) == model.classify({"city": "西安", "posts": 9, "site": "a"})
+    shown = str(model.explain(frame.iloc[1]))
+    assert "city = 西安" in shown
+    assert "site" not in shown  # it says nothing either way
+
+
+def test_a_row_is_shown_with_whole_numbers_as_they_were_typed():
+    assert as_text({"age": 28.0, "rate": 0.5, "version": "2.0"}) == "age: 28; rate: 0.5; version: 2.0"

@@ -72,8 +72,8 @@ def infer_kind(name: str, values: Sequence[Any]) -> Literal["text", "category", 
     if unique and _named_as_id(name):
         return None
     if present and all(map(_is_numeric, distinct)):
-        counts_rows = unique and present >= 50 and _is_row_number([float(text) for text in distinct])
-        return None if counts_rows else "number"
+        names_rows = unique and present >= 50 and _are_serial([float(text) for text in distinct])
+        return None if names_rows else "number"
     wordy = sum(map(_is_wordy, distinct)) > 0.3 * len(distinct)
     if wordy and (len(distinct) > 0.2 * present or len(distinct) > 200):
         return "text"
@@ -99,8 +99,12 @@ def _is_numeric(text: str) -> bool:
     return True
 
 
-def _is_row_number(numbers: list[float]) -> bool:
-    return all(map(float.is_integer, numbers)) and max(numbers) - min(numbers) < 1.5 * len(numbers)
+def _are_serial(numbers: list[float]) -> bool:
+    """Whether these count the rows, or are like account numbers: long, and all of about one length."""
+    least, most = min(numbers), max(numbers)
+    return all(map(float.is_integer, numbers)) and (
+        most - least < 1.5 * len(numbers) or 1e7 <= least > most / 10
+    )
 
 
 def _is_wordy(text: str) -> bool:

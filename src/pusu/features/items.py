@@ -26,8 +26,11 @@ def as_text(item: Item) -> str:
     if isinstance(item, Document) and item.get(TEXT_FIELD):
         return as_text(item[TEXT_FIELD])
     if isinstance(item, Mapping):
-        return "; ".join(
-            f"{name}: {as_text(value) if isinstance(value, list | None) else value}"
-            for name, value in item.items()
-        )
+        return "; ".join(f"{name}: {_cell_as_text(cell)}" for name, cell in item.items())
     return " ".join(item)
+
+
+def _cell_as_text(cell: Any) -> str:
+    if isinstance(cell, list | None):
+        return as_text(cell)
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

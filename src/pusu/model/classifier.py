@@ -14,7 +14,15 @@ from pusu.features.encoder import Encoder
 from pusu.features.items import ColumnKind, Item, Label
 from pusu.model import storage
 from pusu.model.counts import Counts
-from pusu.model.inputs import chunks, declared_categories, examples, item_list, item_size, label_list
+from pusu.model.inputs import (
+    chunks,
+    declared_categories,
+    examples,
+    item_list,
+    item_size,
+    label_list,
+    one_item,
+)
 from pusu.model.options import Options
 from pusu.model.scorer import Scores, softmax
 from pusu.model.state import State
@@ -155,7 +163,7 @@ class Classifier(Workings):
     def classify(self, item: Item) -> Verdict:
         with self._lock:
             state = self._fitted()
-            encoded = state.encode([item])
+            encoded = state.encode([one_item(item)])
             verdict = state.judge.verdict(*state.scorer.score_one(encoded))
         if state.counts.table.unindexed:
             self._index_if_worthwhile(encoded.batch.length)
@@ -203,6 +211,7 @@ class Classifier(Workings):
         """
         from pusu.model.explaining import explain
 
+        item = one_item(item)
         with self._lock:
             state = self._fitted()
             encoded = state.encode([item])

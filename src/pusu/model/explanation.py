@@ -107,7 +107,7 @@ class Explanation:
         lines = [
             printable(self.verdict) + (f": {printable(self.verdict.reason)}" if self.verdict.reason else "")
         ]
-        if words := self.words(n):
+        if words := [(word, weight) for word, weight in self.words(n) if round(weight, 2)]:
             rows = [(f"  {weight:+.2f}", f"{word[:60]}: {self.describe(weight)}") for word, weight in words]
             lines.append(table(rows[0], rows[1:], ">"))
         if self.unknown:

@@ -42,6 +42,12 @@ def declared_categories(items: Any) -> dict[str, Any]:
     }
 
 
+def one_item(item: Any) -> Any:
+    """A row of a pandas frame is a Series, which would otherwise pass for a list of tokens."""
+    is_row = type(item) is not str and hasattr(item, "iloc") and item.index.inferred_type == "string"
+    return item.to_dict() if is_row and item.ndim == 1 else item
+
+
 def item_list(items: Any) -> list[Any]:
     return items if type(items) is list else list(_plain(items, "texts"))
 

@@ -13,6 +13,10 @@ from pusu.features.items import ColumnKind, Label
 
 METHODS = ("auto", "multinomial", "bernoulli", "complement", "textbook")
 COLUMN_KINDS = ("text", "category", "number", "gaussian")
+PARTS_OF_SPEECH = (  # jieba's
+    "a ad ag an b c d df dg e eng f g h i j k l m mg mq n ng nr nrfg nrt ns nt nz o p q r rg rr rz s t tg "
+    "u ud ug uj ul uv uz v vd vg vi vn vq x y z zg"
+)
 LEAST_MEMORY = 200_000_000  # Python, NumPy and the tuning sample need most of this
 
 
@@ -110,7 +114,10 @@ class Options:
 
 
 def _parts_of_speech(pos: Sequence[str]) -> list[str]:
-    return sorted({tag.strip() for tag in (pos.split(",") if isinstance(pos, str) else pos)})
+    tags = {str(tag).strip().lower() for tag in (pos.split(",") if isinstance(pos, str) else pos)} - {""}
+    for tag in sorted(tags.difference(PARTS_OF_SPEECH.split())):
+        raise OptionError(f"pos has no tag {tag!r}; n is a noun and v a verb. The tags are {PARTS_OF_SPEECH}")
+    return sorted(tags)
 
 
 def _flags(flag: Any) -> list[Label]:
