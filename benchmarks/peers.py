@@ -1,4 +1,4 @@
-"""The systems that pusu is measured against. All read lower-cased words and marks; rjieba cuts Chinese."""
+"""The systems that pusu is measured against. They read lower-cased tokens; rjieba cuts Chinese."""
 
 import re
 import tempfile
@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 
 TOKEN = re.compile(r"\w+|[^\w\s]")
 HAN = re.compile("[\u4e00-\u9fff]")
+WORD = re.compile(r"\w\w+|[\u4e00-\u9fff]")
 VW_RESERVED = str.maketrans(":|", "：｜")
 Guesses = tuple[list[str], np.ndarray | None]  # labels, and the confidence in each
 
@@ -30,7 +31,11 @@ def spaced(texts: Iterable[str]) -> list[str]:
 
 
 def naive_bayes(texts: list[str], labels: list[str], test: list[str]) -> Guesses:
-    model = make_pipeline(CountVectorizer(analyzer=tokens), MultinomialNB()).fit(texts, labels)
+    def words(text: str) -> list[str]:
+        """As CountVectorizer's own pattern has it, which does better here than keeping marks."""
+        return [word for word in tokens(text) if WORD.fullmatch(word)]
+
+    model = make_pipeline(CountVectorizer(analyzer=words), MultinomialNB()).fit(texts, labels)
     probabilities = model.predict_proba(test)
     return list(model.classes_[probabilities.argmax(1)]), probabilities.max(1)
 
