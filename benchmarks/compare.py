@@ -10,11 +10,12 @@ import random
 import statistics
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from measuring import seconds
 from public_data import DATA, text_set
+from scoring import print_table
 
 import pusu
 
@@ -28,20 +29,6 @@ WORD_OPTIONS = {
     "words, with stop words": {"tokenizer": "words", "stop_words": "chinese"},
     'words, with `pos=["n", "v", "ns"]`': {"tokenizer": "words", "pos": ["n", "v", "ns"]},
 }
-
-
-def print_table(header, rows):
-    for row in (header, ["---"] * len(header)):
-        print("| " + " | ".join(row) + " |")
-    for row in rows:
-        print("| " + " | ".join(row) + " |", flush=True)
-    print()
-
-
-def seconds(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def speed():

@@ -12,6 +12,7 @@ import threading
 import time
 from pathlib import Path
 
+from measuring import seconds
 from public_data import text_set
 
 import pusu
@@ -34,12 +35,6 @@ def comments(count: int) -> list[tuple[str, str]]:
         texts, label = chance.choice(pools)
         made[" ".join(chance.sample(texts, 2))] = label
     return list(made.items())
-
-
-def seconds(work, *arguments) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
 
 
 def command(stdin: str, *words: object) -> None:

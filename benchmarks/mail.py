@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
+from measuring import seconds
 from public_data import DATA
 from sklearn.metrics import roc_auc_score
 
@@ -69,12 +69,6 @@ def output(*command: object, stdin: bytes = b"") -> bytes:
     if done.returncode not in ((0, 1, 2) if command[0] == "bogofilter" else (0,)):
         sys.exit(done.stderr.decode())
     return done.stdout
-
-
-def seconds(function, *arguments, **options) -> float:
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
 
 
 class Pusu:

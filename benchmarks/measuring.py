@@ -12,6 +12,12 @@ def megabytes(name):
 """
 
 
+def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
 def best_time(work: Callable[[], object], runs: int = 5) -> float:
     times = []
     for _ in range(runs):
