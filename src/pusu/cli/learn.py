@@ -91,7 +91,7 @@ def run(args: argparse.Namespace) -> None:
     outcomes = Counter(outcome for _, outcome in taught)
     counts: dict[str, int] = {outcome: outcomes[outcome] for outcome in _WORDING}
     labels = taught_to.counts() if taught_to else {}
-    _note_labels(labels_before, labels, taught_to.options.flag if taught_to else None)
+    _note_labels(labels_before, labels, taught_to.options.unmet_flags(labels) if taught_to and labels else [])
     result: dict[str, Any] = {
         "filter": str(path),
         "created": not exists,
@@ -151,14 +151,12 @@ def _for_people(result: dict[str, Any], read_any: bool) -> str:
     return "\n".join(lines)
 
 
-def _note_labels(before: dict[Label, int], after: dict[Label, int], flag: list[Label] | None) -> None:
+def _note_labels(before: dict[Label, int], after: dict[Label, int], unmet_flags: list[Label]) -> None:
     """A slip in a label or a flag would otherwise go unseen until something bad got through."""
     if len(before) > 1 and (new := [str(label) for label in after if label not in before]):
         note(f"Note: new to this filter, as a label: {excerpt(', '.join(new))}")
-    known = {str(label).casefold() for label in after}
-    for label in flag or () if after else ():
-        if str(label).casefold() not in known:
-            note(f"Note: the flagged label '{label}' has no lessons, so nothing is blocked under it.")
+    for label in unmet_flags:
+        note(f"Note: the flagged label '{label}' has no lessons, so nothing is blocked under it.")
 
 
 def _note_conflicts(examples: Sequence[Example], taught: Sequence[Taught]) -> None:

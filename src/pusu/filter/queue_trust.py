@@ -7,6 +7,8 @@ from pusu.model.intervals import wilson
 
 if TYPE_CHECKING:
     from pusu.filter.living import Filter
+    from pusu.model.options import Options
+    from pusu.model.summary import Summary
 
 # Good and bad comments are counted apart, and the scarcer kind is what matters.
 FEWEST_OF_EACH = 20
@@ -29,17 +31,20 @@ class Trust(NamedTuple):
 
 
 def sides(filter: "Filter") -> Sides:
-    summary, flag = filter.summary(), filter.options.flag
-    wanted = ["spam"] if flag is None and len(summary.labels) < 2 else flag or []
-    taught = {str(label).casefold() for label in summary.flagged}
-    bad = [*summary.flagged, *(label for label in wanted if str(label).casefold() not in taught)]
+    return _sides(filter.summary(), filter.options)
+
+
+def _sides(summary: "Summary", options: "Options") -> Sides:
+    bad = [*summary.flagged, *options.unmet_flags(summary.labels)]
+    if not bad and options.flag is None and len(summary.labels) < 2:
+        bad = ["spam"]
     good = [label for label in summary.labels if label not in bad]
     return Sides(good or ["ok"], bad)
 
 
 def trust(filter: "Filter") -> Trust:
     summary = filter.summary()
-    if not sides(filter).bad:
+    if not _sides(summary, filter.options).bad:
         return Trust(False, 0.0, "No label is flagged as bad. Name one: pusu learn -m FILTER --flag LABEL")
     scarcer = min(summary.good_examples, summary.bad_examples)
     needed = _needed(summary.balanced_accuracy)

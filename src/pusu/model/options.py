@@ -109,6 +109,11 @@ class Options:
         names = {"spam"} if self.flag is None else {str(label).casefold() for label in self.flag}
         return [label for label in labels if str(label).casefold() in names]
 
+    def unmet_flags(self, labels: Iterable[Label]) -> list[Label]:
+        """The labels that were named as bad, and are none of these."""
+        known = {str(label).casefold() for label in labels}
+        return [label for label in self.flag or () if str(label).casefold() not in known]
+
     def to_json(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 

@@ -98,12 +98,7 @@ def _notes(scorer: Scorer, judge: Judge) -> list[str]:
     options, notes = scorer.options, []
     if len(judge.labels) == 1:
         notes.append("Only one label is known, so every verdict is unsure.")
-    known = {str(label).casefold() for label in judge.labels}
-    notes += [
-        f"The flagged label {label!r} has no examples."
-        for label in options.flag or ()
-        if str(label).casefold() not in known
-    ]
+    notes += [f"The flagged label {label!r} has no examples." for label in options.unmet_flags(judge.labels)]
     budget = options.max_false_positives
     if not judge.flagged or not budget:
         return notes
