@@ -29,6 +29,10 @@ def excerpt(text: str, length: int = 80) -> str:
     return line if len(line) <= length and len(text) <= length * 20 else line[: length - 1] + "…"
 
 
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], align: str = "") -> str:
     """Rows in aligned columns. `align` has a `<` or `>` per column; those past its end go left."""
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]

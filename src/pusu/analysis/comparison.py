@@ -5,24 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.analysis.display import (
-    Block,
-    Heading,
-    Result,
-    Table,
-    counted,
-    data_frame,
-    interval,
-    name,
-    names,
-    percent,
-)
+from pusu.analysis.display import Block, Heading, Result, Table, data_frame, interval, name, names, percent
 from pusu.analysis.groups import Groups
 from pusu.analysis.quotes import Quoter
 from pusu.analysis.separation import MIN_ENTRIES, Separation
 from pusu.analysis.vocabulary import Vocabulary
 from pusu.features.tokens import Token
-from pusu.terminal import excerpt, width
+from pusu.terminal import counted, excerpt, width
 
 SHARED = 30
 SKIMMED = 50_000  # characters, from all groups together

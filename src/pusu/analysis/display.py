@@ -104,7 +104,3 @@ def percent(share: float) -> str:
 
 def interval(bounds: tuple[float, float]) -> str:
     return f"95% interval {percent(bounds[0])} to {percent(bounds[1])}"
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -10,13 +10,14 @@ import numpy as np
 
 from pusu.analysis import splits
 from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels
-from pusu.analysis.display import counted, names
+from pusu.analysis.display import names
 from pusu.analysis.evaluation import Evaluation
 from pusu.analysis.predictions import Predictions
 from pusu.analysis.unseen import unseen_categories
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier, load
+from pusu.terminal import counted
 
 DEFAULT_FOLDS = 5
 

@@ -8,24 +8,13 @@ import numpy as np
 
 from pusu.analysis import metrics
 from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds
-from pusu.analysis.display import (
-    Block,
-    Heading,
-    Result,
-    Table,
-    counted,
-    data_frame,
-    interval,
-    name,
-    names,
-    percent,
-)
+from pusu.analysis.display import Block, Heading, Result, Table, data_frame, interval, name, names, percent
 from pusu.analysis.predictions import Predictions
 from pusu.errors import OptionError
 from pusu.features.items import Label, as_text
 from pusu.model.classifier import Classifier
 from pusu.model.intervals import wilson
-from pusu.terminal import excerpt
+from pusu.terminal import counted, excerpt
 
 AUTOMATION_TARGETS = (0.90, 0.95, 0.99)
 ACTIONS = ("block", "review", "pass")

@@ -9,10 +9,11 @@ import numpy as np
 
 from pusu.analysis import boilerplate
 from pusu.analysis.dataset import Dataset
-from pusu.analysis.display import counted, names
+from pusu.analysis.display import names
 from pusu.analysis.metrics import Floats
 from pusu.errors import InputError
 from pusu.features.items import Document, Item, Label, as_text
+from pusu.terminal import counted
 
 MAX_GROUPS = 1000
 SAMPLE = 100  # entries per group, in which boilerplate and Chinese are looked for

@@ -23,6 +23,7 @@ from pusu.filter.place import find_filter
 from pusu.filter.records import mentions
 from pusu.sources.ledger_file import connect_reader, explained
 from pusu.sources.lessons import Lesson, salvaged_lessons, stored_lessons, to_exported
+from pusu.terminal import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         count = _write(lessons, sys.stdout.buffer)
     if to_file or args.salvage:
         done = "Salvaged" if args.salvage else "Wrote"
-        note(f"{done} {count:,} lesson{'s' * (count != 1)}" + f" to {args.output}" * to_file)
+        note(f"{done} {counted(count, 'lesson')}" + f" to {args.output}" * to_file)
     if not (args.search or args.salvage) and _has_phrases(folder):
         note(f"Note: an export leaves out the phrase lists. To keep them, back up {folder} itself.")
 

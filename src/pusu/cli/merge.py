@@ -12,8 +12,8 @@ examples:
 import argparse
 from pathlib import Path
 
-from pusu.cli import arguments
-from pusu.cli.output import note, print_json, progress, safe_lines
+from pusu.cli import arguments, results
+from pusu.cli.output import note, print_json, safe_lines
 from pusu.errors import OptionError
 
 
@@ -44,9 +44,7 @@ def run(args: argparse.Namespace) -> None:
         note(f"The models spell a label as {' and '.join(map(repr, labels))}; these are kept apart.")
     total.metadata.update(first.metadata)
     if args.tune:
-        reading = arguments.reading_from(args, args.tune, model=total).load(progress)
-        for line in reading.summary.warnings():
-            note(line)
+        reading = results.loaded(args, args.tune, total)
         total.tune(reading.texts, reading.labels, held_out=args.held_out)
     total.save(args.output)
 

@@ -1,4 +1,4 @@
-"""What evaluate, audit and compare share: reading all of their sources, and showing their result."""
+"""Reading all of a command's sources, and showing the result of evaluate, audit or compare."""
 
 import argparse
 from collections.abc import Sequence

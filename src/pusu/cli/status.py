@@ -16,7 +16,7 @@ from pusu.cli.output import print_json, safe_lines
 from pusu.features.items import Label
 from pusu.filter.living import Filter
 from pusu.filter.opening import open_model
-from pusu.terminal import excerpt
+from pusu.terminal import counted, excerpt
 
 _LABELS_SHOWN = 10
 
@@ -46,7 +46,7 @@ def describe_counts(labels: Mapping[Label, int]) -> str:
     largest = sorted(labels, key=lambda label: -labels[label])
     listed = [f"{label} {labels[label]:,}" for label in largest[:_LABELS_SHOWN]]
     more = [f"and {len(labels) - _LABELS_SHOWN:,} more labels"] if len(labels) > _LABELS_SHOWN else []
-    return f"{total:,} lesson{'s' * (total != 1)} ({', '.join(listed + more)})"
+    return f"{counted(total, 'lesson')} ({', '.join(listed + more)})"
 
 
 def describe_options(options: Mapping[str, Any]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pusu.features.items import ColumnKind, Label
-from pusu.terminal import printable, table
+from pusu.terminal import counted, printable, table
 
 _PLACES_SHOWN = 20
 _TABLES_SHOWN = 10
@@ -134,12 +134,12 @@ class ReadSummary:
 
     def describe(self, labels: bool = True) -> str:
         """For people. `labels` adds the table of examples per label."""
-        lines = [f"Read {_counted(self.examples, 'example')}."]
+        lines = [f"Read {counted(self.examples, 'example')}."]
         lines += map(str, self.tables[:_TABLES_SHOWN])
         if len(self.tables) > _TABLES_SHOWN:
             lines.append(f"and {len(self.tables) - _TABLES_SHOWN:,} more tables")
         if self.encodings:
-            met = (f"{name} ({_counted(files, 'file')})" for name, files in self.encodings.most_common())
+            met = (f"{name} ({counted(files, 'file')})" for name, files in self.encodings.most_common())
             lines.append(f"Encodings: {', '.join(met)}")
         lines += self._findings(everything=True)
         if labels and self.labels:
@@ -165,11 +165,7 @@ class ReadSummary:
             return []
         usual, *odd = sorted(legacy, key=lambda name: -self.encodings[name])
         found = "; ".join(
-            f"{_counted(self.encodings[name], 'file')} as {name}, such as {self._guesses[name]}"
+            f"{counted(self.encodings[name], 'file')} as {name}, such as {self._guesses[name]}"
             for name in odd
         )
         return [f"Most files were read as {usual}, but {found}. If all are {usual}, add --encoding {usual}."]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

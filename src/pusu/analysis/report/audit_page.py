@@ -1,10 +1,11 @@
 """The report of `audit`."""
 
 from pusu.analysis.audit import Audit
-from pusu.analysis.display import counted, names, percent
+from pusu.analysis.display import names, percent
 from pusu.analysis.html import tag
 from pusu.analysis.report.evaluation_page import words_section
 from pusu.analysis.report.page import case_card, evidence_key, page, section, table_card, within_budget
+from pusu.terminal import counted
 
 MOST_SUSPECTS = 200
 SUSPECT_BYTES = 1_200_000

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from pusu.analysis.display import counted, name, percent
+from pusu.analysis.display import name, percent
 from pusu.analysis.html import Content, Html, joined, tag
 from pusu.analysis.metrics import Bin, Curve
 from pusu.features.items import Label
+from pusu.terminal import counted
 
 WIDTH, HEIGHT = 420, 340
 LEFT, RIGHT, TOP, BOTTOM = 58, 400, 16, 292

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from pusu.analysis.comparison import CHANCE_NOTE, Comparison
-from pusu.analysis.display import counted, interval, name, names, percent
+from pusu.analysis.display import interval, name, names, percent
 from pusu.analysis.html import Html, tag
 from pusu.analysis.report.page import COLOURS, bar, figures, page, script_json, section, table_card
+from pusu.terminal import counted
 
 MOST_GROUPS = 24
 BARS = 20

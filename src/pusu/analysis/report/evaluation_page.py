@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pusu.analysis.display import Table, counted, interval, name, percent
+from pusu.analysis.display import Table, interval, name, percent
 from pusu.analysis.evaluation import Evaluation
 from pusu.analysis.html import Html, tag
 from pusu.analysis.model_words import telling_words
@@ -20,6 +20,7 @@ from pusu.analysis.report.page import (
 )
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier
+from pusu.terminal import counted
 
 MOST_LABELS = 30  # in the matrix and the word lists
 MOST_TABLE_ROWS = 300
