@@ -1,7 +1,7 @@
 # Needs Python 3.11 or later, and a C compiler. Each target installs what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-BUILT_FROM := pyproject.toml setup.py $(wildcard src/pusu/*/*.pyx src/pusu/*/*.pxd)
+BUILT_FROM := pyproject.toml setup.py $(shell find src -name "*.pyx" -o -name "*.pxd")
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
 .PHONY: help demo test lint setup clean
@@ -27,7 +27,7 @@ lint: .venv/has-dev
 setup: .venv/has-all
 
 clean:
-	rm -rf .venv build dist src/*.egg-info src/pusu/*/*.so
+	rm -rf .venv build dist src/*.egg-info $(shell find src -name "*.so")
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -15,8 +15,8 @@ from pathlib import Path
 from public_data import text_set
 
 import pusu
-from pusu.filter.queue import Queue
-from pusu.filter.queue_trust import trust
+from pusu.moderation.queue import Queue
+from pusu.moderation.trust import trust
 
 SETS = {"youtube-spam": "spam", "cold": "offensive"}
 CHECKPOINTS = (100, 300, 1000)

@@ -25,7 +25,7 @@ from public_data import text_set
 
 import pusu
 from pusu.filter.phrases import add_phrases
-from pusu.filter.records import read_head
+from pusu.ledger.records import read_head
 
 TOKEN = "benchmark"
 FIRST_LESSONS = 10_000
@@ -55,7 +55,7 @@ def serve_bare():
     from starlette.responses import JSONResponse
     from starlette.routing import Route
 
-    from pusu.serve import running
+    from pusu.serve.http import running
 
     async def echo(request):
         return JSONResponse(await request.json())

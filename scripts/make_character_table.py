@@ -1,4 +1,4 @@
-"""Generate src/pusu/features/characters.bin: what each code point is, and what it is folded to.
+"""Generate src/pusu/features/text/characters.bin: what each code point is, and what it is folded to.
 
 The facts come from the Unicode Character Database (Unicode, Inc., Unicode License v3), through the
 `unicodedata2` and `regex` packages, and from OpenCC (Carbo Kuo and contributors, Apache-2.0).
@@ -18,9 +18,9 @@ import opencc
 import regex
 import unicodedata2 as unicode
 
-from pusu.features.characters import BLOCK, SCRIPTS, Kind, entry
+from pusu.features.text.characters import BLOCK, SCRIPTS, Kind, entry
 
-TARGET = Path(__file__).resolve().parent.parent / "src/pusu/features/characters.bin"
+TARGET = Path(__file__).resolve().parent.parent / "src/pusu/features/text/characters.bin"
 EVERY = [chr(code) for code in range(sys.maxunicode + 1)]
 LONGEST_EXPANSION = 6  # spares the kernel two Arabic ligatures that stand for whole phrases
 SAME_MARK = str.maketrans("‘’ʼ“”‐", "'''\"\"-")

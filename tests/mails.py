@@ -52,8 +52,8 @@ def generated(label, number):
 def teach(path, labels=("ham", "spam"), each=300, **options):
     """Make a filter whose two labels stand for good mail and spam."""
     import pusu
+    from pusu.mail.message import parse_with_fingerprint
     from pusu.sources.example import Example
-    from pusu.sources.mail import parse_with_fingerprint
 
     examples = []
     for label, kind in zip(labels, ("ham", "spam"), strict=False):

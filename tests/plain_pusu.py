@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 
-from pusu.features.characters import BLOCK, SCRIPTS, Kind, read_table
+from pusu.features.text.characters import BLOCK, SCRIPTS, Kind, read_table
 
 TABLE = read_table()
 COMPOSED = {(chr(a), chr(b)): chr(c & 0x1FFFFF) for a, b, c in TABLE.compositions.reshape(-1, 3).tolist()}

@@ -4,6 +4,8 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter, defaultdict
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 from support import ROOT
@@ -11,21 +13,13 @@ from support import ROOT
 import pusu
 
 SOURCE = ROOT / "src" / "pusu"
-# Each part may import from those before it.
-ORDER = [
-    "errors",
-    "atomic",
-    "terminal",
-    "features",
-    "model",
-    "sources",
-    "analysis",
-    "filter",
-    "serve",
-    "spark",
-    "cli",
-]
-ENTRANCES = {"__init__", "__main__"}
+# In each of these folders, an entry may import only from those before it. "*" stands for those not named.
+ORDERS = {
+    "": "* features model mail ledger sources filter moderation analysis serve spark cli __main__",
+    "features": "text *",
+    "model": "options counts methods tuning verdicts *",
+}
+MOST_MODULES = 15  # a folder with more is probably several jobs
 LIGHT = {"pusu", "numpy", "xxhash", "cython_runtime"}
 
 
@@ -44,24 +38,60 @@ def imports_of(path):
     return names
 
 
-def part_of(dotted):
-    """The part that a name is in. `from pusu import Filter` reaches the filter, by way of the front door."""
-    name = dotted.split(".")[1]
-    return pusu._HOMES.get(name, name).split(".")[0]
-
-
-def test_each_part_imports_only_from_the_parts_before_it():
+def module_files():
     files = [path for path in SOURCE.rglob("*") if path.suffix in (".py", ".pyi", ".pyx", ".pxd")]
-    parts = {path: path.relative_to(SOURCE).parts[0].removesuffix(".py") for path in files}
-    assert set(parts.values()) == set(ORDER) | ENTRANCES
-    backward = [
-        f"{path.relative_to(SOURCE)} imports {name}"
-        for path, part in parts.items()
-        if part not in ENTRANCES
-        for name in imports_of(path)
-        if name.startswith("pusu.") and part_of(name) in ORDER[ORDER.index(part) + 1 :]
-    ]
+    return {path: path.relative_to(SOURCE).with_suffix("").parts for path in files if path.stem != "__init__"}
+
+
+def imports_by_folder():
+    """For each folder, which of its entries import from which others."""
+    files = module_files()
+    graphs = defaultdict(lambda: defaultdict(set))
+    for path, importer in files.items():
+        for name in imports_of(path):
+            package, *parts = name.split(".")
+            if package != "pusu" or not parts:
+                continue
+            if parts[0] in pusu._HOMES:  # `from pusu import Filter` reaches the filter by the front door
+                parts = pusu._HOMES[parts[0]].split(".")
+            for depth, (mine, theirs) in enumerate(zip(importer, parts, strict=False)):
+                if mine != theirs:
+                    graphs["/".join(importer[:depth])][mine].add(theirs)
+                    break
+    return graphs
+
+
+@pytest.mark.parametrize("folder", ORDERS)
+def test_each_part_imports_only_from_the_parts_before_it(folder):
+    order = ORDERS[folder].split()
+
+    def rank(entry):
+        return order.index(entry if entry in order else "*")
+
+    graph = imports_by_folder()[folder]
+    backward = [(entry, used) for entry in graph for used in graph[entry] if rank(used) > rank(entry)]
     assert not backward
+
+
+def test_no_imports_go_round_in_a_circle():
+    circles = {}
+    for folder, graph in imports_by_folder().items():
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            circles[folder] = error.args[1]
+    assert not circles
+
+
+def test_no_folder_holds_several_jobs():
+    sizes = Counter(module[:-1] for module in set(module_files().values()))
+    del sizes["cli", "commands"]  # one module for each command
+    assert not {folder: size for folder, size in sizes.items() if size > MOST_MODULES}
+
+
+def test_no_two_modules_have_one_name():
+    modules = {module for module in module_files().values() if "commands" not in module[:-1]}
+    assert not [name for name, times in Counter(module[-1] for module in modules).items() if times > 1]
 
 
 def packages_loaded_by(code, folder):

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pusu.analysis.audit import audit
-    from pusu.analysis.compare import compare
-    from pusu.analysis.evaluate import evaluate
+    from pusu.analysis.compare.compare import compare
+    from pusu.analysis.evaluate.evaluate import evaluate
     from pusu.errors import PusuError
     from pusu.features.items import Document
-    from pusu.filter.living import Filter
+    from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier, load
-    from pusu.model.explanation import Explanation
-    from pusu.model.verdict import Verdict
+    from pusu.model.verdicts.explanation import Explanation
+    from pusu.model.verdicts.verdict import Verdict
     from pusu.sources.reading import read
 
 __version__ = "0.1.0"
@@ -34,13 +34,13 @@ __all__ = [
 _HOMES = {
     "Classifier": "model.classifier",
     "Document": "features.items",
-    "Explanation": "model.explanation",
-    "Filter": "filter.living",
+    "Explanation": "model.verdicts.explanation",
+    "Filter": "filter.filter",
     "PusuError": "errors",
-    "Verdict": "model.verdict",
+    "Verdict": "model.verdicts.verdict",
     "audit": "analysis.audit",
-    "compare": "analysis.compare",
-    "evaluate": "analysis.evaluate",
+    "compare": "analysis.compare.compare",
+    "evaluate": "analysis.evaluate.evaluate",
     "load": "model.classifier",
     "read": "sources.reading",
 }

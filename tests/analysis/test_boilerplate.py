@@ -3,8 +3,8 @@ import random
 import pytest
 from support import shared, text_set
 
-from pusu.analysis import boilerplate
-from pusu.sources.feeds import read_feed
+from pusu.analysis.compare import boilerplate
+from pusu.sources.formats.feeds import read_feed
 
 
 def fillers(count=20):

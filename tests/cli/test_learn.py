@@ -11,7 +11,7 @@ from forums import put_on_list
 from support import ROOT, run, shared
 
 import pusu
-from pusu.filter.queue import Queue
+from pusu.moderation.queue import Queue
 from pusu.sources.example import Example
 
 COMMENTS = ROOT / "examples/comments.csv"

@@ -264,7 +264,7 @@ def test_every_command_has_a_help_page_with_examples():
     from pusu.cli.main import COMMANDS, parser_for
 
     for name in COMMANDS:
-        page = parser_for(name, importlib.import_module(f"pusu.cli.{name}")).format_help()
+        page = parser_for(name, importlib.import_module(f"pusu.cli.commands.{name}")).format_help()
         assert f"pusu {name} " in page.lower().partition("examples:")[2]
 
 

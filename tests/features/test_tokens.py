@@ -10,7 +10,7 @@ from strategies import any_text
 from support import package, text_set
 
 import pusu
-from pusu.features.tokens import tokenize
+from pusu.features.text.tokens import tokenize
 
 
 def spellings(text, undisguise=False):

@@ -69,14 +69,15 @@ def test_a_kill_at_any_moment_loses_no_acknowledged_change(path):
 
 @pytest.mark.parametrize(
     "step",
-    ["snapshot.Derived.save", "snapshot.match_ledger", "ledger.Ledger.scrub", "ledger.Ledger._empty_log"],
+    ["snapshot.ModelCache.save", "snapshot.match_ledger", "ledger.Ledger.scrub", "ledger.Ledger._empty_log"],
 )
 def test_an_erasure_cut_short_by_a_kill_is_finished_by_the_next_opener(path, step):
     with pusu.Filter(path) as inbox:
         inbox.learn(SECRET, "ham", id="secret")
         inbox.learn_many(*lessons(50))
     code = f"""
-        from pusu.filter import ledger, snapshot
+        from pusu.ledger import transactions as ledger
+        from pusu.filter import cache as snapshot
         inbox = pusu.Filter(sys.argv[1])
         {step} = lambda *arguments: os.kill(os.getpid(), 9)
         inbox.forget("secret")

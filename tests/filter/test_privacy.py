@@ -22,7 +22,7 @@ from filter_support import (
 
 import pusu
 from pusu.errors import StorageError
-from pusu.filter.queue import Queue
+from pusu.moderation.queue import Queue
 from pusu.sources.example import Example
 
 NOBODY = 65534

@@ -9,7 +9,7 @@ from strategies import any_text, columns, examples, wordy_text
 from support import text_set
 
 import pusu
-from pusu.model import sample
+from pusu.model.tuning import sample
 
 
 def figures(model, name):

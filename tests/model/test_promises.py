@@ -14,7 +14,8 @@ from support import text_set
 
 import pusu
 from pusu.errors import InputError
-from pusu.model import inputs, sample
+from pusu.features import inputs
+from pusu.model.tuning import sample
 
 
 @given(examples(), methods, st.randoms(use_true_random=False))

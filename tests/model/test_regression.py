@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pusu.model import regression
-from pusu.model.scorer import softmax
+from pusu.model.methods.scorer import softmax
+from pusu.model.tuning import regression
 
 
 @pytest.mark.parametrize("classes", [2, 6])

@@ -25,8 +25,8 @@ def client_of():
     package("httpx2")
     from starlette.testclient import TestClient
 
-    from pusu.serve.access import Access
-    from pusu.serve.app import create_app
+    from pusu.serve.http.access import Access
+    from pusu.serve.http.app import create_app
 
     def connect(model, on_loopback=True, **options):
         app = create_app(model, Access(TOKEN, SITE_KEY, on_loopback), **options)

@@ -8,9 +8,9 @@ from support import run, text_set
 
 import pusu
 from pusu.errors import InputError
-from pusu.filter import queue as queue_module
-from pusu.filter.queue import NoFlagError, NotFoundError, Queue, QueueFullError
-from pusu.filter.queue_trust import trust
+from pusu.moderation import queue as queue_module
+from pusu.moderation.queue import NoFlagError, NotFoundError, Queue, QueueFullError
+from pusu.moderation.trust import trust
 
 
 @pytest.fixture

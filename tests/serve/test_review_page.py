@@ -6,7 +6,7 @@ import pytest
 from forums import GOOD, SITE, SITE_KEY, TOKEN, UNKNOWN, example_comments, put_on_list, served
 from playwright.sync_api import expect
 
-from pusu.filter.queue import Queue
+from pusu.moderation.queue import Queue
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script> &amp;'
 

@@ -5,8 +5,8 @@ import pytest
 from forums import GOOD, MODERATOR, SITE, SITE_KEY, TOKEN, served
 
 from pusu.errors import OptionError
-from pusu.serve.access import find_keys
-from pusu.serve.shapes import MAX_BODY
+from pusu.serve.http.access import find_keys
+from pusu.serve.http.shapes import MAX_BODY
 
 OPEN_ON_LOOPBACK = {"/v1/classify", "/v1/explain", "/metrics", "/openapi.json", "/"}
 FOR_THE_SITE = {"/v1/moderate", "/v1/decisions", "/v1/comments/{id}"}

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from support import run, shared
 
 from pusu.errors import InputError
-from pusu.sources import feeds, fetching
-from pusu.sources.feeds import is_feed, read_address, read_feed
+from pusu.sources import fetching
+from pusu.sources.formats import feeds
+from pusu.sources.formats.feeds import is_feed, read_address, read_feed
 
 ENTRIES = {
     "craigslist-sfbay-apartments.rdf": 25,

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pusu import Document
 from pusu.cli.output import json_text
 from pusu.errors import InputError
-from pusu.sources.lessons import Lesson, from_exported, is_exported, pack, to_exported, unpack
+from pusu.ledger.lessons import Lesson, pack, unpack
+from pusu.sources.formats.exports import from_exported, is_exported, to_exported
 
 TEXTS = st.text(st.characters() | st.sampled_from("\0\r\n\ud800\u2028\ufeff"), max_size=20)
 NAMES = st.sampled_from(["text", "subject", "label", "id", "列"])

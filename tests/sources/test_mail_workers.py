@@ -7,7 +7,7 @@ from support import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
 START = """import os, sys
-from pusu.sources.mail_workers import *
+from pusu.sources.formats.mail_workers import *
 os.sched_getaffinity = lambda _: {0, 1, 2}
 """
 
@@ -67,7 +67,7 @@ def test_a_large_mailbox_of_any_kind_gives_each_mail_as_it_would_be_alone(tmp_pa
         script(
             "import mailbox, pathlib, pusu\n"
             "from mails import generated\n"
-            "from pusu.sources.mail import parse_with_fingerprint\n"
+            "from pusu.mail.message import parse_with_fingerprint\n"
             "mails = [generated('ham', n) for n in range(400)]\n"
             "os.chdir(sys.argv[1])\n"
             "os.makedirs('maildir/cur'), os.mkdir('raw')\n"

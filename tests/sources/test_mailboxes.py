@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from mails import mail
 from support import shared
 
-from pusu.sources import mailboxes
-from pusu.sources.mail import fingerprint
-from pusu.sources.mailboxes import is_mail, is_maildir, read_mail, read_maildir, read_messages
+from pusu.mail.message import fingerprint
+from pusu.sources.formats import mailboxes
+from pusu.sources.formats.mailboxes import is_mail, is_maildir, read_mail, read_maildir, read_messages
 
 SEPARATOR = b"From ann@example.org Thu Jan  1 00:00:00 2026\n"
 

@@ -142,7 +142,7 @@ def test_whatever_a_csv_writer_writes_comes_back(tmp_path_factory, texts, delimi
 
 @given(texts=st.lists(st.text(min_size=1), min_size=1, max_size=8), indent=st.sampled_from([None, 1]))
 def test_json_comes_back_wherever_its_chunks_are_cut(texts, indent):
-    from pusu.sources.records import records_of
+    from pusu.sources.formats.json_records import records_of
 
     records = [{"text": text, "n": [1.5, None, True]} for text in texts]
     written = json.dumps(records, indent=indent)

@@ -10,7 +10,7 @@ from support import package, text_set
 
 import pusu
 from pusu.errors import InputError, MissingExtraError, NotFittedError, OptionError
-from pusu.model.sample import Sample
+from pusu.model.tuning.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 

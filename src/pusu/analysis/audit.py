@@ -9,7 +9,7 @@ import numpy as np
 from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds, grounds
 from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels, sorted_labels
 from pusu.analysis.display import Block, Heading, Result, Table, data_frame, name, names, percent
-from pusu.analysis.evaluate import new_classifier
+from pusu.analysis.evaluate.evaluate import new_classifier
 from pusu.analysis.splits import require_whole
 from pusu.features.items import Label, as_text
 from pusu.model.classifier import Classifier

@@ -9,7 +9,7 @@ import numpy as np
 from pusu.features.items import TEXT_FIELD, Document, Item, Label, as_text
 
 if TYPE_CHECKING:
-    from pusu.model.explanation import Explanation
+    from pusu.model.verdicts.explanation import Explanation
 
 WORDS = 6
 MAX_WORD_LENGTH = 40

@@ -8,8 +8,8 @@ from typing import Any
 
 from pusu.analysis.cases import Case
 from pusu.errors import InputError, OptionError
+from pusu.features import inputs
 from pusu.features.items import Item, Label, as_text
-from pusu.model import inputs
 from pusu.sources.reading import Reading, read
 
 

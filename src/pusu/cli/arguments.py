@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pusu.errors import OptionError
 
 if TYPE_CHECKING:
-    from pusu.filter.living import Filter
+    from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier
     from pusu.sources.reading import Reading
 

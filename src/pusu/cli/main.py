@@ -1,6 +1,6 @@
 """The `pusu` command: finds the subcommand, runs it, and turns errors into one line and an exit status.
 
-Each subcommand is a module of this folder, imported only when it runs. Its docstring is its help page. It
+Each subcommand is a module of commands/, imported only when it runs. Its docstring is its help page. It
 has `add_arguments(parser)` and `run(args)`, and may have `on_failure() -> int`, which is called after any
 error, wrong usage included, and gives the exit status.
 """
@@ -75,7 +75,7 @@ def _dispatch(words: list[str]) -> int:
         guess = "".join(f" Did you mean '{close}'?" for close in get_close_matches(name, COMMANDS, n=1))
         note(f"pusu: there is no command '{name}'.{guess} See 'pusu --help'.")
         return WRONG_USAGE
-    return _run(name, importlib.import_module(f"pusu.cli.{name}"), rest)
+    return _run(name, importlib.import_module(f"pusu.cli.commands.{name}"), rest)
 
 
 def _run(name: str, command: ModuleType, words: list[str]) -> int:

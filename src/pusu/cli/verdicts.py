@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from pusu.cli.output import json_text, note
 from pusu.features.items import Item, Label, as_text
-from pusu.model.verdict import Verdict, percent
+from pusu.model.verdicts.verdict import Verdict, percent
 from pusu.sources.example import Example
 from pusu.terminal import excerpt, printable, width
 

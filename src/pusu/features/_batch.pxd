@@ -1,7 +1,7 @@
 cimport cython
 
-from pusu.features._characters cimport Text
-from pusu.features._memory cimport Buffer, u32, u64
+from pusu.features.text._characters cimport Text
+from pusu._memory cimport Buffer, u32, u64
 
 cdef enum Holding:
     NOTHING

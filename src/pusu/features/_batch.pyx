@@ -3,8 +3,8 @@
 cimport cython
 from libc.stdlib cimport free
 
-from pusu.features._characters cimport inside
-from pusu.features._memory cimport address, i64, reserve, zeroed
+from pusu.features.text._characters cimport inside
+from pusu._memory cimport address, i64, reserve, zeroed
 
 import numpy as np
 

@@ -2,7 +2,7 @@
 
 from libc.string cimport memset
 
-from pusu.features._memory cimport Buffer, bits_for, reserve, scatter, u32, u64
+from pusu._memory cimport Buffer, bits_for, reserve, scatter, u32, u64
 
 cdef struct Sieve:
     Buffer seen  # u64

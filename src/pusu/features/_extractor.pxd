@@ -2,12 +2,12 @@ cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
 from pusu.features._batch cimport Batch
-from pusu.features._characters cimport CODE
+from pusu.features.text._characters cimport CODE
 from pusu.features._distinct cimport Sieve
-from pusu.features._memory cimport Buffer, u32, u64
-from pusu.features._respacing cimport Lexicon
-from pusu.features._tokenizer cimport Tokenizer
-from pusu.features._words cimport Words
+from pusu._memory cimport Buffer, u32, u64
+from pusu.features.text._respacing cimport Lexicon
+from pusu.features.text._tokenizer cimport Tokenizer
+from pusu.features.text._words cimport Words
 
 cdef enum:
     FAMILY_SHIFT = 52

@@ -1,8 +1,8 @@
 from numpy import ndarray
 
 from pusu.features._batch import Batch
-from pusu.features._tokenizer import Tokenizer
-from pusu.features._words import Words
+from pusu.features.text._tokenizer import Tokenizer
+from pusu.features.text._words import Words
 
 class NewWords:
     words: Words

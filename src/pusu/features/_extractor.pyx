@@ -9,12 +9,12 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from pusu.features._batch cimport NOTHING, NUMBER, STRING, Cell, Column
-from pusu.features._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COUNT, Text
+from pusu.features.text._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COUNT, Text
 from pusu.features._distinct cimport sift
-from pusu.features._memory cimport address, reserve, stir
-from pusu.features._respacing cimport respace
-from pusu.features._tokenizer cimport FILLER, Token
-from pusu.features._words cimport FIRST_WORD
+from pusu._memory cimport address, reserve, stir
+from pusu.features.text._respacing cimport respace
+from pusu.features.text._tokenizer cimport FILLER, Token
+from pusu.features.text._words cimport FIRST_WORD
 
 import numpy as np
 

@@ -4,8 +4,8 @@
 """
 
 from pusu.features._extractor cimport FAMILY_SHIFT
-from pusu.features._memory cimport address, i64, u8, u64
-from pusu.features._words cimport FIRST_WORD
+from pusu._memory cimport address, i64, u8, u64
+from pusu.features.text._words cimport FIRST_WORD
 
 import numpy as np
 

@@ -12,15 +12,15 @@ from pusu.errors import InputError
 from pusu.features import cells
 from pusu.features._batch import LONGEST_TEXT, Batch
 from pusu.features._extractor import Extractor
-from pusu.features._tokenizer import Tokenizer
-from pusu.features._words import Words
 from pusu.features.fields import fields_of
 from pusu.features.items import TEXT_FIELD
 from pusu.features.schema import Field, Schema
-from pusu.features.tokens import word_list
+from pusu.features.text._tokenizer import Tokenizer
+from pusu.features.text._words import Words
+from pusu.features.text.tokens import word_list
 
 if TYPE_CHECKING:
-    from pusu.features.words import WordCutter
+    from pusu.features.text.chinese_words import WordCutter
 
 Column = tuple[int, int, bool, list[Any]]  # as Batch takes it
 
@@ -32,7 +32,7 @@ def _hash(name: str) -> int:
 _TEXT_HASH = _hash(TEXT_FIELD)
 
 
-class Settings(NamedTuple):
+class FeatureSettings(NamedTuple):
     """All that decides which features a text has. Models that differ in any of it cannot be added up."""
 
     rich: bool  # pairs, triples and pieces as well as tokens
@@ -51,7 +51,7 @@ class Encoded(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: FeatureSettings) -> None:
         self.settings = settings
 
     def extractor(self, words: Words) -> Extractor:
@@ -62,7 +62,7 @@ class Encoder:
         return Extractor(tokenizer, words, settings.bag, settings.rich)
 
     def cutter(self) -> "WordCutter":
-        from pusu.features.words import WordCutter
+        from pusu.features.text.chinese_words import WordCutter
 
         settings = self.settings
         return WordCutter(settings.pos, settings.undisguise, settings.punctuation, settings.min_length)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pusu.errors import StorageError
 
 if TYPE_CHECKING:
-    from pusu.filter.living import Filter
+    from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier
 
 
@@ -15,7 +15,7 @@ def open_model(path: str | os.PathLike[str], background: bool = False) -> "Class
     # os.path, as pathlib raises on "~name" and on a folder that may not be searched.
     place = os.path.expanduser(path)  # noqa: PTH111
     if os.path.isdir(place):  # noqa: PTH112
-        from pusu.filter.living import Filter
+        from pusu.filter.filter import Filter
 
         return Filter(path, create=False, background=background)
     try:

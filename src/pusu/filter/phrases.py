@@ -9,21 +9,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from pusu.errors import InputError
-from pusu.features._tokenizer import Tokenizer
-from pusu.features._words import Words
 from pusu.features.items import TEXT_FIELD, Item
-from pusu.model.verdict import Verdict
+from pusu.features.text._tokenizer import Tokenizer
+from pusu.features.text._words import Words
+from pusu.model.verdicts.verdict import Verdict
 
 ListName: TypeAlias = Literal["block", "review", "allow"]
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS phrases (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    key TEXT NOT NULL UNIQUE,  -- its tokens, so that two spellings of a phrase cannot be on two lists
-    phrase TEXT NOT NULL,
-    list TEXT NOT NULL
-);
-"""
 MAX_PHRASES = 100_000
 MAX_PHRASE_LENGTH = 200
 

@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple, TypeAlias
 from xxhash import xxh3_128_hexdigest
 
 from pusu.errors import InputError
+from pusu.features.inputs import label_list
 from pusu.features.items import Document, Item, Label
-from pusu.filter import queue_tables, records
-from pusu.filter.records import Head, Record, storable
-from pusu.model.inputs import label_list
+from pusu.ledger import queue_tables, records
+from pusu.ledger.lessons import pack, pack_label
+from pusu.ledger.records import Head, Record, storable
 from pusu.sources.example import Example
-from pusu.sources.lessons import pack, pack_label
 
 Outcome: TypeAlias = Literal["added", "moved", "replaced", "unchanged", "repeated", "conflict"]
 

@@ -11,10 +11,7 @@ from numpy import ndarray
 
 from pusu.errors import InputError, OptionError
 from pusu.features.encoder import Encoder
-from pusu.features.items import ColumnKind, Item, Label
-from pusu.model import storage
-from pusu.model.counts import Counts
-from pusu.model.inputs import (
+from pusu.features.inputs import (
     chunks,
     declared_categories,
     examples,
@@ -23,23 +20,26 @@ from pusu.model.inputs import (
     label_list,
     one_item,
 )
+from pusu.features.items import ColumnKind, Item, Label
+from pusu.model import storage
+from pusu.model.counts.counts import Counts
+from pusu.model.inspection import Inspection, label_array
+from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
-from pusu.model.scorer import Scores, softmax
 from pusu.model.state import State
-from pusu.model.threads import SharedLock, thread_count
-from pusu.model.verdict import Verdict
-from pusu.model.workings import Workings, label_array
+from pusu.model.verdicts.verdict import Verdict
+from pusu.threads import SharedLock, thread_count
 
 if TYPE_CHECKING:
-    from pusu.model.explanation import Explanation
-    from pusu.model.summary import Summary
+    from pusu.model.verdicts.explanation import Explanation
+    from pusu.model.verdicts.summary import Summary
 
 LOOKUPS_PER_INDEXING = (
     10  # a loaded model's features, per character scored, at which an index has paid for itself
 )
 
 
-class Classifier(Workings):
+class Classifier(Inspection):
     """A naive Bayes classifier of texts, token lists, documents or table rows.
 
     docs/library.md lists the options. Any number of threads may use one at once, while others teach it.
@@ -209,7 +209,7 @@ class Classifier(Workings):
 
         Give a training example's label as `leave_out` to see it judged as if it had never been learned.
         """
-        from pusu.model.explaining import explain
+        from pusu.model.verdicts.explaining import explain
 
         item = one_item(item)
         with self._lock:
@@ -220,7 +220,7 @@ class Classifier(Workings):
             return explain(state.scorer, state.judge, item, encoded, left_out, against)
 
     def summary(self) -> "Summary":
-        from pusu.model.summary import summarise
+        from pusu.model.verdicts.summary import summarise
 
         with self._lock:
             state = self._fitted()

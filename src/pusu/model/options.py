@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from pusu.errors import OptionError
-from pusu.features.encoder import Settings
+from pusu.features.encoder import FeatureSettings
 from pusu.features.items import ColumnKind, Label
 
 METHODS = ("auto", "multinomial", "bernoulli", "complement", "textbook")
@@ -69,7 +69,7 @@ class Options:
         self._settle("priors", self.priors if self.priors is None else _priors(self.priors))
         self._settle("columns", _columns(self.columns) if self.columns else None)
         if self.stop_words is not None:
-            from pusu.features.stop_words import resolve
+            from pusu.features.text.stop_words import resolve
 
             self._settle("stop_words", resolve(self.stop_words))
 
@@ -91,9 +91,9 @@ class Options:
         self._settle(name, (int if kind is Integral else float)(getattr(self, name)))
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> FeatureSettings:
         auto = self.method == "auto"
-        return Settings(
+        return FeatureSettings(
             rich=auto,
             bag=self.method != "bernoulli" and (self.counts or ("set" if auto else "bag")) == "bag",
             undisguise=auto if self.undisguise is None else self.undisguise,

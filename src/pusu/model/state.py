@@ -9,18 +9,18 @@ import numpy as np
 from pusu.errors import InputError, OptionError, OutOfMemoryError
 from pusu.features.encoder import Encoded, Encoder
 from pusu.features.fields import check_columns, extend_schema
+from pusu.features.inputs import item_size
 from pusu.features.items import ColumnKind, Label
-from pusu.model.calibration import Calibration, calibrate, copies_to_leave_out, scorer_for
-from pusu.model.counting import Traits, traits_of
-from pusu.model.counts import Counts
-from pusu.model.grouping import regroup
-from pusu.model.inputs import item_size
+from pusu.model.counts.counting import Traits, traits_of
+from pusu.model.counts.counts import Counts
+from pusu.model.counts.grouping import regroup
+from pusu.model.counts.vocabulary import Vocabulary, vocabulary
+from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.options import Options
-from pusu.model.sample import Sample
-from pusu.model.scorer import LeftOut, Scorer
-from pusu.model.threads import stretches, thread_count
-from pusu.model.verdict import Judge
-from pusu.model.vocabulary import Vocabulary, vocabulary
+from pusu.model.tuning.calibration import Calibration, calibrate, copies_to_leave_out, scorer_for
+from pusu.model.tuning.sample import Sample
+from pusu.model.verdicts.verdict import Judge
+from pusu.threads import chunk_ranges, thread_count
 
 RETUNE_AFTER = 0.1  # of the examples have come or gone
 OVERHEAD = 140_000_000  # bytes of `max_memory` that are not the counts': Python, buffers, the sample, tuning
@@ -132,7 +132,7 @@ class State:
         done: int,
     ) -> None:
         extend_schema(self.counts.schema, items, {**columns, **(self.options.columns or {})})
-        for start, stop in stretches(np.array([item_size(item) + 10 for item in items]), MEMORY_STEP):
+        for start, stop in chunk_ranges(np.array([item_size(item) + 10 for item in items]), MEMORY_STEP):
             self.learn(items[start:stop], labels[start:stop], columns, done + start)
             if self.counts.nbytes > room:
                 snapshot = self.counts.snapshot()

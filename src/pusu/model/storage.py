@@ -12,13 +12,13 @@ import xxhash
 from numpy import ndarray
 
 from pusu.errors import StorageError
-from pusu.features.characters import TABLE_VERSION
 from pusu.features.schema import Field, Schema
-from pusu.model._table import MOST_LABELS
-from pusu.model.calibration import Calibration
-from pusu.model.counts import SCRIPT_BITS
+from pusu.features.text.characters import TABLE_VERSION
+from pusu.model.counts._table import MOST_LABELS
+from pusu.model.counts.counts import SCRIPT_BITS
+from pusu.model.counts.snapshot import Snapshot
 from pusu.model.options import Options
-from pusu.model.snapshot import Snapshot
+from pusu.model.tuning.calibration import Calibration
 
 MAGIC = b"PUSU\r\n\x1a\n"  # as in PNG, the line endings show up a transfer in text mode
 VERSION = 1

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.content import Content, NotTextError
-from pusu.sources.summary import ReadSummary
+from pusu.sources.read_summary import ReadSummary
 
 # Given more to choose from, chardet takes short English for Czech.
 _CANDIDATES = [

@@ -10,13 +10,13 @@ from pusu.sources import limits
 from pusu.sources.content import Content, NotTextError
 from pusu.sources.decoding import decoded, lines_of
 from pusu.sources.example import Example
-from pusu.sources.names import known_names
-from pusu.sources.settings import Settings
-from pusu.sources.summary import ReadSummary
+from pusu.sources.read_options import ReadOptions
+from pusu.sources.read_summary import ReadSummary
+from pusu.sources.tables.column_names import known_names
 
 if TYPE_CHECKING:
-    from pusu.sources.records import Record
-    from pusu.sources.tables import Table
+    from pusu.sources.formats.json_records import Record
+    from pusu.sources.tables.table import Table
 
 _FORMAT_BY_SUFFIX = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], "csv"),
@@ -44,7 +44,7 @@ class FileReader:
     def __init__(
         self,
         content: Content,
-        settings: Settings,
+        settings: ReadOptions,
         summary: ReadSummary,
         source: str,
         *,
@@ -60,11 +60,11 @@ class FileReader:
     def __iter__(self) -> Iterator[Example]:
         content, head = self._content, self._content.head
         if content.is_workbook:
-            from pusu.sources.workbooks import workbook_grid
+            from pusu.sources.formats.workbooks import workbook_grid
 
             return self._grid(workbook_grid(content, self._settings, self._summary))
         if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and content.suffix == ".parquet"):
-            from pusu.sources.parquet import parquet_records
+            from pusu.sources.formats.parquet import parquet_records
 
             return self._records(parquet_records(content), "Parquet", "row")
         if _OTHER_FILE.match(head):
@@ -81,7 +81,7 @@ class FileReader:
         if self._settings.input_format is None:
             format = _format_by_text(start, format) or format
         if format == "json":
-            from pusu.sources.records import records_of
+            from pusu.sources.formats.json_records import records_of
 
             return self._records(records_of(pieces, self._place), "JSON", "line")
         lines = lines_of(pieces, self._place)
@@ -98,13 +98,13 @@ class FileReader:
         ):
             return "lines"
         if _MAY_BE_FEED.match(content.head):
-            from pusu.sources.feeds import is_feed
+            from pusu.sources.formats.feeds import is_feed
 
             if is_feed(content.head):
                 return "feed"
         named = _FORMAT_BY_SUFFIX.get(content.suffix)
         if named is None and _MAY_BE_MAIL.match(content.head):
-            from pusu.sources.mailboxes import is_mail
+            from pusu.sources.formats.mailboxes import is_mail
 
             return "mail" if is_mail(content.head) else None
         return named
@@ -122,13 +122,13 @@ class FileReader:
             raise InputError(f"{self._place} is {what}, but a table with columns is needed")
 
     def _mail(self) -> Iterator[Example]:
-        from pusu.sources.mailboxes import read_mail
+        from pusu.sources.formats.mailboxes import read_mail
 
         self._check_plain("mail")
         return read_mail(self._content.stream(), self._place)
 
     def _feed(self) -> Iterator[Example]:
-        from pusu.sources.feeds import MAX_FEED_BYTES, read_feed
+        from pusu.sources.formats.feeds import MAX_FEED_BYTES, read_feed
 
         self._check_plain("a feed")
         return read_feed(self._content.whole(MAX_FEED_BYTES), self._place, self._settings.encoding)
@@ -144,7 +144,7 @@ class FileReader:
                 raise limits.too_long(self._place)
         text = "".join(pieces)
         if self._content.suffix in (".html", ".htm"):
-            from pusu.sources.markup import visible_text
+            from pusu.mail.markup import visible_text
 
             text = visible_text(text)
         yield Example(text, None, self._place, self._place, None, self._source)
@@ -175,8 +175,8 @@ class FileReader:
         if not is_table and not settings.asked and len(top) == 1 and not _may_be_row(top[0], settings):
             return self._lines(lines)  # the usual way of one verdict, which then loads nothing for tables
 
-        from pusu.sources.delimited import Dialect
-        from pusu.sources.tables import Table
+        from pusu.sources.formats.delimited import Dialect
+        from pusu.sources.tables.table import Table
 
         dialect = Dialect(top, settings, self._place, self._needs_label)
         if not (is_table or dialect.is_clearly_a_table() or (settings.asked and not dialect.is_one_column)):
@@ -190,19 +190,19 @@ class FileReader:
         )
 
     def _grid(self, grid: "Table") -> Iterator[Example]:
-        from pusu.sources.tables import find_table
+        from pusu.sources.tables.table import find_table
 
         return self._rows(find_table(grid, self._settings, self._summary, self._ready))
 
     def _rows(self, table: "Table") -> Iterator[Example]:
-        from pusu.sources.rows import examples_of
+        from pusu.sources.tables.rows import examples_of
 
         return examples_of(table, self._settings, self._summary, self._source, self._needs_label)
 
     def _records(self, records: Iterator["Record"], format: str, unit: str) -> Iterator[Example]:
-        from pusu.sources.lessons import from_exported, is_exported
-        from pusu.sources.records import table_of
-        from pusu.sources.tables import Table, first_rows
+        from pusu.sources.formats.exports import from_exported, is_exported
+        from pusu.sources.formats.json_records import table_of
+        from pusu.sources.tables.table import Table, first_rows
 
         ready = len(_WHOLE_RECORD.findall(self._content.head)) if self._content.live else None
         top = first_rows(records, ready)
@@ -217,7 +217,7 @@ class FileReader:
 
 def _format_by_text(start: str, named: str | None) -> str | None:
     if start.lstrip()[:1] in ("{", "["):
-        from pusu.sources.records import starts_as_json
+        from pusu.sources.formats.json_records import starts_as_json
 
         if starts_as_json(start):
             return "json"
@@ -226,5 +226,5 @@ def _format_by_text(start: str, named: str | None) -> str | None:
     return "fasttext" if is_fasttext and not re.match(r"__label__[^\s,]+,\S", first_line) else None
 
 
-def _may_be_row(line: str, settings: Settings) -> bool:
+def _may_be_row(line: str, settings: ReadOptions) -> bool:
     return "\t" in line or known_names(re.split('[,;|"]', line, maxsplit=100), settings) > 0

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pusu.errors import InputError
 from pusu.sources.content import is_clutter
 from pusu.sources.files import is_table_name
-from pusu.sources.mailboxes import is_maildir
-from pusu.sources.summary import ReadSummary
+from pusu.sources.formats.mailboxes import is_maildir
+from pusu.sources.read_summary import ReadSummary
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation", "eval"}
 

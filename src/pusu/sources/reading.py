@@ -12,8 +12,8 @@ from pusu.sources.content import Content, NotTextError
 from pusu.sources.example import Example
 from pusu.sources.files import FileReader
 from pusu.sources.labels import Spellings
-from pusu.sources.settings import METADATA_KEY, Bins, Column, Columns, Settings, asked_columns
-from pusu.sources.summary import ReadSummary
+from pusu.sources.read_options import METADATA_KEY, Bins, Column, Columns, ReadOptions, asked_columns
+from pusu.sources.read_summary import ReadSummary
 
 _TOTALS = frozenset(["Total", "TOTAL", "total", "Grand Total", "Sum", "合计", "总计", "合計", "總計"])
 
@@ -43,7 +43,7 @@ def read(
     the commands' options; a column is a name or a number from 1. With `labelled=False` no label is needed
     and no row is left out. A `model` (a Classifier or Filter) settles the columns and the labels' spelling.
     """
-    settings = Settings(
+    settings = ReadOptions(
         asked=asked_columns(bins, text=text, category=category, number=number, gaussian=gaussian),
         label=None if label is None else str(label),
         all_columns=all_columns,
@@ -69,7 +69,7 @@ class Reading:
     that is settled.
     """
 
-    def __init__(self, sources: list[Source], settings: Settings) -> None:
+    def __init__(self, sources: list[Source], settings: ReadOptions) -> None:
         if not sources:
             raise OptionError("name at least one source to read")
         if [source.place for source in sources if source.path is None].count(STANDARD_INPUT) > 1:
@@ -208,7 +208,7 @@ class Reading:
         needs_label = self._settings.labelled and source.label is None
         self._share_of_source = lambda: None
         if source.is_address:
-            from pusu.sources.feeds import read_address
+            from pusu.sources.formats.feeds import read_address
 
             if needs_label:
                 raise InputError("a feed has no labels. Give it one, as in LABEL=https://...")
@@ -218,7 +218,8 @@ class Reading:
         if not source.path.is_dir():
             return self._file(str(source.path), source.place, os.path.realpath(source.path), needs_label)
 
-        from pusu.sources.lessons import is_filter, read_lessons
+        from pusu.ledger.file import is_filter
+        from pusu.sources.formats.exports import read_lessons
 
         if is_filter(source.path):
             return _from(read_lessons(source.path), os.path.realpath(source.path))
@@ -237,7 +238,7 @@ class Reading:
 
     def _folder(self, folder: str, needs_label: bool) -> Iterator[Example]:
         from pusu.sources.folders import entries_of
-        from pusu.sources.mailboxes import read_maildir, read_messages
+        from pusu.sources.formats.mailboxes import read_maildir, read_messages
 
         entries = entries_of(folder, self.summary, needs_label)
         done = 0

@@ -4,8 +4,8 @@ import pickle
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from pusu.model.sample import Sample
-from pusu.model.snapshot import Snapshot
+from pusu.model.counts.snapshot import Snapshot
+from pusu.model.tuning.sample import Sample
 from pusu.spark.frames import arrow
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import pusu
 from pusu.errors import InputError
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier
-from pusu.model.verdict import Judge
+from pusu.model.verdicts.verdict import Judge
 from pusu.spark import frames, workers
 from pusu.spark.frames import arrow, functions
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.features.keys import FIRST_WORD, ID, family_of
-from pusu.model.counts import Counts
-from pusu.model.snapshot import PRUNABLE, Snapshot, renumbered
+from pusu.model.counts.counts import Counts
+from pusu.model.counts.snapshot import PRUNABLE, Snapshot, renumbered
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 CUTS_PER_ROUND = 16

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from pusu.errors import InputError
-from pusu.model.counts import Counts
-from pusu.model.inputs import label_list
+from pusu.features.inputs import label_list
+from pusu.model.counts.counts import Counts
+from pusu.model.counts.snapshot import Snapshot
 from pusu.model.options import Options
-from pusu.model.sample import Sample
-from pusu.model.snapshot import Snapshot
 from pusu.model.state import OVERHEAD, PEAK_PER_BYTE, State
+from pusu.model.tuning.sample import Sample
 from pusu.spark import shards, workers
 from pusu.spark.frames import arrow, pyspark
 from pusu.spark.parcels import contents, parcel

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.analysis.comparison import CHANCE_NOTE, Comparison
+from pusu.analysis.compare.comparison import CHANCE_NOTE, Comparison
 from pusu.analysis.display import interval, name, names, percent
 from pusu.analysis.html import Html, tag
 from pusu.analysis.report.page import COLOURS, bar, figures, page, script_json, section, table_card

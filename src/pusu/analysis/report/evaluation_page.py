@@ -3,9 +3,9 @@
 import numpy as np
 
 from pusu.analysis.display import Table, interval, name, percent
-from pusu.analysis.evaluation import Evaluation
+from pusu.analysis.evaluate.evaluation import Evaluation
+from pusu.analysis.evaluate.model_words import telling_words
 from pusu.analysis.html import Html, tag
-from pusu.analysis.model_words import telling_words
 from pusu.analysis.report import charts
 from pusu.analysis.report.page import (
     COLOURS,

@@ -1,0 +1,1 @@
+"""Finding the words that set groups of texts apart."""

@@ -1,0 +1,71 @@
+"""Comparing how groups write: whether they differ at all, and in which words."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pusu.analysis import splits
+from pusu.analysis.compare.comparison import Comparison, Removal
+from pusu.analysis.compare.groups import Groups
+from pusu.analysis.compare.separation import separation
+from pusu.analysis.dataset import gather
+from pusu.analysis.terms import Vocabulary, word_counts
+from pusu.errors import InputError
+from pusu.features.items import Label
+from pusu.features.text.chinese_words import cut
+from pusu.features.text.stop_words import resolve
+from pusu.features.text.tokens import tokenize
+from pusu.model.classifier import Classifier
+
+
+def compare(
+    *data: Any,
+    labels: Iterable[Label] | None = None,
+    stop_words: str | os.PathLike[str] | Sequence[str] | None = None,
+    drop_frequent: int = 0,
+    pos: str | Sequence[str] | None = None,
+    top: int = 20,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Find out whether groups write differently, and each group's `top` most telling words and phrases.
+
+    `data` is sources such as "ny=ny.rss", or a mapping from each group's label to a source or to its texts,
+    or texts and their labels, or what `pusu.read` returned. `stop_words` and `pos` are as in `Classifier`;
+    `drop_frequent` removes that many of the commonest words.
+    """
+    splits.require_whole("top", top, 1)
+    splits.require_whole("drop_frequent", drop_frequent, 0)
+    tags = pos.replace(",", " ").split() if isinstance(pos, str) else list(pos or [])
+    stopped = [] if stop_words is None else resolve(stop_words)
+    groups = Groups(gather(data, labels), splits.generator(seed))
+    texts, numbers = groups.flat()
+    chinese = groups.has_chinese()
+    if tags and not chinese:
+        raise InputError(
+            "parts of speech are known only for Chinese words, and these groups are not in Chinese"
+        )
+    options: dict[str, Any] = {
+        "priors": "uniform",
+        "undisguise": False,
+        "tokenizer": "words" if chinese else "characters",
+        "n_jobs": n_jobs,
+    }
+
+    # The model counts a word once per entry, so an entry gains nothing by repeating it.
+    model = Classifier(**options).fit(texts, numbers)
+    words = word_counts(model)
+    apart = separation(texts, numbers, options, seed)
+    removal = None
+    if stopped or drop_frequent or tags:
+        options |= {"stop_words": [*stopped, *list(words)[:drop_frequent]], "pos": tags or None}
+        kept = word_counts(Classifier("multinomial", counts="set", **options).fit(texts, numbers))
+        if not kept:
+            raise InputError("no word is left to compare: remove fewer")
+        removal = Removal([word for word in words if word not in kept], apart)
+        words = {word: counts for word, counts in words.items() if word in kept}
+        apart = separation(texts, numbers, options, seed)
+
+    # Phrases come from the whole texts, as removing a word would join those on either side of it.
+    vocabulary = Vocabulary(model, words, groups.lengths())
+    return Comparison(groups, vocabulary, apart, removal, cut if chinese else tokenize, top)

@@ -1,0 +1,1 @@
+"""Measuring a model on texts that it has not learned."""

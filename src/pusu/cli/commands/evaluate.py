@@ -1,0 +1,72 @@
+"""Score a model on a test set or, with no model, a method by cross-validation.
+
+With -m or --train, the sources are the test set. Otherwise they are split, by --folds (5 by default) or by
+--holdout, and each round learns its vocabulary and its counts from its training part alone.
+
+examples:
+  pusu evaluate comments.csv --report report.html
+  pusu evaluate -m comments.pusu test.csv
+  pusu evaluate --train fudan/train fudan/test
+  pusu evaluate email/ --method textbook --holdout 10 --repeat 200
+"""
+
+import argparse
+import functools
+
+from pusu.cli import arguments, results
+from pusu.cli.output import progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model_path(parser, required=False, what="the model file or filter to score")
+    add = parser.add_argument
+    add(
+        "--train",
+        action="append",
+        metavar="SOURCE",
+        help="learn from this; beside -m, what the model learned",
+    )
+    add("--folds", type=int, metavar="K", help="cross-validate in K folds (default: 5)")
+    add(
+        "--holdout", type=_count_or_share, metavar="N", help="test on N random texts, or a share such as 20%%"
+    )
+    add("--repeat", type=int, default=1, metavar="R", help="split R times (default: 1)")
+    add("--seed", type=int, default=0, metavar="N", help="for the splits (default: 0)")
+    results.add_options(parser, top=10, top_help="print N misclassified texts (default: 10)")
+    arguments.add_sources(parser)
+    arguments.add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pusu.analysis.evaluate.evaluate import evaluate, new_classifier
+    from pusu.filter.opening import open_model
+
+    arguments.check_output(args.report, [*args.sources, *(args.train or []), args.model])
+    model = open_model(args.model) if args.model else None
+    train = results.loaded(args, args.train, model) if args.train else None
+    options = arguments.model_params(args, None if model else train)
+    if train is not None and model is None:
+        # The model comes first, since the test set must be read with its columns and its labels' spelling.
+        model, options = new_classifier(options).fit(train.texts, train.labels), {}
+        model.metadata.update(train.metadata())
+    result = evaluate(
+        results.loaded(args, args.sources, model),
+        model=model,
+        train=train,
+        folds=args.folds,
+        holdout=args.holdout,
+        repeat=args.repeat,
+        seed=args.seed,
+        top=args.top,
+        progress=functools.partial(progress, doing="round"),
+        **options,
+    )
+    results.show(result, args)
+
+
+def _count_or_share(text: str) -> float:
+    if text.isdecimal():
+        return int(text)
+    if (share := arguments.share(text)) == 1:
+        raise argparse.ArgumentTypeError("holding out every text leaves none to learn from")
+    return share

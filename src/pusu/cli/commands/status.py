@@ -1,0 +1,87 @@
+"""Show what a filter or a model knows: its counts, its expected accuracy and its thresholds.
+
+A filter's whole ledger is checked for damage on the way.
+
+examples:
+  pusu status -m inbox
+  pusu status -m comments.pusu --json
+"""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any
+
+from pusu.cli import arguments
+from pusu.cli.output import print_json, safe_lines
+from pusu.features.items import Label
+from pusu.filter.filter import Filter
+from pusu.filter.opening import open_model
+from pusu.terminal import counted, excerpt
+
+_LABELS_SHOWN = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model_path(parser)
+    arguments.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    model = open_model(args.model)
+    summary = model.summary()
+    about = _about(model) if isinstance(model, Filter) else {"model": args.model}
+    if args.json:
+        print_json(summary.to_dict() | about)
+        return
+    lines = [f"Filter {about['filter']}" if "filter" in about else f"Model {args.model}"]
+    if "filter" in about:
+        lines += _lines_about(about)
+    print(safe_lines("\n".join([*lines, "", str(summary)])))
+
+
+def describe_counts(labels: Mapping[Label, int]) -> str:
+    total = sum(labels.values())
+    if not total:
+        return "no lessons"
+    largest = sorted(labels, key=lambda label: -labels[label])
+    listed = [f"{label} {labels[label]:,}" for label in largest[:_LABELS_SHOWN]]
+    more = [f"and {len(labels) - _LABELS_SHOWN:,} more labels"] if len(labels) > _LABELS_SHOWN else []
+    return f"{counted(total, 'lesson')} ({', '.join(listed + more)})"
+
+
+def describe_options(options: Mapping[str, Any]) -> str:
+    def spelled(value: object) -> str:
+        if isinstance(value, dict):
+            value = [f"{name}={setting}" for name, setting in value.items()]
+        return excerpt(", ".join(map(str, value)) or "none") if isinstance(value, list) else str(value)
+
+    return "; ".join(f"{name.replace('_', '-')} {spelled(value)}" for name, value in options.items())
+
+
+def _about(taught: Filter) -> dict[str, Any]:
+    from datetime import datetime
+
+    from pusu.moderation.queue import Queue
+
+    taught.verify()
+    latest = [datetime.fromtimestamp(lesson.time).astimezone() for lesson in taught.lessons(limit=1)]
+    return {
+        "filter": str(taught.path),
+        "bytes": sum(file.stat().st_size for file in taught.path.glob("*.*") if file.name[0] != "."),
+        "last_lesson": latest[0].isoformat(timespec="seconds") if latest else None,
+        "options": taught.stored_options,
+        "phrases": len(taught.phrases),
+        "queue": Queue(taught).counts()._asdict(),
+    }
+
+
+def _lines_about(about: dict[str, Any]) -> list[str]:
+    queue = ", ".join(f"{count:,} {tray}" for tray, count in about["queue"].items() if count)
+    shown = {
+        "ledger": f"sound; the folder takes {about['bytes'] / 1e6:,.1f} MB",
+        "taught": about["last_lesson"] and f"last on {about['last_lesson'][:16].replace('T', ' at ')}",
+        "options": describe_options(about["options"]),
+        "phrases": about["phrases"],
+        "queue": queue,
+    }
+    return [f"  {name + ':':<9}{value}" for name, value in shown.items() if value]

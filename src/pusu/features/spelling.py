@@ -1,0 +1,63 @@
+"""From a feature's key back to something that a person can read."""
+
+import numpy as np
+
+from pusu.features.items import TEXT_FIELD
+from pusu.features.keys import FAMILY_SHIFT, FIRST_WORD, unpack
+from pusu.features.schema import Family, Schema
+from pusu.features.text._words import Words
+
+EDGE = "\x01"  # either end of a word in a piece, and of a text in a pair
+
+
+def spell(key: int, schema: Schema, words: Words) -> tuple[Family, str]:
+    """A feature's family, and the feature itself: `idiot`, `you idiot`, `傻瓜`, `~diot`, `0.05 to 0.2`."""
+    number = key >> int(FAMILY_SHIFT)
+    family = schema.families[number]
+
+    def token(token_id: int) -> str:
+        return chr(token_id) if token_id < FIRST_WORD else words[token_id - FIRST_WORD]
+
+    if family.kind == "pair":
+        first, second = map(token, unpack(key, 2, 26))
+        first, second = "<start>" if first == EDGE else first, "<end>" if second == EDGE else second
+        return family, first + second if _unspaced(first) and _unspaced(second) else f"{first} {second}"
+    if family.kind == "triple":
+        return family, "".join(map(chr, unpack(key, 3, 17)))
+    if family.kind == "piece":  # ~ stands for the rest of the word
+        piece = "".join(map(chr, unpack(key, 4, 13)))
+        return family, f"~{piece}~".replace(f"~{EDGE}", "").replace(f"{EDGE}~", "")
+    (payload,) = unpack(key, 1, 32)
+    if family.kind == "number":
+        return family, _number(np.uint32(payload).view(np.float32).item(), digits=4)
+    if family.kind in ("bin", "group", "fine group"):
+        edges = schema.fields[family.field].edges[family.kind == "fine group"]
+        return family, _range(edges, payload)
+    return family, token(payload)
+
+
+def qualified(family: Family, spelling: str) -> str:
+    """A feature's name among those of all fields."""
+    if family.kind in ("number", "bin", "group", "fine group"):
+        return f"{family.field} {spelling}"
+    if family.kind == "category":
+        return f"{family.field} = {spelling}"
+    return spelling if family.field == TEXT_FIELD else f"{family.field}: {spelling}"
+
+
+def _unspaced(token: str) -> bool:
+    return len(token) == 1 and token >= "\u2e80" and token.isalpha()
+
+
+def _number(value: float, digits: int = 12) -> str:
+    return f"{float(f'{value:.{digits}g}'):.12g}"
+
+
+def _range(edges: tuple[float, ...], place: int) -> str:
+    if not edges:
+        return "is given"
+    if place == 0:
+        return f"below {_number(edges[0])}"
+    if place == len(edges):
+        return f"{_number(edges[-1])} or more"
+    return f"{_number(edges[place - 1])} to {_number(edges[place])}"

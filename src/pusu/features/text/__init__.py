@@ -1,0 +1,1 @@
+"""Reading a text: folding, the tokenizer, disguises, and Chinese words."""

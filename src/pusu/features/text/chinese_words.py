@@ -1,0 +1,47 @@
+"""Cutting Chinese into dictionary words with rjieba, for `tokenizer="words"`."""
+
+from collections.abc import Collection, Iterator
+
+from pusu.errors import require
+from pusu.features.text._tokenizer import Tokenizer
+from pusu.features.text._words import Words
+from pusu.features.text.tokens import Token
+
+
+class WordCutter:
+    """Tokenizes as usual, then cuts each run of Han characters into words. One for each thread.
+
+    `pos` keeps only the Chinese words with those parts of speech; other tokens are not affected.
+    """
+
+    def __init__(
+        self, pos: Collection[str] | None, undisguise: bool, punctuation: bool = True, min_length: int = 1
+    ) -> None:
+        self._jieba = require("rjieba", "chinese", "Cutting Chinese into words")
+        self._tokenizer = Tokenizer(undisguise, punctuation, min_length, Words())
+        self._pos = pos
+
+    def words(self, text: str) -> list[str]:
+        return [word for word, _, _, _ in self._cut(text, locate=False)]
+
+    def tokens(self, text: str) -> list[Token]:
+        return [
+            Token(word, *self._tokenizer.place(first, stop), kind)
+            for word, kind, first, stop in self._cut(text, locate=True)
+        ]
+
+    def _cut(self, text: str, locate: bool) -> Iterator[tuple[str, str, int, int]]:
+        for spelling, kind, first, stop in self._tokenizer.spell(text, locate, True):
+            if kind != "han":
+                yield spelling, kind, first, stop
+                continue
+            tagged = self._jieba.tag(spelling) if self._pos else ((w, "") for w in self._jieba.cut(spelling))
+            for word, tag in tagged:
+                if not self._pos or tag in self._pos:
+                    yield word, "word", first, first + len(word)
+                first += len(word)
+
+
+def cut(text: str, pos: Collection[str] | None = None) -> list[Token]:
+    """A text's tokens, with its Chinese as words."""
+    return WordCutter(pos, undisguise=False).tokens(text)

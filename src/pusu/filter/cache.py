@@ -1,0 +1,141 @@
+"""The model that is derived from a ledger: building it, following the ledger with it, and its file."""
+
+import functools
+import itertools
+import operator
+import sqlite3
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pusu.errors import InputError, PusuError
+from pusu.features.items import Item
+from pusu.ledger import records
+from pusu.ledger.file import SNAPSHOT
+from pusu.ledger.lessons import Lesson
+from pusu.ledger.place import match_ledger
+from pusu.ledger.records import Change, Head
+from pusu.model.classifier import Classifier, load
+from pusu.threads import chunk_ranges
+
+RETUNE_SHARE = 0.1
+_FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
+
+# Opening replays what the snapshot lacks, and saving costs as much as the model is large. So a snapshot is
+# due when it lacks a fixed share of the lessons, within these bounds in bytes.
+_BACKLOG_SHARE = 0.002
+_BACKLOG_BOUNDS = (48_000, 500_000)
+_STEP = 32_000  # bytes replayed at a time, as verdicts wait for each step
+
+_DRAFT = ".next-" + SNAPSHOT
+
+
+@dataclass
+class ModelCache:
+    model: Classifier
+    at: Head  # the ledger whose lessons it counts
+    tuned: Head  # the ledger when its coefficients and thresholds were set
+    tuned_on_gone: bool = False  # whether a lesson that went into those has since gone or moved
+    saved_volume: int = 0
+
+    @classmethod
+    def build(
+        cls, db: sqlite3.Connection, folder: Path, head: Head, parsed_items: Mapping[int, Item]
+    ) -> "ModelCache":
+        """Count and tune from nothing, which gives the model that `pusu train` would."""
+        model = Classifier(**head.options)
+        lessons = records.every_lesson(db, folder, head, parsed_items)
+        if db.execute("SELECT kind FROM lessons LIMIT 1").fetchone() in (None, ("row",)):
+            rows = list(lessons)  # all at once, so that a column's kind fits every one of its cells
+            model.partial_fit([lesson.item for lesson in rows], [lesson.label for lesson in rows])
+        else:
+            first, second = itertools.tee(lessons)
+            model.fit((lesson.item for lesson in first), (lesson.label for lesson in second))
+        return cls(model, head, head, saved_volume=head.volume)
+
+    @classmethod
+    def load(cls, folder: Path) -> "ModelCache | None":
+        """The snapshot, unless it is missing or of no use. It is never the only copy of anything."""
+        try:
+            model = load(folder / SNAPSHOT)
+            note = model.metadata["filter"]
+            at, tuned = Head.from_json(note["at"]), Head.from_json(note["tuned"])
+            return cls(model, at, tuned, note["tuned_on_gone"], at.volume)
+        except (PusuError, OSError, KeyError, TypeError):
+            return None
+
+    def save(self, folder: Path) -> None:
+        """Replace the snapshot. The caller holds the upkeep lock."""
+        self.model.metadata = dict(self.at.metadata)
+        self.model.metadata["filter"] = {
+            "at": self.at.to_json(),
+            "tuned": self.tuned.to_json(),
+            "tuned_on_gone": self.tuned_on_gone,
+        }
+        for stale in folder.glob(f"*{_DRAFT}*"):  # a killed writer's draft may hold forgotten words
+            stale.unlink()
+        draft = folder / _DRAFT
+        try:
+            draft.touch(0o600)
+            self.model.save(draft)
+            match_ledger(draft)
+            draft.replace(folder / SNAPSHOT)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def follow(self, db: sqlite3.Connection, folder: Path, head: Head) -> bool:
+        """Add and subtract the newer changes. If they would not lead to `head`, return False."""
+        if head.version < self.at.version:
+            return False
+        added, gone = records.changes_since(db, folder, self.at.version)
+        checksums = (change.checksum for change in added + gone)
+        if functools.reduce(operator.xor, checksums, self.at.digest) != head.digest:
+            return False
+        try:
+            for changes, apply in ((added, self.model.partial_fit), (gone, self.model.forget)):
+                for lessons in _steps(changes):
+                    apply([lesson.item for lesson in lessons], [lesson.label for lesson in lessons])
+        except InputError:  # it was built when the filter held other kinds of thing
+            self.at = replace(self.at, digest=-1)  # having taken half of the changes, it never follows again
+            return False
+        # A row may have brought a column with it, which only building anew takes away.
+        self.tuned_on_gone |= any(
+            change.version <= self.tuned.version or type(change.lesson.item) is dict for change in gone
+        )
+        self.at = head
+        return True
+
+    def needs_tuning(self, head: Head) -> bool:
+        before, now = self.tuned.labels, head.labels
+        if head.options != self.tuned.options or (self.tuned_on_gone and head.erasures > head.scrubbed):
+            return True
+        if head.digest == self.tuned.digest:
+            return False
+        if head.version - self.tuned.version >= RETUNE_SHARE * sum(before.values()):
+            return True
+        return len(now) <= _FEW_LABELS and any(
+            abs(now.get(label, 0) - before.get(label, 0)) >= RETUNE_SHARE * before.get(label, 0)
+            for label in before | now
+        )
+
+    def needs_saving(self, head: Head) -> bool:
+        least, most = _BACKLOG_BOUNDS
+        backlog = head.volume - self.saved_volume
+        return head.erasures > head.scrubbed or backlog > min(max(_BACKLOG_SHARE * head.size, least), most)
+
+
+def _steps(changes: list[Change]) -> Iterator[list[Lesson]]:
+    sizes = np.array([change.size for change in changes])
+    for start, stop in chunk_ranges(sizes, _STEP):
+        yield [change.lesson for change in changes[start:stop]]
+
+
+def stamp(folder: Path) -> tuple[int, ...] | None:
+    """Something that changes whenever the snapshot is replaced."""
+    try:
+        found = (folder / SNAPSHOT).stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns

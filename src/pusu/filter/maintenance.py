@@ -1,0 +1,232 @@
+"""Keeping a filter's model in step with its ledger, and deciding when to retune, save and scrub.
+
+A few changes are replayed into the model in use. Everything slower builds another model aside, under a lock
+that all processes share, saves it as the snapshot, and swaps it in: verdicts go on meanwhile.
+"""
+
+import threading
+import time
+from typing import NamedTuple
+
+from pusu.errors import PusuError, StorageError
+from pusu.features.items import Item
+from pusu.filter import cache
+from pusu.filter.cache import ModelCache
+from pusu.filter.phrases import Phrases
+from pusu.ledger import records
+from pusu.ledger.records import Head
+from pusu.ledger.transactions import Ledger
+from pusu.model.classifier import Classifier
+
+_REPLAY_LIMIT = 4_000_000  # bytes of changes; past it, a new snapshot is waited for or made
+_SERVER_REPLAY_LIMIT = 64_000  # the same for a server's verdict, which leaves the rest to the thread
+_SERVER_GLANCE = 0.005  # seconds between a server's looks at the ledger; no command ends as soon as that
+_SERVER_ROUND = 0.5
+_SERVER_REST = 3  # times as long as its last upkeep took, so that a stream of lessons cannot keep it busy
+_SERVER_RETRY = 10.0
+
+
+class View(NamedTuple):
+    """What a verdict is made from."""
+
+    model: Classifier
+    phrases: Phrases
+    head: Head
+
+
+class Maintenance:
+    def __init__(self, ledger: Ledger, background: bool) -> None:
+        self._ledger, self._folder = ledger, ledger.folder
+        self.parsed_items: dict[int, Item] = {}  # the documents being taught just now, by their content hash
+        self._lock = threading.Lock()  # over the attributes below; never held while writing or tuning
+        self._derived: ModelCache | None = None
+        self._stamp: tuple[int, ...] | None = None  # of the snapshot that was last looked at
+        self._snapshot_is_sound = False
+        self._phrases: Phrases | None = None
+        self._view: View
+        self._behind = True
+        self._commits_seen = 0
+        self._next_glance = 0.0
+
+        self._thread: threading.Thread | None = None
+        self._wake = threading.Event()
+        self._stopping = False
+        if not self._catch_up(_REPLAY_LIMIT):
+            self._try_upkeep()
+        elif self._is_due():  # a writer was killed before its upkeep, or is at it now
+            self._try_upkeep(wait=False)
+        if background:
+            self._thread = threading.Thread(target=self._serve, name="pusu upkeep", daemon=True)
+            self._thread.start()
+
+    def view(self) -> View:
+        """The model with every lesson that has been acknowledged, by any process."""
+        if self._thread is None:
+            if not self._catch_up(_REPLAY_LIMIT) and not self._ledger.in_transaction:
+                self._try_upkeep()
+        elif self._commits_seen != self._ledger.commits or time.monotonic() >= self._next_glance:
+            if not self._catch_up(_SERVER_REPLAY_LIMIT, wait=False):
+                self._wake.set()
+            self._next_glance = time.monotonic() + _SERVER_GLANCE
+        return self._view
+
+    def after_lessons(self) -> None:
+        if self._thread is None:
+            if self._is_due(self._head()) or not self._catch_up(_REPLAY_LIMIT):
+                self._try_upkeep()
+        elif not self._catch_up(_REPLAY_LIMIT):
+            self._try_upkeep()
+        elif self._is_due():
+            self._wake.set()
+
+    def after_options(self) -> None:
+        self._try_upkeep()
+
+    def after_forgetting(self) -> None:
+        """Returns once the forgotten text is in none of the folder's files."""
+        head = self._head()
+        if head.erasures > head.scrubbed and (failure := self._upkeep()):
+            raise StorageError(
+                f"forgotten, but not yet erased from the files: {failure}. The next change will try again"
+            ) from failure
+
+    def close(self) -> None:
+        if self._thread is not None:
+            self._stopping = True
+            self._wake.set()
+            self._thread.join()
+            self._thread = None
+
+    def _head(self) -> Head:
+        with self._ledger.committed() as db:
+            return records.read_head(db, self._folder)
+
+    def _is_due(self, head: Head | None = None) -> bool:
+        derived, head = self._derived, head or self._view.head
+        if derived is None or not self._snapshot_is_sound:
+            return True
+        return derived.needs_tuning(head) or derived.needs_saving(head)
+
+    def _catch_up(self, limit: int, wait: bool = True, built: ModelCache | None = None) -> bool:
+        """Follow the ledger, from `built` or a new snapshot if there is one, unless that is too much work."""
+        if not self._lock.acquire(blocking=wait):
+            return True  # another thread is at it
+        try:
+            commits = self._ledger.commits
+            if self._ledger.has_changed() or self._behind or built:
+                self._behind = True
+                self._behind = not self._follow(limit, built)
+            self._commits_seen = commits
+            return not self._behind
+        except BaseException:
+            self._derived, self._stamp = None, ()  # it may have taken half of a change
+            raise
+        finally:
+            self._lock.release()
+
+    def _follow(self, limit: int, built: ModelCache | None) -> bool:
+        # The snapshot is opened before the ledger, so it cannot be the newer of the two.
+        stamp = cache.stamp(self._folder)
+        replaced = stamp != self._stamp
+        loaded = ModelCache.load(self._folder) if replaced else None
+        with self._ledger.committed() as db:
+            head = records.read_head(db, self._folder)
+            self._phrases = Phrases.load(db, self._phrases)
+            for derived in filter(None, (loaded, built, self._derived)):
+                if head.volume - derived.at.volume > limit:
+                    return False
+                if derived.follow(db, self._folder, head):
+                    if replaced:
+                        self._stamp, self._snapshot_is_sound = stamp, derived is loaded
+                    self._derived, self._view = derived, View(derived.model, self._phrases, head)
+                    return True
+        return False
+
+    def _try_upkeep(self, wait: bool = True) -> bool:
+        """Upkeep for someone whose lesson or verdict does not depend on the snapshot being written."""
+        failure = self._upkeep(wait)
+        if failure and not isinstance(failure, _NotAllowedError):
+            _warn(f"{failure}. No lesson is lost, but the filter is slower to open until this is put right")
+        return not failure
+
+    def _upkeep(self, wait: bool = True) -> PusuError | None:
+        """Bring the model up to date at any cost, and then the files. Returns what kept it from those."""
+        failure: PusuError | None = None
+        with self._ledger.upkeep_lock(wait) as held:
+            if not held and not wait:
+                return None
+            derived, changed = self._bring_up_to_date()
+            if not held:
+                failure = _NotAllowedError(f"cannot lock the filter {self._folder}")
+            elif changed:
+                failure = self._store(derived)
+        with (
+            self._lock
+        ):  # the snapshot is to be loaded afresh, unless it is the one that could not be replaced
+            self._stamp = cache.stamp(self._folder) if failure else ()
+        while not self._catch_up(_REPLAY_LIMIT, built=derived):
+            derived, _ = self._bring_up_to_date()
+        return failure
+
+    def _bring_up_to_date(self) -> tuple[ModelCache, bool]:
+        """A model of the whole ledger, apart from the one in use, and whether it ought to be saved."""
+        derived = ModelCache.load(self._folder)
+        with self._ledger.committed() as db:
+            head = records.read_head(db, self._folder)
+            # Following is asked about twice, as it is what finds out that a lesson tuned on has gone.
+            if (
+                derived
+                and not derived.needs_tuning(head)
+                and derived.follow(db, self._folder, head)
+                and not derived.needs_tuning(head)
+            ):
+                return derived, derived.needs_saving(head)
+            return ModelCache.build(db, self._folder, head, self.parsed_items), True
+
+    def _store(self, derived: ModelCache) -> PusuError | None:
+        covered = derived.at
+        try:
+            derived.save(self._folder)
+            with self._ledger.writing() as db:
+                db.execute("DELETE FROM retired WHERE removed <= ?", (covered.version,))
+                head = records.read_head(db, self._folder)
+                head.snapshots += 1  # so that other processes see a change, and look at the snapshot
+                records.write_head(db, head)
+            if covered.erasures > covered.scrubbed:
+                self._ledger.scrub()
+                with self._ledger.writing() as db:
+                    head = records.read_head(db, self._folder)
+                    head.scrubbed = covered.erasures
+                    records.write_head(db, head)
+        except OSError as error:
+            return StorageError(f"cannot write to the filter {self._folder}: {error.strerror}")
+        except StorageError as error:
+            return error
+        return None
+
+    def _serve(self) -> None:
+        rested = retry = 0.0
+        while not self._stopping:
+            self._wake.wait(_SERVER_ROUND)
+            self._wake.clear()
+            began = time.monotonic()
+            if self._stopping or began < retry:
+                continue
+            try:
+                if not self._catch_up(_REPLAY_LIMIT) or (began >= rested and self._is_due()):
+                    done = self._try_upkeep()
+                    ended = time.monotonic()
+                    rested = ended + max(_SERVER_REST * (ended - began), 0 if done else _SERVER_RETRY)
+            except (PusuError, MemoryError) as error:
+                _warn(str(error) or "out of memory while retuning")
+                retry = time.monotonic() + _SERVER_RETRY
+
+
+class _NotAllowedError(StorageError):
+    """The upkeep lock cannot be had, as for a user who may only read."""
+
+
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("pusu").warning("pusu: %s", message)

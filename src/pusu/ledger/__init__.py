@@ -1,0 +1,1 @@
+"""A filter's SQLite file: its schema, migrations, transactions and lessons."""

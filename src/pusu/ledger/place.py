@@ -1,0 +1,87 @@
+"""Finding a filter's folder, and making a new one: private, and never on top of anything else."""
+
+import os
+import stat
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from pusu.errors import StorageError
+from pusu.ledger.file import (
+    APPLICATION_ID,
+    FORMAT,
+    LEDGER,
+    PAGE_SIZE,
+    connect,
+    explained,
+    is_filter,
+)
+from pusu.ledger.records import create_tables
+
+_DRAFT = ".new-ledger-"
+
+
+def locate(path: str | os.PathLike[str]) -> tuple[Path, bool]:
+    """The folder that a path names, and whether it is a filter. If not, it is a place where one may be."""
+    if not os.fspath(path):
+        raise StorageError("the path of the filter is empty")
+    folder = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's raises on "~name")
+    if is_filter(folder):
+        return folder, True
+    try:
+        others = [file for file in folder.iterdir() if not file.name.startswith((_DRAFT, "lost+found"))]
+    except FileNotFoundError:
+        return folder, False
+    except NotADirectoryError:
+        raise StorageError(f"{path} is a file, and a filter is a folder that `pusu learn` makes") from None
+    except OSError as error:
+        raise StorageError(f"cannot read the filter {path}: {error.strerror}") from error
+    if others and not is_filter(folder):  # asked again, as another process may have just made it
+        raise StorageError(f"{path} is not a filter: it has no ledger, and it holds other files")
+    return folder, bool(others)
+
+
+def find_filter(path: str | os.PathLike[str]) -> Path:
+    folder, exists = locate(path)
+    if not exists:
+        raise StorageError(f"there is no filter {path}; `pusu learn` makes one")
+    return folder
+
+
+def create_filter(path: str | os.PathLike[str], options: dict[str, Any]) -> None:
+    """The ledger appears whole or not at all, and of several processes that make it at once, one wins."""
+    folder, _ = locate(path)
+    draft = folder / f"{_DRAFT}{os.urandom(6).hex()}"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(PermissionError):  # the folder may be another's, as a volume is; the files are private
+            folder.chmod(0o700)
+        try:
+            draft.touch(0o600)
+            _fill(draft, options)
+            with suppress(FileExistsError):
+                os.link(draft, folder / LEDGER)  # unlike a rename, this never replaces another's ledger
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"cannot create the filter {path}: {error.strerror}") from error
+
+
+def match_ledger(file: Path) -> None:
+    """Open a new file to whoever may use the ledger and to nobody else, also when root has made it."""
+    ledger = file.with_name(LEDGER).stat()
+    file.chmod(stat.S_IMODE(ledger.st_mode))
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # only root may give a file away
+            os.chown(file, -1, ledger.st_gid)
+            os.chown(file, ledger.st_uid, -1)
+
+
+def _fill(draft: Path, options: dict[str, Any]) -> None:
+    with explained(draft.parent, "create"), closing(connect(draft, "mode=rw")) as db:
+        db.executescript(
+            f"PRAGMA page_size = {PAGE_SIZE}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
+            f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+        )
+        create_tables(db, options)
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;")

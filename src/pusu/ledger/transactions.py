@@ -1,0 +1,242 @@
+"""The ledger's file: transactions on it from many threads and processes, and scrubbing it.
+
+It is SQLite with a write-ahead log, so readers never wait for a writer. `records.py` says what is in it.
+"""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pusu.errors import StorageError
+from pusu.ledger.file import (
+    LEDGER,
+    LOCK,
+    PATIENCE,
+    connect,
+    connect_reader,
+    damaged,
+    explained,
+    is_frozen,
+)
+from pusu.ledger.place import match_ledger
+
+_POLL = 0.05  # SQLite waits this long at a time; between waits, Python can see Ctrl-C
+_WRITER_SETTINGS = """
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA secure_delete = ON;
+PRAGMA journal_size_limit = 4194304;
+PRAGMA cache_size = -16384;
+"""
+
+
+class _Connections:
+    """A ledger's open connections. Each is opened again when it is next needed."""
+
+    def __init__(self) -> None:
+        self.idle: list[sqlite3.Connection] = []
+        self.watcher: sqlite3.Connection | None = None
+        self.writer: sqlite3.Connection | None = None
+        self.watch_lock = threading.Lock()
+        self.write_lock = threading.RLock()
+
+    def close(self) -> None:
+        """The writer goes first. Closing last, it would delete the side files that read-only users need."""
+        with self.write_lock, self.watch_lock:
+            if self.writer and not self.writer.in_transaction:
+                with suppress(sqlite3.Error):  # whatever stays in the log is safe there
+                    self.writer.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
+                self.writer.close()
+                self.writer = None
+            if self.watcher:
+                self.watcher.close()
+                self.watcher = None
+            with suppress(IndexError):
+                while True:
+                    self.idle.pop().close()
+
+
+_OPEN: weakref.WeakSet[_Connections] = weakref.WeakSet()
+
+
+def _close_all() -> None:
+    for connections in list(_OPEN):
+        connections.close()
+
+
+if hasattr(os, "register_at_fork"):  # a child would believe that it held its parent's locks on the file
+    os.register_at_fork(before=_close_all)
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.commits = 0  # those made through this object
+        self._open = _Connections()
+        self._writing_thread: int | None = None
+        self._after_commit: list[Callable[[], None]] = []
+        self._seen: int | None = None
+        _OPEN.add(self._open)
+        weakref.finalize(self, self._open.close)
+        with self.committed():
+            self._identity = (folder / LEDGER).stat()
+
+    def close(self) -> None:
+        self._open.close()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._writing_thread == threading.get_ident()
+
+    def has_changed(self) -> bool:
+        """Whether anyone may have committed since this was last asked. It takes microseconds."""
+        with self._open.watch_lock, explained(self.folder, "read"):
+            if self._open.watcher is None and is_frozen(self.folder):
+                return True
+            watcher, before = self._watcher(), self._seen
+            (self._seen,) = watcher.execute("PRAGMA data_version").fetchone()
+            return bool(self._seen != before)
+
+    @contextmanager
+    def committed(self) -> Iterator[sqlite3.Connection]:
+        """The ledger as it stands at one moment, without what this thread has yet to commit."""
+        with explained(self.folder, "read"):
+            try:
+                db, reusable = self._open.idle.pop(), True
+            except IndexError:
+                reusable = not is_frozen(self.folder)
+                db = connect_reader(self.folder)
+            try:
+                db.execute("BEGIN")
+                yield db
+                db.rollback()
+            except BaseException:
+                db.close()
+                raise
+            if reusable:
+                self._open.idle.append(db)
+            else:
+                db.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """Like `committed`, but inside `writing` it sees that transaction."""
+        with self.writing() if self.in_transaction else self.committed() as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, on the disk when the block ends. An inner block joins the outer one."""
+        with self._open.write_lock, explained(self.folder, "write to"):
+            db = self._writer()
+            if self.in_transaction:
+                yield db
+                return
+            self._persist(db, "BEGIN IMMEDIATE")
+            self._writing_thread = threading.get_ident()
+            self._after_commit = []
+            steps = self._after_commit
+            try:
+                yield db
+                db.commit()
+                self.commits += 1
+            finally:
+                self._writing_thread = None
+                db.rollback()
+        for step in steps:
+            step()
+
+    def after_commit(self, step: Callable[[], None]) -> None:
+        """Inside `writing`: run `step` once the outermost block has committed and let go of the ledger."""
+        if step not in self._after_commit:
+            self._after_commit.append(step)
+
+    @contextmanager
+    def upkeep_lock(self, wait: bool = True) -> Iterator[bool]:
+        """Yields whether this thread alone may replace the snapshot. A reader who cannot write never may.
+
+        The lock is SQLite's on an empty file: it is portable, and it dies with its process.
+        """
+        with suppress(OSError):
+            (self.folder / LOCK).touch(0o600, exist_ok=False)
+            match_ledger(self.folder / LOCK)
+        with suppress(OSError):
+            if (self.folder / LOCK).stat().st_size:  # SQLite would refuse a damaged one for ever
+                os.truncate(self.folder / LOCK, 0)
+        db = None
+        try:
+            db = connect(self.folder / LOCK, "mode=rw", _POLL if wait else 0)
+            self._persist(db, "PRAGMA journal_mode = OFF", wait)
+            self._persist(db, "BEGIN EXCLUSIVE", wait)
+            db.execute("PRAGMA user_version = 1")  # never committed; fails on a file opened only for reading
+            held = True
+        except sqlite3.Error:
+            held = False
+        try:
+            yield held
+        finally:
+            if db:
+                db.close()
+
+    def scrub(self) -> None:
+        """Leave nothing of deleted rows in any file.
+
+        SQLite zeroes a row that it deletes, but not the stale copies that splitting a page left behind, nor
+        the old pages in its log. So the file is written anew, and the log is emptied.
+        """
+        with self._open.write_lock, explained(self.folder, "write to"):
+            db = self._writer()
+            self._empty_log(db)  # first as well, for the room that it frees
+            self._persist(db, "VACUUM")
+            self._empty_log(db)
+
+    def verify(self) -> None:
+        with self.committed() as db:
+            (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding != "ok":
+            raise damaged(self.folder, finding.splitlines()[-1])
+
+    def _watcher(self) -> sqlite3.Connection:
+        if self._open.watcher is None:
+            self._open.watcher, self._seen = connect_reader(self.folder), None
+        return self._open.watcher
+
+    def _writer(self) -> sqlite3.Connection:
+        try:
+            replaced = not os.path.samestat(self._identity, (self.folder / LEDGER).stat())
+        except FileNotFoundError:
+            replaced = True
+        if replaced:  # SQLite would go on writing to the file that has lost its name
+            raise StorageError(f"the ledger {self.folder / LEDGER} was removed or replaced while it was open")
+        if self._open.writer is None:
+            if is_frozen(self.folder):
+                raise StorageError(f"cannot write to the filter {self.folder}: permission denied")
+            with self._open.watch_lock:
+                self._watcher()  # a reader has to outlive the writer
+            db = connect(self.folder / LEDGER, "mode=rw")
+            db.executescript(f"{_WRITER_SETTINGS} PRAGMA busy_timeout = {_POLL * 1000:.0f};")
+            self._open.writer = db
+        return self._open.writer
+
+    def _persist(self, db: sqlite3.Connection, statement: str, wait: bool = True) -> None:
+        deadline = time.monotonic() + PATIENCE * wait
+        while True:
+            try:
+                db.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)
+
+    def _empty_log(self, db: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                raise StorageError(f"another program keeps reading {self.folder / LEDGER}")
+            time.sleep(_POLL)

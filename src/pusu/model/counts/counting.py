@@ -1,0 +1,83 @@
+"""Driving the counting loop on several threads."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features._batch import Batch
+from pusu.features._extractor import NewWords
+from pusu.features.encoder import Encoder
+from pusu.features.text._words import Words
+from pusu.model.counts._counter import SHARD_COUNT, Counter, count_shards_of
+from pusu.model.counts._table import CountTable
+from pusu.threads import chunk_ranges, parallel_for
+
+JOB_LENGTH = 40_000  # characters that a thread takes at a time
+ROUND_LENGTH = 1_000_000  # characters per thread between countings; their keys take about 8 MB
+
+
+class Traits(NamedTuple):
+    """What counting learns about each item on the way."""
+
+    fingerprints: ndarray  # equal for items that differ in nothing that pusu reads
+    sizes: ndarray  # how many features
+    scripts: ndarray  # a bit for each script
+
+
+def count(
+    encoder: Encoder,
+    words: Words,
+    table: CountTable,
+    batch: Batch,
+    labels: ndarray,
+    totals: ndarray,
+    sizes: ndarray,
+    threads: int,
+    new_words: bool = True,
+) -> Traits:
+    """Add a batch to the table, and to its `totals` and `sizes`."""
+    lengths = batch.lengths()
+    threads = min(threads, SHARD_COUNT, 1 + batch.length // JOB_LENGTH)
+    counters = [Counter(encoder.extractor(words), table) for _ in range(threads)]
+    # Each thread has its own sums, padded so that no two share a cache line.
+    own_totals = np.zeros((threads, len(totals) + 8, totals.shape[1]), np.int64)
+    own_sizes = np.zeros((threads, len(sizes) + 8), np.int64)
+    traits = np.zeros((batch.size, 3), np.uint64)
+
+    def gather(thread: int, job: tuple[int, int]) -> None:
+        counters[thread].gather(batch, *job, labels, traits, own_totals[thread])
+
+    def count_shards(thread: int, job: tuple[int, int]) -> None:
+        count_shards_of(counters, *job, own_sizes[thread])
+
+    step = SHARD_COUNT if threads == 1 else 2
+    shards = [(shard, shard + step) for shard in range(0, SHARD_COUNT, step)]
+    for start, stop in chunk_ranges(lengths, ROUND_LENGTH * threads):
+        found = NewWords() if new_words else None
+        for counter in counters:
+            counter.extractor.new_words = found
+        parallel_for(gather, chunk_ranges(lengths[start:stop], JOB_LENGTH, start), threads)
+        if found:
+            words.extend(found.words)
+        parallel_for(count_shards, shards, threads)
+        while waiting := sum(counter.waiting for counter in counters):
+            table.grow(waiting // 4)
+            parallel_for(count_shards, shards, threads)
+    totals += own_totals.sum(0)[: len(totals)]
+    sizes += own_sizes.sum(0)[: len(sizes)]
+    return _unpacked(traits)
+
+
+def traits_of(encoder: Encoder, words: Words, batch: Batch, threads: int) -> Traits:
+    """The same, without counting."""
+    jobs, traits = chunk_ranges(batch.lengths(), JOB_LENGTH), np.zeros((batch.size, 3), np.uint64)
+    counters = [
+        Counter(encoder.extractor(words), CountTable(words.salt)) for _ in range(min(threads, len(jobs)))
+    ]
+    parallel_for(lambda thread, job: counters[thread].gather(batch, *job, None, traits, None), jobs, threads)
+    return _unpacked(traits)
+
+
+def _unpacked(traits: ndarray) -> Traits:
+    return Traits(traits[:, 0], traits[:, 1].astype(np.int64), traits[:, 2].astype(np.int64))

@@ -1,0 +1,214 @@
+"""All that a model has learned, in the form that can change: learning adds, and forgetting subtracts."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.errors import InputError
+from pusu.features.encoder import Encoded, Encoder
+from pusu.features.inputs import label_order
+from pusu.features.items import Label
+from pusu.features.keys import family_of
+from pusu.features.schema import DERIVED, Schema
+from pusu.features.text._words import Words
+from pusu.model.counts import _rows, gaussian
+from pusu.model.counts._table import MOST_LABELS, CountTable
+from pusu.model.counts.counting import Traits, count
+from pusu.model.counts.snapshot import Snapshot, renumbered, used_words
+
+SCRIPT_BITS = np.arange(32)
+NOT_LEARNED = "the model cannot have learned {}, so nothing was forgotten"
+
+
+class Classes(NamedTuple):
+    """The labels that have examples, sorted. Everything outside Counts sees only these, as columns."""
+
+    labels: list[Label]
+    numbers: ndarray  # for each column, the label's number in Counts
+    columns: ndarray  # for each label's number, its column
+
+
+class Counts:
+    """Labels, fields and words are numbered as they arrive; `snapshot` puts them in order."""
+
+    def __init__(self, encoder: Encoder, schema: Schema | None = None) -> None:
+        self.encoder = encoder
+        self.schema = schema or Schema()
+        self.words = Words()
+        self.table = CountTable(self.words.salt)
+        self.numbers: dict[Label, int] = {}
+        self.examples = np.zeros(0, np.int64)
+        self.scripts = np.zeros((len(SCRIPT_BITS), 0), np.int64)
+        self.totals = np.zeros((1, 0), np.int64)  # [families, labels]
+        self.sizes = np.zeros(1, np.int64)  # how many features each family has
+        self.moments: dict[str, ndarray] = {}
+        self.least_count = 0
+
+    @classmethod
+    def restored(cls, encoder: Encoder, snapshot: Snapshot) -> "Counts":
+        """Counts that read the snapshot's arrays in place."""
+        counts = cls(encoder, snapshot.schema.copy())
+        counts.words.add(snapshot.spellings, snapshot.lengths)
+        counts.table.attach(snapshot.keys, snapshot.rows, snapshot.starts, snapshot.cells)
+        counts.numbers = {label: number for number, label in enumerate(snapshot.labels)}
+        counts.examples, counts.scripts = snapshot.examples.copy(), snapshot.scripts.copy()
+        counts.totals, counts.sizes = (
+            snapshot.totals.copy(),
+            np.diff(snapshot.family_edges()).astype(np.int64),
+        )
+        counts.moments, counts.least_count = dict(snapshot.moments), snapshot.least_count
+        return counts
+
+    @property
+    def nbytes(self) -> int:
+        return self.table.nbytes + self.words.nbytes
+
+    @property
+    def feature_count(self) -> int:
+        return int(self.sizes[~self.schema.mask(*DERIVED)].sum())
+
+    def classes(self) -> Classes:
+        alive = self.examples.tolist()
+        labels = sorted((label for label, number in self.numbers.items() if alive[number]), key=label_order)
+        numbers = np.array([self.numbers[label] for label in labels], np.int64)
+        columns = np.zeros(len(self.numbers), np.int64)
+        columns[numbers] = np.arange(len(labels))
+        return Classes(labels, numbers, columns)
+
+    def dense(self, refs: ndarray, classes: Classes) -> ndarray:
+        """[features, classes]"""
+        return _rows.dense(self.table, refs, classes.columns, len(classes.labels))
+
+    def learn(self, encoded: Encoded, labels: Sequence[Label], threads: int) -> Traits:
+        numbers = self._make_room(labels)
+        traits = count(
+            self.encoder, self.words, self.table, encoded.batch, numbers, self.totals, self.sizes, threads
+        )
+        self._tally(encoded, numbers, traits, 1)
+        return traits
+
+    def forget(self, encoded: Encoded, labels: Sequence[Label], threads: int) -> Traits:
+        """Count the examples apart, check that all of it is here, and only then subtract it."""
+        for label in set(labels) - set(self.numbers):
+            raise InputError(NOT_LEARNED.format(f"anything with the label {label!r}"))
+        numbers = self._make_room(labels)
+        table, totals = CountTable(self.words.salt), np.zeros_like(self.totals)
+        traits = count(
+            self.encoder,
+            self.words,
+            table,
+            encoded.batch,
+            numbers,
+            totals,
+            self.sizes * 0,
+            threads,
+            new_words=False,
+        )
+        keys, refs = table.entries()
+        every = np.arange(len(self.numbers))
+        rows = _rows.distinct(table, refs, every)
+        left = self.examples - np.bincount(numbers, minlength=len(every))
+        if (
+            (left < 0).any()
+            or (self.totals - totals)[:, left == 0].any()
+            or (self._scripts_of(traits, numbers) > self.scripts).any()
+            or not _rows.hold(self.table, self.table.find(keys), *rows)
+        ):
+            raise InputError(NOT_LEARNED.format("all of these texts with these labels"))
+        self.table.add(keys, *rows, every, -1, self.sizes)
+        self.totals -= totals
+        self._tally(encoded, numbers, traits, -1)
+        return traits
+
+    def absorb(self, snapshot: Snapshot, names: Mapping[Label, Label] | None = None) -> None:
+        """Add a snapshot's counts, under other labels if `names` says so. Numbers must then be regrouped."""
+        if self.schema.fields and snapshot.schema.fields and self.schema.of_rows != snapshot.schema.of_rows:
+            raise InputError("a model of table rows cannot be merged with a model of plain texts")
+        self.schema.of_rows |= snapshot.schema.of_rows
+        for field in snapshot.schema.fields.values():
+            self.schema.add(field)
+        numbers = self._make_room([(names or {}).get(label, label) for label in snapshot.labels])
+        families = snapshot.schema.numbers_in(self.schema)
+        words = self.words.add(snapshot.spellings, snapshot.lengths)
+        keys = renumbered(snapshot.keys, snapshot.schema, families, words)
+        self.table.expect(len(keys))
+        self.table.add(
+            keys, snapshot.rows.astype(np.uint32), snapshot.starts, snapshot.cells, numbers, 1, self.sizes
+        )
+        np.add.at(self.examples, numbers, snapshot.examples)
+        np.add.at(self.scripts.T, numbers, snapshot.scripts.T)
+        np.add.at(self.totals, (families[:, None], numbers), snapshot.totals)
+        for name, moments in snapshot.moments.items():
+            mine = self.moments[name] = self.moments[name].copy()
+            for column, number in enumerate(numbers):
+                mine[:, number] = gaussian.combined(mine[:, number], moments[:, column])
+        self.least_count = max(self.least_count, snapshot.least_count)
+
+    def snapshot(self) -> Snapshot:
+        schema, classes = self.schema.in_order(), self.classes()
+        keys = self.table.entries()[0]
+        used = np.flatnonzero(used_words(keys, self.schema, len(self.words)))
+        order, spellings, lengths = self.words.in_order(used)
+        ranks = np.zeros(len(self.words), np.int64)
+        ranks[order] = np.arange(len(order))
+        keys = renumbered(keys, self.schema, self.schema.numbers_in(schema), ranks)
+        keys.sort()  # alone, and then looked up again, in a third of the time of sorting their refs with them
+        refs = self.table.find(renumbered(keys, schema, schema.numbers_in(self.schema), order))
+        rows, starts, cells = _rows.distinct(self.table, refs, classes.columns)
+        return Snapshot(
+            schema=schema,
+            labels=classes.labels,
+            examples=self.examples[classes.numbers],
+            scripts=self.scripts[:, classes.numbers],
+            totals=self.totals[schema.numbers_in(self.schema)][:, classes.numbers],
+            moments={name: moments[:, classes.numbers] for name, moments in sorted(self.moments.items())},
+            spellings=spellings,
+            lengths=lengths,
+            keys=keys,
+            rows=rows,
+            starts=starts,
+            cells=cells,
+            least_count=self.least_count,
+        )
+
+    def entries(self, *kinds: str) -> tuple[ndarray, ndarray]:
+        """The keys and refs of the features in families of these kinds."""
+        keys, refs = self.table.entries()
+        chosen = self.schema.mask(*kinds)[family_of(keys)]
+        return keys[chosen], refs[chosen]
+
+    def _make_room(self, labels: Sequence[Label]) -> ndarray:
+        """Number new labels, widen the arrays for them and for new fields, and return the labels' numbers."""
+        new = [label for label in dict.fromkeys(labels) if label not in self.numbers]
+        if len(self.numbers) + len(new) > MOST_LABELS:
+            raise InputError(f"there are more than {MOST_LABELS:,} labels; are they ids or free text?")
+        self.numbers.update(zip(new, range(len(self.numbers), MOST_LABELS), strict=False))
+        families = len(self.schema.families) - len(self.sizes)
+        if new or families:
+            self.examples = np.pad(self.examples, (0, len(new)))
+            self.scripts = np.pad(self.scripts, ((0, 0), (0, len(new))))
+            self.totals = np.pad(self.totals, ((0, families), (0, len(new))))
+            self.sizes = np.pad(self.sizes, (0, families))
+        for field in self.schema.of_kind("gaussian"):
+            moments = self.moments.get(field.name, np.zeros((3, 0)))
+            self.moments[field.name] = np.pad(moments, ((0, 0), (0, len(self.numbers) - moments.shape[1])))
+        return np.fromiter(map(self.numbers.__getitem__, labels), np.int64, len(labels))
+
+    def _scripts_of(self, traits: Traits, numbers: ndarray) -> ndarray:
+        scripts = np.zeros_like(self.scripts)
+        present = int(np.bitwise_or.reduce(traits.scripts, initial=0))
+        for bit in range(present.bit_length()):
+            if present >> bit & 1:
+                scripts[bit] = np.bincount(
+                    numbers[traits.scripts >> bit & 1 == 1], minlength=len(self.numbers)
+                )
+        return scripts
+
+    def _tally(self, encoded: Encoded, numbers: ndarray, traits: Traits, sign: int) -> None:
+        self.examples += sign * np.bincount(numbers, minlength=len(self.numbers))
+        self.scripts += sign * self._scripts_of(traits, numbers)
+        for name, values in encoded.gaussians.items():
+            moments = gaussian.moments_of(values, numbers, len(self.numbers))
+            self.moments[name] = gaussian.combined(self.moments[name], moments, sign)

@@ -1,0 +1,1 @@
+"""The ways to turn sums into a score for each label."""

@@ -1,0 +1,198 @@
+"""The blend's scoring loop: from an item's features, through their rows of counts, to a score per class."""
+
+cimport cython
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from pusu.features._batch cimport Batch
+from pusu.features._extractor cimport AS_WORDS, ONCE_PER_WORD, Pieces, Run
+from pusu._memory cimport address, i64, prefetch, u32, u64, zeroed
+from pusu.model.methods._forms cimport BY_COUNT, FORMS, Shape, count_scale, forms, spread_of, spread_scale
+from pusu.model.methods._memo cimport Entry, Memo
+from pusu.model.methods._reader cimport Cell, Reader
+
+import numpy as np
+
+cdef enum:
+    MOST_REMEMBERED = 32  # classes; past this, dense weights would cost more than they save
+
+
+@cython.final
+cdef class BlendScorer:
+    """A feature has two weights per class: one for the forms scaled by count, and one for the rest."""
+
+    cdef Reader reader
+    cdef Memo memo  # by row
+    cdef Memo word_memo  # as doubles: a word's known pieces, their spread, and their weights
+    cdef Pieces pieces
+    cdef size_t classes
+    cdef const float* coefficients
+    cdef const double* drift
+    cdef const double* bias
+    cdef const double* log_prior
+    cdef double* sums  # of the weights
+    cdef double* scores
+
+    def __init__(self, Reader reader not None):
+        self.reader, self.classes = reader, reader.classes
+        self.coefficients = <float*>address(reader.terms.coefficients, 4)
+        self.drift = <double*>address(reader.terms.drift, 8)
+        self.bias = <double*>address(reader.terms.bias, 8)
+        self.log_prior = <double*>address(reader.terms.log_prior, 8)
+        self.sums = <double*>zeroed(3 * self.classes, sizeof(double))
+        self.scores = self.sums + 2 * self.classes
+        self.pieces = ONCE_PER_WORD
+        if self.classes <= MOST_REMEMBERED and not reader.extractor.bag:
+            self.memo = Memo(2 * self.classes, 17 if self.classes <= 3 else 18)
+            self.word_memo, self.pieces = Memo(4 + 4 * self.classes, 17 if self.classes <= 3 else 15), AS_WORDS
+
+    def __dealloc__(self):
+        free(self.sums)
+
+    def score(self, Batch batch not None, size_t start, size_t stop, joint, facts, left_out):
+        """Fill some items' rows of `joint`, and of `facts`: the number of known features, and the scripts."""
+        cdef double* scores = <double*>address(joint, 8)
+        cdef i64* fact = <i64*>address(facts, 8)
+        cdef const i64* own = NULL if left_out is None else <i64*>address(left_out, 8)
+        cdef size_t item
+        with nogil:
+            for item in range(start, stop):
+                self.reader.read(batch, item, own, self.pieces if own == NULL else ONCE_PER_WORD)
+                fact[2 * item] = self.add_up(scores + item * self.classes, NULL)
+                fact[2 * item + 1] = self.reader.extractor.scripts
+
+    def score_one(self, Batch batch not None):
+        """The first item's scores as a list, its number of known features, and its scripts."""
+        cdef Py_ssize_t known
+        with nogil:
+            self.reader.read(batch, 0, NULL, self.pieces)
+            known = self.add_up(self.scores, NULL)
+        return [score for score in self.scores[:self.classes]], known, self.reader.extractor.scripts
+
+    def break_down(self, Batch batch not None, left_out):
+        """The first item's keys; each one's part of the scores, or NaN if unknown; and their occurrences."""
+        self.reader.read(batch, 0, NULL if left_out is None else <i64*>address(left_out, 8), ONCE_PER_WORD)
+        cdef size_t count = self.reader.extractor.count
+        parts = np.full((count, self.classes), np.nan)
+        self.add_up(self.scores, <double*>address(parts, 8))
+        keys = np.frombuffer((<char*>self.reader.extractor.keys.data)[:8 * count], np.uint64)
+        return keys, parts, self.reader.extractor.locate(batch)
+
+    cdef Py_ssize_t add_up(self, double* scores, double* parts) except -1 nogil:
+        """Score the item that was read, and return its number of known features."""
+        cdef size_t i, c, known, all_known = 0, K = self.classes
+        cdef double spread, by_count, by_spread
+        cdef double* sums = self.sums
+        cdef const double* drift
+        cdef Run run
+        memset(scores, 0, K * sizeof(double))
+        for run in (<Run*>self.reader.extractor.runs.data)[:self.reader.extractor.run_count]:
+            known = self.add_family(run, &spread)
+            if run.word_stop > run.first_word:
+                known += self.add_words(run, &spread)
+            all_known += known
+            by_count, by_spread, drift = count_scale(known), spread_scale(spread), self.drift + run.family * K
+            for c in range(K):
+                scores[c] += by_count * (sums[2 * c] + known * drift[c]) + by_spread * sums[2 * c + 1]
+            for i in range(run.start, run.stop if parts != NULL else 0):
+                memset(sums, 0, 2 * K * sizeof(double))
+                for c in range(K if self.add_feature(self.reader.ref(i), self.reader.times(i), run.family, sums) >= 0 else 0):
+                    parts[i * K + c] = (by_count * (sums[2 * c] + self.reader.times(i) * drift[c])
+                                        + by_spread * sums[2 * c + 1])
+        for c in range(K):
+            scores[c] += self.bias[c] if all_known else self.log_prior[c]
+        return all_known
+
+    cdef Py_ssize_t add_family(self, Run run, double* spread) except -1 nogil:
+        """Put a family's weights in `sums`, and its spread in `spread`. Returns its known features."""
+        cdef size_t i, known = 0
+        cdef float one_spread
+        cdef double two[4]
+        self.reader.begin(run)
+        memset(self.sums, 0, 2 * self.classes * sizeof(double))
+        if self.memo is None or self.reader.own_copies:
+            spread[0] = 0
+            for i in range(run.start, run.stop):
+                one_spread = self.add_feature(self.reader.ref(i), self.reader.times(i), run.family, self.sums)
+                if one_spread >= 0:
+                    known += self.reader.times(i)
+                    spread[0] += <double>one_spread * self.reader.times(i)
+            return known
+        self.memo.make_room()
+        if self.classes != 2:
+            return self.add_remembered(run, 2 * self.classes, self.sums, spread)
+        two = [0, 0, 0, 0]  # with the width known, the sums stay in registers
+        known = self.add_remembered(run, 4, two, spread)
+        for i in range(4):
+            self.sums[i] = two[i]
+        return known
+
+    cdef inline float add_feature(self, u64 ref, i64 times, u32 family, double* sums) noexcept nogil:
+        """Add a feature's weights to `sums`. Returns its spread, or -1 if it is not known."""
+        cdef const float* coefficients = self.coefficients + family * FORMS
+        cdef Shape row
+        cdef Cell cell
+        cdef float values[FORMS]
+        cdef float pair[2]
+        cdef size_t form, size = self.reader.unpack(ref, times, family, &row)
+        for cell in self.reader.cells[:size]:
+            forms(&row, cell.balanced, values)
+            pair[0] = pair[1] = 0
+            for form in range(FORMS):
+                pair[form >= BY_COUNT] += coefficients[form] * values[form]
+            sums[2 * cell.column] += <double>pair[0] * times
+            sums[2 * cell.column + 1] += <double>pair[1] * times
+        return spread_of(&row) if size else -1
+
+    cdef inline size_t add_remembered(self, Run run, size_t width, double* sums, double* spread) noexcept nogil:
+        """What calling `add_feature` on each would give. An unknown feature's weights are zeros."""
+        cdef size_t i, j, known = 0
+        cdef double summed = 0
+        cdef Entry* entry
+        for i in range(run.start, run.stop):
+            prefetch(self.memo.entry(self.reader.ref(min(i + 16, run.stop - 1)), run.family))
+            entry = self.memo.entry(self.reader.ref(i), run.family)
+            if (entry.ref != self.reader.ref(i)) | (entry.context != run.family):
+                self.remember(entry, i, run.family)
+            for j in range(width):
+                sums[j] += (<float*>(entry + 1))[j]
+            known += entry.spread >= 0
+            summed += entry.spread
+        spread[0] = summed + (run.stop - run.start - known)  # each unknown one took 1 away
+        return known
+
+    cdef Py_ssize_t add_words(self, Run run, double* spread) except -1 nogil:
+        """Add known words' pieces to `sums` and `spread`, and return how many of those are known."""
+        cdef const u32* words = <u32*>self.reader.extractor.pieced.data
+        cdef size_t i, j, width = 2 * self.classes
+        cdef double known = 0
+        cdef float one_spread
+        cdef double* summed
+        cdef Entry* entry
+        self.word_memo.make_room()
+        for i in range(run.first_word, run.word_stop):
+            prefetch(self.word_memo.near(words[min(i + 8, run.word_stop - 1)], run.family))
+            entry = self.word_memo.near(words[i], run.family)
+            summed = <double*>(entry + 1)
+            if (entry.ref != words[i]) | (entry.context != run.family):
+                memset(entry, 0, self.word_memo.stride)
+                for j in range(<size_t>self.reader.read_pieces(words[i], run.family)):
+                    one_spread = self.add_feature((<u64*>self.reader.spare.data)[j], 1, run.family, summed + 2)
+                    summed[0] += one_spread >= 0
+                    summed[1] += max(one_spread, <float>0)
+                entry.ref, entry.context = words[i], run.family
+                self.word_memo.misses += 1
+            known += summed[0]
+            spread[0] += summed[1]
+            for j in range(width):
+                self.sums[j] += summed[2 + j]
+        return <Py_ssize_t>known
+
+    cdef void remember(self, Entry* entry, size_t i, u32 family) noexcept nogil:
+        cdef double sums[2 * MOST_REMEMBERED]
+        cdef size_t j
+        memset(sums, 0, 2 * self.classes * sizeof(double))
+        entry[0] = Entry(self.reader.ref(i), family, self.add_feature(self.reader.ref(i), 1, family, sums))
+        for j in range(2 * self.classes):
+            (<float*>(entry + 1))[j] = sums[j]
+        self.memo.misses += 1

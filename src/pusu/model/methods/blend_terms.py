@@ -1,0 +1,19 @@
+"""What the blend hands to its compiled loops."""
+
+from typing import NamedTuple
+
+from numpy import ndarray
+
+
+class Terms(NamedTuple):
+    """The arrays that the compiled loops read."""
+
+    columns: ndarray  # for each label's number, its class
+    totals: ndarray  # [families, labels]
+    family_totals: ndarray
+    coefficients: ndarray  # [families, forms]
+    drift: ndarray  # [families, classes]
+    bias: ndarray
+    log_prior: ndarray  # the score of an item with no known feature
+    masked: ndarray
+    least_count: int

@@ -1,0 +1,112 @@
+"""What every method has in common: a view of the counts at one moment, and the questions it must answer."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.errors import OptionError
+from pusu.features.encoder import Encoded
+from pusu.features.spelling import spell
+from pusu.model.counts import _rows, gaussian
+from pusu.model.counts.counts import Counts
+from pusu.model.options import Options
+
+
+class LeftOut(NamedTuple):
+    """Score each item as if this many copies of it had not been learned under this class."""
+
+    columns: ndarray
+    copies: ndarray
+
+
+class Scores(NamedTuple):
+    joint: ndarray  # [items, classes]; their softmax is the probabilities
+    known: ndarray  # how many of each item's features the model knows
+    scripts: ndarray  # a bit for each script that the item is written in
+
+
+class Breakdown(NamedTuple):
+    """One item's score, as `bias` plus the sum of `weights` and of `gaussians`."""
+
+    keys: ndarray  # of the known features
+    weights: ndarray  # [keys, classes]
+    gaussians: dict[str, ndarray]
+    bias: ndarray
+    occurrences: tuple[ndarray, ndarray]  # the key and the span of each, known or not
+
+
+class Scorer(ABC):
+    """Good until the counts change. Any number of threads may use one."""
+
+    def __init__(self, counts: Counts, options: Options) -> None:
+        self.counts, self.options = counts, options
+        self.classes = counts.classes()
+        self.examples: ndarray = counts.examples[self.classes.numbers]
+        self.log_prior: ndarray = np.log(self._prior())
+        self.masked = self._most_frequent(options.drop_frequent)
+
+    @abstractmethod
+    def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores: ...
+
+    @abstractmethod
+    def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown: ...
+
+    def score_one(self, encoded: Encoded) -> tuple[list[float], int, int]:
+        """The fields of `Scores`, for the only item."""
+        joint, known, scripts = self.score(encoded, 1)
+        return joint[0].tolist(), int(known[0]), int(scripts[0])
+
+    def densities(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
+        """For each Gaussian column, the log densities [items, classes]."""
+        numbers = self.classes.numbers
+        return {
+            name: gaussian.log_density(
+                self.counts.moments[name][:, numbers], values, self.copies_by_class(left_out)
+            )
+            for name, values in encoded.gaussians.items()
+        }
+
+    def copies_by_class(self, left_out: LeftOut | None) -> ndarray | None:
+        """[items, classes]"""
+        if left_out is None:
+            return None
+        copies: ndarray = left_out.copies[:, None] * (
+            left_out.columns[:, None] == np.arange(len(self.examples))
+        )
+        return copies
+
+    def _prior(self) -> ndarray:
+        priors, labels = self.options.priors, self.classes.labels
+        if priors is None or not labels:
+            shares: ndarray = self.examples.astype(float)
+        elif priors == "uniform":
+            shares = np.ones(len(labels))
+        elif isinstance(priors, dict):
+            # A label that arrives later, and has no share, gets the mean of the others'.
+            shares = np.array([priors.get(str(label), np.mean(list(priors.values()))) for label in labels])
+        elif len(priors) == len(labels):
+            shares = np.array(priors)
+        else:
+            raise OptionError(f"priors has {len(priors)} shares, but there are {len(labels)} labels")
+        shares /= shares.sum() or 1
+        return shares
+
+    def _most_frequent(self, count: int) -> ndarray:
+        """The sorted keys of the commonest tokens. Ties go by spelling."""
+        if not count:
+            return np.zeros(0, np.uint64)
+        keys, refs = self.counts.entries("token")
+        frequency = _rows.totals(self.counts.table, refs)
+        common = frequency >= np.sort(frequency)[-count:][:1].sum()
+        ranked = sorted(
+            (-times, spell(key, self.counts.schema, self.counts.words), key)
+            for key, times in zip(keys[common].tolist(), frequency[common].tolist(), strict=True)
+        )
+        return np.sort(np.array([key for _, _, key in ranked[:count]], np.uint64))
+
+
+def softmax(joint: ndarray) -> ndarray:
+    odds: ndarray = np.exp(joint - joint.max(axis=1, keepdims=True, initial=-np.inf))
+    return odds / odds.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

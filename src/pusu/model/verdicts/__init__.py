@@ -1,0 +1,1 @@
+"""From scores to what people see: verdicts, explanations and summaries."""

@@ -1,0 +1,1 @@
+"""The review queue, its decisions, and the keys of moderators and sites."""

@@ -1,0 +1,168 @@
+"""From an HTTP request to a handler's arguments, and from its result or error to the answer.
+
+A handler is a method marked with `@endpoint`. Its annotations say what it takes (`body`, `query`, and the
+path's parameters) and gives, which is also all that the OpenAPI description is made from.
+"""
+
+import codecs
+import inspect
+import logging
+import re
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from pusu.errors import InputError, NotFittedError, StorageError
+from pusu.moderation.queue import MAX_COMMENT_LENGTH, NoFlagError, NotFoundError, QueueFullError
+from pusu.serve.http.access import Access, Role
+from pusu.serve.http.monitoring import Metrics
+from pusu.serve.http.shapes import MAX_BATCH, MAX_BODY, MAX_EXPLAINED_LENGTH, MAX_TEXT_LENGTH
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+_STATUS_OF = {
+    NotFoundError: 404,
+    NoFlagError: 409,
+    NotFittedError: 409,
+    InputError: 422,
+    QueueFullError: 503,
+    StorageError: 503,
+}
+_JSON_HEADERS = [
+    (b"content-type", b"application/json"),
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+]
+_SIZE_LIMITS = (MAX_BATCH, MAX_EXPLAINED_LENGTH, MAX_COMMENT_LENGTH, MAX_TEXT_LENGTH)
+_TOO_LARGE = re.compile(rf"of length <= ({'|'.join(map(str, _SIZE_LIMITS))})\b")
+_log = logging.getLogger("pusu.serve")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    method: str
+    path: str
+    role: Role
+    errors: tuple[int, ...]  # beyond those that follow from its role and what it takes
+    handler: Callable[..., Any]
+    takes: dict[str, Any]
+    gives: Any
+
+
+def endpoint(method: str, path: str, role: Role, *errors: int) -> Callable[[Handler], Handler]:
+    def mark(handler: Handler) -> Handler:
+        vars(handler)["route"] = (method, path, role, errors)
+        return handler
+
+    return mark
+
+
+def endpoints_of(part: object) -> list[Endpoint]:
+    found = []
+    for name, member in vars(type(part)).items():
+        if hasattr(member, "route"):
+            method, path, role, errors = member.route
+            takes = get_type_hints(member, include_extras=True)
+            gives = takes.pop("return")
+            found.append(Endpoint(method, path, role, errors, getattr(part, name), takes, gives))
+    return found
+
+
+class Resource:
+    """The ASGI app of one path. Plain handlers run in a thread; `async` ones must not block."""
+
+    def __init__(self, endpoints: list[Endpoint], access: Access, metrics: Metrics) -> None:
+        self._access, self._metrics = access, metrics
+        self._path = endpoints[0].path
+        self._by_method = {e.method: (e, inspect.iscoroutinefunction(e.handler)) for e in endpoints}
+        if "GET" in self._by_method:
+            self._by_method["HEAD"] = self._by_method["GET"]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, status, headers = time.perf_counter(), 200, None
+        try:
+            answer = await self._answer(scope, receive)
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            refusal = _refusal(error, self._path)
+            status, headers, answer = refusal.status_code, refusal.headers, {"error": refusal.detail}
+        if isinstance(answer, Response):
+            await answer(scope, receive, send)
+        else:
+            await send_json(send, status, answer, headers)
+        self._metrics.request(self._path, status, time.perf_counter() - began)
+
+    async def _answer(self, scope: Scope, receive: Receive) -> Any:
+        if scope["method"] not in self._by_method:
+            allowed = ", ".join(self._by_method)
+            raise HTTPException(405, f"{self._path} takes {allowed}", {"Allow": allowed})
+        endpoint, on_loop = self._by_method[scope["method"]]
+        headers = dict(scope["headers"])
+        self._access.check(endpoint.role, headers)
+        arguments = {}
+        for name, shape in endpoint.takes.items():
+            if name == "body":
+                # Not strict, so that 42.0 is the integer that JSON Schema says it is.
+                arguments[name] = msgspec.json.decode(await _body(receive, headers), type=shape, strict=False)
+            else:
+                given = (
+                    dict(QueryParams(scope["query_string"]))
+                    if name == "query"
+                    else scope["path_params"][name]
+                )
+                arguments[name] = msgspec.convert(given, shape, strict=False)
+        if on_loop:
+            return await endpoint.handler(**arguments)
+        return await run_in_threadpool(endpoint.handler, **arguments)
+
+
+async def send_json(send: Send, status: int, answer: object, extra: Mapping[str, str] | None = None) -> None:
+    body = msgspec.json.encode(answer)
+    headers = [*_JSON_HEADERS, (b"content-length", b"%d" % len(body))]
+    if extra:
+        headers += [(name.lower().encode(), value.encode()) for name, value in extra.items()]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def _body(receive: Receive, headers: Mapping[bytes, bytes]) -> bytes:
+    size, chunks, more = 0, [], True
+    declared = int(headers.get(b"content-length", 0))
+    while more:
+        if max(size, declared) > MAX_BODY:
+            raise HTTPException(413, f"the body is over the limit of {MAX_BODY:,} bytes")
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
+        more = message.get("more_body", False) or size > MAX_BODY
+    return b"".join(chunks).removeprefix(codecs.BOM_UTF8)
+
+
+def _refusal(error: Exception, path: str) -> HTTPException:
+    if isinstance(error, HTTPException):
+        return error
+    if isinstance(error, msgspec.ValidationError):
+        return HTTPException(413 if _TOO_LARGE.search(str(error)) else 422, str(error)[:300])
+    if isinstance(error, msgspec.DecodeError | UnicodeDecodeError):
+        return HTTPException(400, f"the body must be JSON in UTF-8: {error}")
+    if isinstance(error, StorageError):
+        _log.error("%s: %s", path, error)
+    for kind, status in _STATUS_OF.items():
+        if isinstance(error, kind):
+            return HTTPException(status, str(error), {"Retry-After": "60"} if status == 503 else None)
+    # The error's own message is left out, as it may quote a comment.
+    _log.error("%s: %s\n%s", path, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return HTTPException(500, "pusu failed; its log says where")

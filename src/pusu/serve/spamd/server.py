@@ -1,0 +1,200 @@
+"""A server for SpamAssassin's spamd protocol, on a Unix socket or a loopback port.
+
+Each connection has a thread and a deadline of its own, so a stalled client holds up no other.
+"""
+
+import contextlib
+import io
+import ipaddress
+import os
+import selectors
+import signal
+import socket as sockets
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pusu.errors import OptionError, PusuError
+from pusu.filter.filter import Filter
+from pusu.mail.message import parse_mail
+from pusu.model.classifier import Classifier
+from pusu.serve.spamd.commands import answer
+from pusu.serve.spamd.protocol import Refusal, Status, read_request
+from pusu.terminal import printable
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+TIMEOUT_SECONDS = 30.0  # for sending a request, and again for taking the reply
+_SHUTDOWN_SECONDS = 5.0
+_BACKLOG = 1024
+_SOCKET_UMASK = 0o117  # the owner and the group may connect
+_WARM_UP = b"Content-Type: text/html\nSubject: =?utf-8?q?warm?= \xc4\xe3\xba\xc3\n\n<p>up"
+
+
+def run(
+    model: Classifier | Filter,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 783,
+    socket: str | None = None,
+    allow_tell: bool = False,
+) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests in flight."""
+    if allow_tell and not isinstance(model, Filter):
+        raise OptionError("--allow-tell needs a filter, which `pusu learn` makes; a model file cannot learn")
+    model.classify(parse_mail(_WARM_UP))  # loads what the first mail would wait for
+    with (
+        _listen_on_path(socket) if socket else _listen_on_port(host, port) as listener,
+        _stop_signal() as stop,
+    ):
+        where = socket or "{}:{}".format(*listener.getsockname())
+        _log(f"spamd is listening on {where}")
+        _accept_until(stop, listener, model, allow_tell)
+    deadline = time.monotonic() + _SHUTDOWN_SECONDS
+    for thread in threading.enumerate():
+        if thread.name == __name__:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _accept_until(
+    stop: sockets.socket, listener: sockets.socket, model: Classifier | Filter, allow_tell: bool
+) -> None:
+    listener.setblocking(False)
+    with selectors.DefaultSelector() as selector:
+        selector.register(listener, selectors.EVENT_READ)
+        selector.register(stop, selectors.EVENT_READ)
+        while not any(key.fileobj is stop for key, _ in selector.select()):
+            try:
+                arguments = (listener.accept()[0], model, allow_tell)
+                threading.Thread(target=_converse, args=arguments, name=__name__, daemon=True).start()
+            except (BlockingIOError, ConnectionError):
+                continue
+            except (OSError, RuntimeError) as error:  # out of files or threads, until some client times out
+                _log(f"cannot take a connection: {error}")
+                time.sleep(1)
+
+
+def _converse(connection: sockets.socket, model: Classifier | Filter, allow_tell: bool) -> None:
+    with connection, contextlib.suppress(OSError):  # a client that has left needs no reply
+        stream = io.BufferedReader(_UntilDeadline(connection))
+        try:
+            request = read_request(stream)
+            response = answer(request, model, allow_tell) if request else b""
+        except Exception as error:
+            refusal = _as_refusal(error)
+            _log(f"refused a request: {refusal}")
+            connection.settimeout(TIMEOUT_SECONDS)
+            connection.sendall(refusal.reply())
+            # Closing with the mail unread would reset the connection, and the client would miss the cause.
+            connection.shutdown(sockets.SHUT_WR)
+            while stream.read1():
+                pass
+        else:
+            connection.settimeout(TIMEOUT_SECONDS)
+            connection.sendall(response)
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    return Refusal(Status.EX_TEMPFAIL, str(error) if isinstance(error, PusuError | OSError) else repr(error))
+
+
+class _UntilDeadline(io.RawIOBase):
+    """A connection with one time limit for all its reads, so that a trickle cannot keep it open."""
+
+    def __init__(self, connection: sockets.socket) -> None:
+        self._connection = connection
+        self._deadline = time.monotonic() + TIMEOUT_SECONDS
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError("timed out")
+        self._connection.settimeout(left)
+        return self._connection.recv_into(buffer)
+
+
+@contextlib.contextmanager
+def _listen_on_port(host: str, port: int) -> Iterator[sockets.socket]:
+    try:
+        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        address = None
+    if address is None or not address.is_loopback:
+        raise OptionError(f"spamd has no authentication, so --host must be a loopback address, not {host}")
+    family = sockets.AF_INET6 if address.version == 6 else sockets.AF_INET
+    try:
+        listener = sockets.create_server((str(address), port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise PusuError(
+            f"cannot listen on {host}:{port}: {cause}. Give another --port, or --socket"
+        ) from error
+    with listener:
+        yield listener
+
+
+@contextlib.contextmanager
+def _listen_on_path(name: str) -> Iterator[sockets.socket]:
+    if not hasattr(sockets, "AF_UNIX"):
+        raise OptionError("this system has no Unix sockets: use --port")
+    path = Path(name).expanduser()
+    with sockets.socket(sockets.AF_UNIX) as listener:
+        umask = os.umask(_SOCKET_UMASK)
+        try:
+            _remove_dead_socket(path)
+            listener.bind(str(path))
+        except OSError as error:
+            raise PusuError(f"cannot listen on {path}: {error.strerror or error}") from error
+        finally:
+            os.umask(umask)
+        try:
+            listener.listen(_BACKLOG)
+            yield listener
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _remove_dead_socket(path: Path) -> None:
+    """Clear away what a killed server left, but neither a live server's socket nor any other file."""
+    if not path.exists():
+        return
+    if not path.is_socket():
+        raise PusuError(f"cannot listen on {path}: it exists and is not a socket")
+    with sockets.socket(sockets.AF_UNIX) as probe:
+        try:
+            probe.connect(str(path))
+        except ConnectionRefusedError:
+            path.unlink()
+            return
+    raise PusuError(f"cannot listen on {path}: another server is using it")
+
+
+@contextlib.contextmanager
+def _stop_signal() -> Iterator[sockets.socket]:
+    """A socket that becomes readable on SIGTERM or SIGINT, whichever thread the signal reaches."""
+    receiver, sender = sockets.socketpair()
+    sender.setblocking(False)
+    with receiver, sender:
+        wakeup = signal.set_wakeup_fd(sender.fileno())
+        handlers = {
+            number: signal.signal(number, lambda *_: None) for number in (signal.SIGTERM, signal.SIGINT)
+        }
+        try:
+            yield receiver
+        finally:
+            signal.set_wakeup_fd(wakeup)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+def _log(message: str) -> None:
+    with contextlib.suppress(OSError):  # a full or closed log must not stop the mail
+        print(f"pusu serve: {printable(message)}", file=sys.stderr, flush=True)

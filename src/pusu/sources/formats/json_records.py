@@ -1,0 +1,185 @@
+"""JSON Lines and JSON arrays, read value by value, and the table that their records make."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pusu.errors import InputError
+from pusu.sources import limits
+from pusu.sources.tables.column_names import TEXT_NAMES, name_key
+from pusu.sources.tables.table import NumberedRow, Row, Table, check_width
+
+Record = tuple[int, Any]  # a value, and the line on which it starts
+
+_BETWEEN = re.compile(r"[\s,\ufeff\x1e\x1a]*")
+_STARTS_AS_JSON = re.compile(r'[\s\ufeff]*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
+_NESTED = frozenset([dict, list])
+_WRAPPER_KEYS = {"data", "rows", "records", "items", "results"}  # beside these, "message" is a status
+_LONG_RECORD = 1 << 16
+
+
+def starts_as_json(text: str) -> bool:
+    return _STARTS_AS_JSON.match(text[:10_000]) is not None
+
+
+def records_of(pieces: Iterator[str], place: str) -> Iterator[Record]:
+    """The values in a file: one after another, in an array, or in an object that holds a whole table."""
+    values = _values(pieces, place)
+    first = next(values, None)
+    if first is None:
+        return
+    held = _held_records(first[1])
+    second = next(values, None) if held else None
+    if held and second is None:
+        yield from ((first[0], record) for record in held)
+    else:
+        yield from itertools.chain([first], filter(None, [second]), values)
+
+
+def _values(pieces: Iterator[str], place: str) -> Iterator[Record]:
+    decode = json.JSONDecoder(strict=False).raw_decode
+    text, position, line = "", 0, 1
+    in_array: bool | None = None  # None until the first value shows it
+
+    def read_on() -> bool:
+        """Add to the text. A long record is parsed again only as often as it doubles, or a line ends."""
+        nonlocal text, position
+        parts = [text[position:]]
+        size = before = len(parts[0])
+        if before > limits.MAX_TEXT:
+            raise limits.too_long(f"the record at {place}, line {line}")
+        for piece in pieces:
+            parts.append(piece)
+            size += len(piece)
+            if piece and (
+                before < _LONG_RECORD or size > min(2 * before, limits.MAX_TEXT) or piece[-1] == "\n"
+            ):
+                break
+        text, position = "".join(parts), 0
+        return size > before
+
+    while True:
+        start = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        position = start
+        if start == len(text):
+            if read_on():
+                continue
+            if in_array:
+                raise InputError(f"{place} is cut short: its array never closes")
+            return
+        if in_array is None:
+            in_array = text[start] == "[" and not _is_line_of_cells(text, start)
+            position += in_array
+            continue
+        if in_array and text[start] == "]":
+            position, in_array = start + 1, None
+            continue
+        try:
+            value, position = decode(text, start)
+        except json.JSONDecodeError as error:
+            may_go_on = error.msg.startswith("Unterminated") or text.find("\n", error.pos) < 0
+            if may_go_on and read_on():
+                continue
+            why = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise InputError(f"{place}, line {line}: the record here is not valid JSON: {why}") from None
+        except RecursionError:
+            raise _too_deep(f"{place}, line {line}") from None
+        except ValueError:
+            raise InputError(f"{place}, line {line}: a number has thousands of digits") from None
+        yield line, value
+        if text.find("\n", start, position) >= 0:
+            line += text.count("\n", start, position)
+
+
+def _is_line_of_cells(text: str, start: int) -> bool:
+    """Whether the array here is the first of many, one to a line, such as ["some text", "ok"]."""
+    return re.compile(r'\[ *["\d].*\] *\n\s*\[').match(text, start) is not None
+
+
+def _held_records(value: Any) -> list[Any] | None:
+    """The records in {"data": [...]}, or in one of the shapes that pandas's `to_json` writes."""
+    if not isinstance(value, dict) or not value:
+        return None
+    if isinstance(value.get("columns"), list) and isinstance(rows := value.get("data"), list):
+        names = list(map(str, value["columns"]))
+        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
+    parts = list(value.values())
+    text_names = TEXT_NAMES[0] if _WRAPPER_KEYS.intersection(value) else set().union(*TEXT_NAMES)
+    if any(isinstance(part, str) and name_key(name) in text_names for name, part in value.items()):
+        return None
+    lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
+    if len(lists) == 1:
+        return lists[0]
+    if all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    if all(isinstance(part, dict) for part in parts):
+        if all(map(str.isdecimal, value)):
+            return parts
+        if all(map(str.isdecimal, parts[0])):
+            return [{name: part.get(index) for name, part in value.items()} for index in parts[0]]
+    return None
+
+
+def table_of(top: list[Record], rest: Iterator[Record], place: str, format: str, unit: str) -> Table:
+    """The table whose columns are the keys of the `top` records. A nested key is called as in `user.name`."""
+    positions: dict[str, int] = {}
+    by_key: dict[str, int] = {}
+    header: list[str] = []
+    for number, value in top:
+        record = _flat(value, f"{place}, {unit} {number}")
+        for name in record:
+            if name not in positions:
+                index = by_key.setdefault(name_key(name), len(header))
+                if index == len(header) or header[index] in record:
+                    index = len(header)
+                    header.append(name)
+                positions[name] = index
+        check_width(len(header), place)
+
+    def row_of(number: int, value: Any) -> Row:
+        if type(value) is not dict or not _NESTED.isdisjoint(map(type, value.values())):
+            value = _flat(value, f"{place}, {unit} {number}")
+        if list(value) == header:
+            return list(value.values())
+        row = [None] * len(header)
+        for name, cell in value.items():
+            if (index := positions.get(name, by_key.get(name_key(name)))) is not None:
+                row[index] = cell
+        return row
+
+    rows: Iterator[NumberedRow] = (
+        (number, row_of(number, value)) for number, value in itertools.chain(top, rest)
+    )
+    sample = [row_of(number, value) for number, value in top]
+    return Table(place, format, unit, [name.strip() for name in header], sample, rows, typed=True)
+
+
+def _flat(value: Any, place: str, prefix: str = "", depth: int = 1) -> dict[str, Any]:
+    if depth == 1 and not isinstance(value, dict):
+        if value is None or isinstance(value, str):
+            return {"text": value}
+        raise InputError(f"{place}: a record must be an object or a string, not {json.dumps(value):.40}")
+    flat = {}
+    for name, cell in value.items():
+        if isinstance(cell, dict):
+            _check_depth([], place, depth + 1)
+            flat.update(_flat(cell, place, f"{prefix}{name}.", depth + 1))
+        else:
+            _check_depth(cell, place, depth + 1)
+            flat[prefix + name] = cell
+    return flat
+
+
+def _check_depth(value: Any, place: str, depth: int) -> None:
+    if isinstance(value, list | dict):
+        if depth > limits.MAX_NESTING:
+            raise _too_deep(place)
+        for part in value.values() if isinstance(value, dict) else value:
+            _check_depth(part, place, depth + 1)
+
+
+def _too_deep(place: str) -> InputError:
+    return InputError(f"{place} is nested more than {limits.MAX_NESTING} levels deep, the limit")

@@ -1,0 +1,100 @@
+"""How to read: the keywords of `read`, checked, and what a model knows about its own training data."""
+
+import codecs
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from pusu.errors import OptionError
+from pusu.features.items import ColumnKind, Label
+
+Column: TypeAlias = str | int  # a name, or a number from 1
+Columns: TypeAlias = Column | Sequence[Column] | None
+Bins: TypeAlias = Mapping[Any, Sequence[float]] | Iterable[tuple[Column, Sequence[float]]] | None
+
+FORMATS = ("csv", "json", "fasttext", "lines", "text", "mail", "feed")
+METADATA_KEY = "read_from"  # under which a model keeps the names of its text and label columns
+_FORMAT_ALIASES = {"tsv": "csv", "jsonl": "json"}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+# Files go by the narrower name of an encoding while using the wider one, and browsers read them so.
+_SUPERSETS = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "cp950",
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "utf-8-sig": "utf-8",
+}
+
+
+@dataclass
+class ReadOptions:
+    asked: list[tuple[str, ColumnKind]] = field(default_factory=list)  # columns, as the user wrote them
+    label: str | None = None
+    all_columns: bool = False
+    encoding: str | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    input_format: str | None = None
+    labelled: bool = True
+    whole_texts: bool = False  # whether plain text is one text, not one per line
+    known_labels: Sequence[Label] = ()
+    usual_text: str | None = None  # the columns that the model was trained from
+    usual_label: str | None = None
+    row_columns: dict[str, ColumnKind] | None = None  # set by the model, or else by the first table
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            self.encoding = _codec(self.encoding)
+        if self.delimiter is not None:
+            self.delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
+            if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
+                raise OptionError(f"the delimiter is one character or 'tab', not {self.delimiter!r}")
+        if self.decimal not in (None, "point", "comma"):
+            raise OptionError(f"the decimal mark is 'point' or 'comma', not {self.decimal!r}")
+        if self.input_format is not None:
+            self.input_format = _FORMAT_ALIASES.get(self.input_format, self.input_format)
+            if self.input_format not in FORMATS:
+                raise OptionError(
+                    f"the input format is one of {', '.join(FORMATS)}; not {self.input_format!r}"
+                )
+
+    @property
+    def needs_table(self) -> bool:
+        """Whether the examples are rows, which only a table can give."""
+        return bool(self.row_columns) or self.all_columns or any(kind != "text" for _, kind in self.asked)
+
+    def column_names(self) -> list[str]:
+        """Every name by which the user or the model calls a column."""
+        names = [*(name for name, _ in self.asked), self.label, self.usual_text, self.usual_label]
+        return [name for name in [*names, *(self.row_columns or ())] if name and not name.isdecimal()]
+
+    def follow(self, model: Any) -> None:
+        """Read as a `Classifier` or `Filter` was taught: the same columns, and labels spelled its way."""
+        known = model.summary()
+        self.known_labels = [*known.labels, *self.known_labels]
+        self.row_columns = {name: kind for name, kind in known.columns.items() if kind} or None
+        names = getattr(model, "metadata", {}).get(METADATA_KEY, {})
+        self.usual_text, self.usual_label = names.get("text"), names.get("label")
+
+
+def asked_columns(bins: Bins, **by_kind: Columns) -> list[tuple[str, ColumnKind]]:
+    asked: list[tuple[str, Any]] = [
+        (str(column), kind)
+        for kind, columns in by_kind.items()
+        for column in ([columns] if isinstance(columns, str | int) else columns or ())
+    ]
+    return asked + [(str(column), list(edges)) for column, edges in dict(bins or {}).items()]
+
+
+def _codec(name: str) -> str:
+    try:
+        "a".encode(name)  # refuses codecs that are not for text, such as zlib
+        codec = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise OptionError(
+            f"there is no encoding '{name}'; usual ones are utf-8, utf-16, gb18030, big5 and windows-1252"
+        ) from None
+    return _SUPERSETS.get(codec, codec)

@@ -1,0 +1,1 @@
+"""A table's header, columns and rows, whatever format it came in."""

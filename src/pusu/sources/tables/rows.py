@@ -1,0 +1,216 @@
+"""From a table's rows to examples."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from pusu.errors import InputError, OptionError
+from pusu.features.items import ColumnKind, Label
+from pusu.sources import limits
+from pusu.sources.example import Example
+from pusu.sources.labels import LabelColumn, tidy
+from pusu.sources.read_options import ReadOptions
+from pusu.sources.read_summary import ReadSummary, TableRead
+from pusu.sources.tables.columns import Choice, ChosenColumn, choose_columns
+from pusu.sources.tables.numbers import NumberColumn, marks_shown
+from pusu.sources.tables.table import NumberedRow, Row, Table, filled, is_blank
+
+
+def examples_of(
+    table: Table, settings: ReadOptions, summary: ReadSummary, source: str, needs_label: bool
+) -> Iterator[Example]:
+    first = next(table.rows, None)
+    if first is None or (settings.labelled and not table.sample):
+        return
+    table = table._replace(rows=itertools.chain([first], table.rows))
+    choice = choose_columns(table, settings, needs_label)
+    names, label_at, fields = table.names, choice.label, choice.fields
+    is_plain = not settings.row_columns and [field.kind for field in fields] == ["text"]
+    if not is_plain:
+        settings.row_columns = settings.row_columns or {field.name: field.kind for field in fields}
+    summary.tables.append(_described(table, choice, needs_label))
+    readers = _readers(table, fields, settings)
+    check = (
+        LabelColumn(names[label_at], table.place, settings.known_labels)
+        if needs_label and label_at is not None
+        else None
+    )
+
+    prefix = f"{table.place}, {table.unit} "
+    text_at = fields[0].position
+    if table.width == 1:
+        table = table._replace(rows=_without_last_gap(table.rows))
+    rows = table.rows if table.typed else _even_rows(table, choice, settings, summary)
+    for count, (number, row) in enumerate(rows, 1):
+        place = prefix + str(number)
+        item = row[text_at]
+        if not is_plain:
+            item = _item(row, readers, place)
+        elif type(item) is not str:
+            item = _item(row, readers, place).popitem()[1]
+        label = None if label_at is None else row[label_at]
+        if type(label) is not str and label is not None:
+            label = _label(label, table.typed, place if needs_label else None)
+        if check and label not in (None, ""):
+            if isinstance(label, str) and len(label) > limits.MAX_LABEL:
+                raise check.refusal(
+                    f"{table.unit} {number} has over {limits.MAX_LABEL} characters, the limit"
+                )
+            check.count(label)
+        yield Example(item, label, count, place, None, source, dict(zip(names, row, strict=True)))
+    if check:
+        check.check()
+
+
+def typed_row(pairs: list[str], columns: Mapping[str, ColumnKind], decimal: str | None) -> dict[str, Any]:
+    """A row that was typed as COLUMN=VALUE pairs."""
+    names, cells = [pair.partition("=")[0] for pair in pairs], [pair.partition("=")[2] for pair in pairs]
+    if not all("=" in pair for pair in pairs):
+        wanted = " ".join(f"{name}=..." for name in columns)
+        raise OptionError(f"the model judges rows of a table; give one as {wanted}")
+    table = Table("the row", "", "", names, [cells], iter(()))
+    settings = ReadOptions(row_columns=dict(columns), decimal=decimal)
+    fields = choose_columns(table, settings, needs_label=False).fields
+    return _item(cells, _readers(table, fields, settings), table.place)
+
+
+def _described(table: Table, choice: Choice, needs_label: bool) -> TableRead:
+    names = table.names
+    label = choice.label if needs_label else None
+    used = {label, *(field.position for field in choice.fields)}
+    return TableRead(
+        place=table.place,
+        format=table.format,
+        label=None if label is None else names[label],
+        columns={names[field.position]: field.kind for field in choice.fields},
+        unused=[name for position, name in enumerate(table.header or ()) if name and position not in used],
+        header=table.header is not None,
+        guessed=choice.guessed,
+    )
+
+
+def _even_rows(
+    table: Table, choice: Choice, settings: ReadOptions, summary: ReadSummary
+) -> Iterator[NumberedRow]:
+    """The rows that hold data, each as wide as the table."""
+    width = table.width
+    spill_at = _spill_column(table, choice)
+    end = width if spill_at is None else spill_at + 1
+    first_field = min(field.position for field in choice.fields)
+    repeated_name = table.header[first_field] if table.header and width > 1 else None
+    for number, row in table.rows:
+        cell = row[first_field] if len(row) == end else None
+        if not cell or (type(cell) is str and (cell.isspace() or cell.lstrip("\ufeff") == repeated_name)):
+            place = f"{table.place}, {table.unit} {number}"
+            if not filled(row) and (width > 1 or settings.labelled):
+                if len(row) > 1 and not settings.labelled:  # the caller may be pairing results with rows
+                    summary.leave_out("every cell is empty", place)
+                continue
+            if width > 1 and [tidy(str(cell or "")) for cell in row] == table.header:
+                summary.leave_out("the header again", place)
+                continue
+            if len(row) <= first_field and settings.labelled:
+                summary.leave_out("too few cells", place)
+                continue
+            if filled(row[end:]):
+                row = _joined(row, table, spill_at, place)
+                if width > 1:
+                    summary.remark("the text joined to the cells it had spilled into", place)
+        yield number, row if len(row) == width else (row + [None] * width)[:width]
+
+
+def _without_last_gap(rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
+    """In a single column an empty line is a blank text, unless only empty lines follow it."""
+    gap = 0
+    for number, row in rows:
+        if row:
+            yield from ((empty, [""]) for empty in range(number - gap, number))
+            yield number, row
+        gap = 0 if row else gap + 1
+
+
+def _spill_column(table: Table, choice: Choice) -> int | None:
+    """The text column, if it is the last one: then cells past it are parts of a text that lacks quotes."""
+    last = max(choice.fields, key=lambda field: field.position)
+    after = range(last.position + 1, table.width)
+    if table.delimiter is None or last.kind != "text" or choice.label in after:
+        return None
+    is_named = any(table.header[position] for position in after) if table.header else False
+    is_used = sum(filled(row[last.position + 1 :]) > 0 for row in table.sample) > len(table.sample) / 2
+    return None if is_named or is_used else last.position
+
+
+def _joined(row: Row, table: Table, spill_at: int | None, place: str) -> Row:
+    while is_blank(row[-1]):
+        row.pop()
+    if spill_at is None or table.delimiter is None:
+        raise InputError(
+            f"{place} has {len(row)} cells, but the table has {table.width} columns. "
+            f"Put quotes around any cell that holds {table.delimiter or ','!r}, or set --delimiter."
+        )
+    return [*row[:spill_at], table.delimiter.join(row[spill_at:])]
+
+
+def _readers(
+    table: Table, fields: list[ChosenColumn], settings: ReadOptions
+) -> list[tuple[ChosenColumn, Callable[[Any], Any]]]:
+    marks = {
+        field.position: marks_shown(row[field.position] for row in table.sample)
+        for field in fields
+        if field.kind not in ("text", "category")
+    }
+    everywhere: set[str] = set().union(*marks.values())
+
+    def reader(field: ChosenColumn) -> Callable[[Any], Any]:
+        if field.position not in marks:
+            return _text if field.kind == "text" else _category
+        shown = marks[field.position] or everywhere
+        mark = settings.decimal or (next(iter(shown)) if len(shown) == 1 else None)
+        # Semicolons are what spreadsheets write where the comma is the decimal mark.
+        return NumberColumn(mark, usual=None if table.delimiter == ";" else "point")
+
+    def remembering(field: ChosenColumn) -> Callable[[Any], Any]:
+        """Categories and numbers repeat, and looking one up is quicker than reading it."""
+        is_worthwhile = table.delimiter is not None and field.kind != "text"
+        return functools.lru_cache(1024)(reader(field)) if is_worthwhile else reader(field)
+
+    return [(field, remembering(field)) for field in fields]
+
+
+def _item(row: Row, readers: list[tuple[ChosenColumn, Callable[[Any], Any]]], place: str) -> dict[str, Any]:
+    item = {}
+    for (name, position, _), read in readers:
+        try:
+            item[name] = read(row[position])
+        except ValueError as error:
+            raise InputError(f"{place}, column '{name}': {row[position]!r:.60} {error}.") from None
+    return item
+
+
+def _text(cell: Any) -> str | list[str]:
+    if isinstance(cell, list):
+        if not all(isinstance(token, str) for token in cell):
+            raise ValueError("is neither a text nor a list of tokens")
+        return cell
+    return cell if isinstance(cell, str) else _category(cell) or ""
+
+
+def _category(cell: Any) -> str | None:
+    if isinstance(cell, list):
+        raise ValueError("is a list, not one category")
+    if cell is None or cell != cell:
+        return None
+    return tidy(str(cell).lower() if isinstance(cell, bool) else str(cell)) or None
+
+
+def _label(cell: Any, typed: bool, place: str | None) -> Label | None:
+    """A label that is not a string. Several in a list are an error at `place`, if the label matters."""
+    if isinstance(cell, list):
+        if len(cell) == 1 and not isinstance(cell[0], list | dict):
+            return _label(cell[0], typed, place)
+        if cell and place:
+            raise InputError(f"{place} has the labels {cell!r:.60}, but pusu takes one label per example")
+        return None
+    is_whole = type(cell) is int or (type(cell) is float and cell.is_integer())
+    return int(cell) if is_whole and typed else _category(cell)

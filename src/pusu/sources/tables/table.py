@@ -1,0 +1,197 @@
+"""A table of any format, and how one is found in a grid of cells: past a title, under a header or none."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from pusu.errors import InputError
+from pusu.sources import limits
+from pusu.sources.labels import folded, tidy
+from pusu.sources.read_options import ReadOptions
+from pusu.sources.read_summary import ReadSummary
+from pusu.sources.tables.column_names import known_names
+from pusu.sources.tables.numbers import is_absent, is_number
+
+Row: TypeAlias = list[Any]
+NumberedRow: TypeAlias = tuple[int, Row]
+
+_SAMPLE_ROWS = 2000
+_SAMPLE_CHARACTERS = 1_000_000
+_HEADER_WITHIN = 30  # rows from the top
+_BARE_NAME = re.compile(r"[A-Za-z_][\w.-]{0,39}", re.ASCII)
+_SHORT_NAME = re.compile(r"[\w.()/-]{1,20}(?: [\w.()/-]{1,20}){0,2}")
+
+
+class Table(NamedTuple):
+    place: str
+    format: str
+    unit: str  # what the rows' numbers count: "line", "row" or "record"
+    header: list[str] | None  # "" for a column without a name
+    sample: list[Row]  # the first rows, each as wide as the table
+    rows: Iterator[NumberedRow]  # all of them
+    delimiter: str | None = None
+    typed: bool = False  # whether rows are records, whose format tells the number 1 from the text "1"
+
+    @property
+    def width(self) -> int:
+        return len(self.header or (self.sample or [[]])[0])
+
+    @property
+    def names(self) -> list[str]:
+        """A distinct name for each column; one without a name goes by its number."""
+        met: Counter[str] = Counter()
+        names = []
+        for number, given in enumerate(self.header or [""] * self.width, 1):
+            name = given or str(number)
+            met[name] += 1
+            names.append(name if met[name] == 1 else f"{name} ({met[name]})")
+        return names
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+
+
+def filled(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row)
+
+
+def first_rows(rows: Iterator[tuple[int, Any]], ready: int | None = None) -> list[tuple[int, Any]]:
+    """Enough rows to judge a table by. `ready` is the last line that can be had without waiting."""
+    sample, size = [], 0
+    for number, row in rows:
+        sample.append((number, row))
+        cells = row.values() if isinstance(row, dict) else row if isinstance(row, list) else [row]
+        size += sum(len(cell) if isinstance(cell, str) else 1 for cell in cells)
+        is_enough = len(sample) >= _SAMPLE_ROWS or (
+            size > _SAMPLE_CHARACTERS and len(sample) > _HEADER_WITHIN
+        )
+        if is_enough or (ready is not None and number >= ready):
+            break
+    return sample
+
+
+def check_width(width: int, place: str) -> None:
+    if width > limits.MAX_COLUMNS:
+        raise InputError(f"{place} has more than {limits.MAX_COLUMNS:,} columns, the limit")
+
+
+def find_table(grid: Table, settings: ReadOptions, summary: ReadSummary, ready: int | None = None) -> Table:
+    """The table in a grid: a `Table` of which only the rows are known so far."""
+    top = first_rows(grid.rows, ready)
+    check_width(max((len(row) for _, row in top), default=0), grid.place)
+    rows = [row for _, row in top]
+    start, has_header = _start(rows, settings, grid.place)
+    for number, row in top[:start]:
+        if filled(row):
+            summary.leave_out("above the table", f"{grid.place}, {grid.unit} {number}")
+    header = [tidy(str(cell)) if not is_blank(cell) else "" for cell in rows[start]] if has_header else None
+    body = [row for row in rows[start + has_header :] if filled(row)]
+    if header and body and all(len(row) == len(header) + 1 and str(row[0]).isdecimal() for row in body):
+        is_numbered = len({row[0] for row in body}) == len(body) > 2 and all(
+            not is_blank(row[-1]) for row in body
+        )
+        header = [""] * is_numbered + header  # R writes no name above its row numbers
+    width = len(header) if header else _commonest(map(len, body))
+    if width == 1 and not has_header and settings.header is None and _may_name_column(body):
+        summary.notes.append(
+            f"The first row of {grid.place} ({body[0][0]}) was taken as a text. "
+            "If it names the column, add --header."
+        )
+    return grid._replace(
+        header=header,
+        sample=[(row + [None] * width)[:width] for row in body],
+        rows=itertools.chain(top[start + has_header :], grid.rows),
+    )
+
+
+def _start(rows: list[Row], settings: ReadOptions, place: str) -> tuple[int, bool]:
+    """At which row the table starts, and whether that row is a header."""
+    used = [index for index, row in enumerate(rows) if filled(row)]
+    if not used or settings.header is False:
+        return 0, False
+    is_narrow = _commonest(filled(rows[index]) for index in used) == 1
+    wide = [index for index in used[:_HEADER_WITHIN] if filled(rows[index]) > 1]
+    first = wide[0] if wide and not is_narrow else used[0]
+
+    scores = {index: known_names(rows[index], settings) for index in used[:_HEADER_WITHIN]}
+    for index in sorted(filter(scores.get, scores), key=lambda index: (-scores[index], index < first)):
+        is_top = index == first or (index > first and index in wide and _is_under_title(rows, index))
+        if scores[index] > 1 or (is_top and not _recurs(rows[index], rows[index + 1 :])):
+            return index, True
+    below = [rows[index] for index in used if index > first]
+    if settings.header or (not is_narrow and _is_header(rows[first], below, settings, place)):
+        return first, True
+    # Without a label, a lone cell above the others may as well be a text that wants its verdict.
+    return (first if settings.labelled or (first and not filled(rows[first - 1])) else 0), False
+
+
+def _is_under_title(rows: list[Row], index: int) -> bool:
+    """Whether a row follows a gap, or only rows that are far emptier, such as headings over its columns."""
+    return not filled(rows[index - 1]) or 2 * max(map(filled, rows[:index])) <= filled(rows[index])
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    """Whether one of the row's values stands in its column again, as a label would and a name would not."""
+    keys = [None if is_blank(cell) else _key(cell) for cell in row]
+    return any(
+        key is not None and key == _key(cell)
+        for other in below
+        if other != row
+        for key, cell in zip(keys, other, strict=False)
+    )
+
+
+def _is_header(row: Row, below: list[Row], settings: ReadOptions, place: str) -> bool:
+    """Whether a first row, in which no name is known, names the columns."""
+    cells = [str(cell).strip() for cell in row if not is_blank(cell)]
+    if cells == [str(number) for number in range(len(cells))]:  # pandas's names for columns that have none
+        return True
+    known = set(map(folded, settings.known_labels))
+    if row in below or _recurs(row, below) or any(_key(cell) in known or is_number(cell) for cell in cells):
+        return False
+    columns = [
+        [other[index] for other in below if index < len(other) and not is_absent(other[index])]
+        for index, cell in enumerate(row)
+        if not is_absent(cell)
+    ]
+    if any(column and all(map(is_number, column)) for column in columns):
+        return True
+    counts = [Counter(map(_key, column)) for column in columns]
+    closed = [count for count in counts if count and min(count.values()) > 1]
+    has_prose = any(sum(map(is_prose, column)) > len(column) / 2 for column in columns)
+    if (closed and len(below) >= 20) or (all(map(_BARE_NAME.fullmatch, cells)) and (closed or has_prose)):
+        return True
+    if all(map(_SHORT_NAME.fullmatch, cells)) and (
+        len(below) >= 20 or any(len(count) > 1 for count in closed)
+    ):
+        raise InputError(
+            f"{place}: cannot tell whether the first row ({', '.join(cells)[:100]}) names the columns. "
+            "Add --header or --no-header."
+        )
+    return False
+
+
+def _may_name_column(rows: list[Row]) -> bool:
+    """Whether a single column starts with one word above sentences. That may as well be a short text."""
+    if len(rows) < 3:
+        return False
+    first, *others = (row[0] for row in rows)
+    is_name = isinstance(first, str) and _SHORT_NAME.fullmatch(first) is not None and not is_prose(first)
+    return is_name and sum(map(is_prose, others)) >= 0.9 * len(others)
+
+
+def is_prose(cell: Any) -> bool:
+    """Whether a cell has several words."""
+    return isinstance(cell, str) and (" " in cell.strip() or (len(cell) > 4 and not cell.isascii()))
+
+
+def _key(cell: Any) -> str:
+    return folded(str(cell)[:100])
+
+
+def _commonest(numbers: Iterable[int]) -> int:
+    counts = Counter(numbers)
+    return max(counts, key=lambda number: (counts[number], number), default=1)
