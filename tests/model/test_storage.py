@@ -83,7 +83,7 @@ def test_a_file_that_was_altered_and_given_a_good_checksum_cannot_crash_the_kern
 def test_a_newer_format_says_to_upgrade(saved):
     content = bytearray(saved.read_bytes())
     content[8] += 1
-    with pytest.raises(StorageError, match=r"version 2.*Upgrade"):
+    with pytest.raises(StorageError, match=r"version 3.*Upgrade"):
         pusu.load(damaged(saved, content))
 
 

@@ -17,10 +17,13 @@ from pusu.features.items import TEXT_FIELD
 from pusu.features.schema import Field, Schema
 from pusu.features.text._tokenizer import Tokenizer
 from pusu.features.text._words import Words
+from pusu.features.text.characters import TABLE_VERSION
 from pusu.features.text.tokens import word_list
 
 if TYPE_CHECKING:
     from pusu.features.text.chinese_words import WordCutter
+
+TOKENIZER_VERSION = 1  # of the rules that new models read by; a saved model keeps the version that it had
 
 Column = tuple[int, int, bool, list[Any]]  # as Batch takes it
 
@@ -43,6 +46,8 @@ class FeatureSettings(NamedTuple):
     stop_words: tuple[str, ...]
     tokenizer: str
     pos: tuple[str, ...]
+    tokenizer_version: int = TOKENIZER_VERSION
+    table_version: int = TABLE_VERSION  # of the character table
 
 
 class Encoded(NamedTuple):

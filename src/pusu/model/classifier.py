@@ -136,7 +136,7 @@ class Classifier(Inspection):
     def merge(self, *others: "Classifier") -> "Classifier":
         """A new model with this one's options and the sum of all their counts."""
         merged = Classifier(**self.get_params())
-        state = State(self._fitted().options)
+        state = State(self._fitted().options, Counts(self._fitted().counts.encoder))
         for part in (self, *others):
             if not isinstance(part, Classifier):
                 raise InputError(f"only a Classifier can be merged, not a {type(part).__name__}")
@@ -152,7 +152,7 @@ class Classifier(Inspection):
         names = dict(zip(label_list(list(names)), label_list(list(names.values())), strict=True))
         with self._changing() as state:
             if any(names.get(label, label) != label for label in state.scorer.classes.labels):
-                renamed = State(state.options)
+                renamed = State(state.options, Counts(state.counts.encoder))
                 renamed.absorb(state, names)
                 renamed.retune()
                 self._state = renamed
@@ -244,11 +244,17 @@ class Classifier(Inspection):
     def _stored(self) -> storage.Stored:
         with self._lock:
             state = self._fitted()
-            return storage.Stored(state.options, state.counts.snapshot(), state.calibration, self.metadata)
+            return storage.Stored(
+                state.options,
+                state.counts.encoder.settings,
+                state.counts.snapshot(),
+                state.calibration,
+                self.metadata,
+            )
 
     def _restore(self, stored: storage.Stored) -> None:
         options = replace(stored.options, n_jobs=self.n_jobs)
-        counts = Counts.restored(Encoder(options.settings), stored.snapshot)
+        counts = Counts.restored(Encoder(stored.settings), stored.snapshot)
         self.metadata = stored.metadata
         self._adopt(State(options, counts, stored.calibration))
 

@@ -215,6 +215,11 @@ class State:
         _check_same_features(
             self.options, other.options, "differs between the models, so they cannot be merged"
         )
+        if other.counts.encoder.settings != self.counts.encoder.settings:
+            raise InputError(
+                "the models were trained by releases of pusu that read text differently, so they cannot be "
+                "merged; train the older one again"
+            )
         if other.counts.examples.sum() > self._largest_part:
             self._largest_part, self.calibration = int(other.counts.examples.sum()), other.calibration
         self.counts.absorb(other.counts.snapshot(), names)

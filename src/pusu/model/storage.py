@@ -12,6 +12,7 @@ import xxhash
 from numpy import ndarray
 
 from pusu.errors import StorageError
+from pusu.features.encoder import TOKENIZER_VERSION, FeatureSettings
 from pusu.features.schema import Field, Schema
 from pusu.features.text.characters import TABLE_VERSION
 from pusu.model.counts._table import MOST_LABELS
@@ -21,7 +22,7 @@ from pusu.model.options import Options
 from pusu.model.tuning.calibration import Calibration
 
 MAGIC = b"PUSU\r\n\x1a\n"  # as in PNG, the line endings show up a transfer in text mode
-VERSION = 1
+VERSION = 2
 PREAMBLE = struct.Struct("<8sII")  # magic, format version, length of the header
 CHECKSUM_SIZE = 8
 TYPES = {
@@ -39,6 +40,7 @@ TYPES = {
 
 class Stored(NamedTuple):
     options: Options
+    settings: FeatureSettings
     snapshot: Snapshot
     calibration: Calibration
     metadata: dict[str, Any]
@@ -62,7 +64,8 @@ def _body(stored: Stored) -> Iterator[bytes | memoryview]:
         name: np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for name, array in arrays.items()
     }
     header = {
-        "character_table": TABLE_VERSION,
+        "tokenizer_version": stored.settings.tokenizer_version,
+        "character_table": stored.settings.table_version,
         "options": stored.options.to_json() | {"n_jobs": None},  # that one belongs to a machine
         "labels": snapshot.labels,
         "of_rows": snapshot.schema.of_rows,
@@ -113,13 +116,16 @@ def parse(content: ndarray, name: object) -> Stored:
         raise StorageError(f"{name} is damaged or cut short: its checksum does not match")
     try:
         header = json.loads(content[PREAMBLE.size : PREAMBLE.size + header_size].tobytes())
-        if header["character_table"] > TABLE_VERSION:
-            raise StorageError(
-                f"{name} uses a newer character table than this pusu has. Upgrade pusu to open it"
-            )
+        tokenizer_version = 1 if version == 1 else header["tokenizer_version"]
+        if tokenizer_version > TOKENIZER_VERSION or header["character_table"] > TABLE_VERSION:
+            raise StorageError(f"{name} uses a newer tokenizer than this pusu has. Upgrade pusu to open it")
+        options = Options(**header["options"])
         snapshot = _snapshot(header, content[PREAMBLE.size + header_size : -CHECKSUM_SIZE])
         return Stored(
-            Options(**header["options"]),
+            options,
+            options.settings._replace(
+                tokenizer_version=tokenizer_version, table_version=header["character_table"]
+            ),
             snapshot,
             Calibration.from_json(header["calibration"]),
             header["metadata"],
