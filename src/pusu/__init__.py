@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pusu.analysis.audit import audit
+    from pusu.analysis.audit.audit import audit
     from pusu.analysis.compare.compare import compare
     from pusu.analysis.evaluate.evaluate import evaluate
     from pusu.errors import PusuError
@@ -38,7 +38,7 @@ _HOMES = {
     "Filter": "filter.filter",
     "PusuError": "errors",
     "Verdict": "model.verdicts.verdict",
-    "audit": "analysis.audit",
+    "audit": "analysis.audit.audit",
     "compare": "analysis.compare.compare",
     "evaluate": "analysis.evaluate.evaluate",
     "load": "model.classifier",

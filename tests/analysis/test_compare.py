@@ -137,7 +137,7 @@ def test_chinese_comes_out_as_words_of_the_chosen_parts_of_speech():
 
 def test_words_are_shown_as_they_were_typed(monkeypatch):
     package("rjieba")
-    monkeypatch.setattr("pusu.analysis.compare.comparison.SKIMMED", 0)
+    monkeypatch.setattr("pusu.analysis.compare.differences.SKIMMED", 0)
     typed = [f"{n} 臺灣 {n} Didn’t {n}" for n in range(6)]
     assert set(words(pusu.compare({"a": typed, "b": list("uvwxyz")}), "a")) == {"臺灣", "didn't"}
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pusu.analysis.metrics import Counts, Flags, Floats
+from pusu.analysis.metrics import Flags, Floats, Integers
 
 # The prior's size, as a share of each side's own. At 0.3, a word that only one side has gets its highest z.
 PRIOR = 0.3
@@ -19,7 +19,7 @@ _LENGTH_STEPS = 64
 _RATES = np.logspace(-13, 2, 600)  # occurrences per unit of length
 
 
-def z_scores(counts: Counts, expected: Floats) -> Floats:
+def z_scores(counts: Integers, expected: Floats) -> Floats:
     """Each group against the rest: the log-odds ratio under an informative Dirichlet prior, over its spread.
 
     This is the measure of Monroe, Colaresi and Quinn (2008), with the pooled groups as the prior. One word
@@ -33,7 +33,7 @@ def z_scores(counts: Counts, expected: Floats) -> Floats:
     return z
 
 
-def expected_entries(totals: Counts, lengths: Sequence[Floats]) -> Floats:
+def expected_entries(totals: Integers, lengths: Sequence[Floats]) -> Floats:
     """How many entries of each group would hold a word that `totals` entries hold in all.
 
     A word that is strewn at some rate falls into an entry with probability 1 - exp(-rate * length). So a
@@ -49,7 +49,7 @@ def expected_entries(totals: Counts, lengths: Sequence[Floats]) -> Floats:
     return np.column_stack([np.interp(totals, overall, curve) for curve in curves])
 
 
-def beyond_chance(counts: Counts, expected: Floats, entries: Counts) -> Flags:
+def beyond_chance(counts: Integers, expected: Floats, entries: Integers) -> Flags:
     """Where a group's surplus passes a likelihood-ratio test, allowing for the number of words tried.
 
     Among thousands of words some always look telling, so the bar is Benjamini and Hochberg's. Words too rare
@@ -57,7 +57,7 @@ def beyond_chance(counts: Counts, expected: Floats, entries: Counts) -> Flags:
     """
     total = counts.sum(axis=1, keepdims=True)
 
-    def deviance(here: Counts) -> Floats:
+    def deviance(here: Integers) -> Floats:
         """Of the table of entries with and without the word, here and elsewhere; 0 without a surplus."""
         seen = np.maximum(here - 0.5, expected)  # Yates's correction, for small counts
         result = np.zeros(counts.shape)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-Counts = NDArray[np.int64]
+Integers = NDArray[np.int64]
 
 CALIBRATION_BINS = 10
 
@@ -43,11 +43,11 @@ class Curve(NamedTuple):
     average_precision: float
 
 
-def confusion_matrix(true: NDArray[Any], predicted: NDArray[Any], labels: int) -> Counts:
+def confusion_matrix(true: NDArray[Any], predicted: NDArray[Any], labels: int) -> Integers:
     return np.bincount(true * labels + predicted, minlength=labels * labels).reshape(labels, labels)
 
 
-def label_scores(confusion: Counts) -> list[LabelScore]:
+def label_scores(confusion: Integers) -> list[LabelScore]:
     """A ratio with nothing to divide by is 0, as in scikit-learn."""
     columns = (confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
     return [
@@ -89,7 +89,7 @@ def precision_recall(probability: Floats, positive: Flags) -> Curve:
     return Curve(recall, precision, float(np.diff(recall, prepend=0) @ precision))
 
 
-def _sweep(probability: Floats, hit: Flags) -> tuple[Floats, Counts, Counts]:
+def _sweep(probability: Floats, hit: Flags) -> tuple[Floats, Integers, Integers]:
     """Each threshold from the top, with the predictions and hits that reach it. Ties cannot be parted."""
     order = np.argsort(-probability)
     ranked = probability[order]

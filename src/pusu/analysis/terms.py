@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from pusu.analysis import log_odds
-from pusu.analysis.metrics import Counts, Floats
+from pusu.analysis.metrics import Floats, Integers
 from pusu.model.classifier import Classifier
 
 MIN_ENTRIES = 2  # what one entry says is not the group's way of writing
@@ -29,7 +29,7 @@ def is_word(token: str) -> bool:
     )
 
 
-def word_counts(model: Classifier) -> dict[str, Counts]:
+def word_counts(model: Classifier) -> dict[str, Integers]:
     """For each word, commonest first, the entries of each group that hold it."""
     sizes = model.summary().labels.values()
     least = max(MIN_ENTRIES, int(RAREST * min(sizes)))
@@ -37,10 +37,10 @@ def word_counts(model: Classifier) -> dict[str, Counts]:
     return {word: row for word, row in zip(found.names, found.counts, strict=True) if is_word(word)}
 
 
-class Vocabulary:
+class TermTable:
     """Row i of each array belongs to `keys[i]`, and column g to group g. A count is a number of entries."""
 
-    def __init__(self, model: Classifier, words: dict[str, Counts], lengths: Sequence[Floats]) -> None:
+    def __init__(self, model: Classifier, words: dict[str, Integers], lengths: Sequence[Floats]) -> None:
         self.sizes = np.array([len(group) for group in lengths])
         pairs = model.feature_counts(MIN_ENTRIES, ["pair"], min(MOST_PAIRS, MOST_CELLS // len(lengths)))
         phrases = {key: row for row, pair in enumerate(pairs.names) for key in _halves(pair, words)}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pusu.cli import arguments, output
 
 if TYPE_CHECKING:
-    from pusu.analysis.display import Result
+    from pusu.analysis.report.display import Result
     from pusu.sources.reading import Reading
 
 

@@ -19,7 +19,7 @@ _STOPS = frozenset(".!?。！？")  # one of these before a phrase belongs to th
 Place = tuple[int, int]  # an entry, and a piece in it
 
 
-class Phrase(NamedTuple):
+class Template(NamedTuple):
     text: str
     starts_line: bool
     ends_line: bool
@@ -31,7 +31,7 @@ class Phrase(NamedTuple):
         return re.compile(before + body + after, re.MULTILINE)
 
 
-def find(sample: Sequence[str]) -> list[Phrase]:
+def find(sample: Sequence[str]) -> list[Template]:
     """The boilerplate in some entries of one group: long or regular phrases that half of them hold."""
     texts = [f"\n{t if len(t) <= 2 * EDGE else t[:EDGE] + ' … ' + t[-EDGE:]}\n" for t in sample]
     pieces = [[_BREAK if piece.isspace() else piece for piece in _PIECE.findall(text)] for text in texts]
@@ -43,7 +43,7 @@ def find(sample: Sequence[str]) -> list[Phrase]:
     least = max(MIN_ENTRIES, len(sample) / 2)
     common = (places for (first, _), places in pairs.items() if len(places) >= least and first not in _STOPS)
     seeds = [places for places in common if _entries(places) >= least]
-    phrases: list[Phrase] = []
+    phrases: list[Template] = []
     tried: set[Place] = set()
     # Pairs that stand once per entry come first: they are the likeliest to belong to a template.
     for seed in sorted(seeds, key=lambda places: len(places) / _entries(places)):
@@ -58,14 +58,14 @@ def find(sample: Sequence[str]) -> list[Phrase]:
             entry, at = places[0]
             found = list(_PIECE.finditer(texts[entry]))
             text = texts[entry][found[at].start() : found[at + len(run) - 1].end()]
-            phrases.append(Phrase(" ".join(text.split()), run[0] == _BREAK, run[-1] == _BREAK))
+            phrases.append(Template(" ".join(text.split()), run[0] == _BREAK, run[-1] == _BREAK))
     return sorted(phrases, key=lambda phrase: -len(phrase.text))[:MOST_PHRASES]
 
 
-def remove(phrases: Iterable[Phrase], texts: list[str]) -> tuple[list[str], dict[Phrase, list[int]]]:
+def remove(phrases: Iterable[Template], texts: list[str]) -> tuple[list[str], dict[Template, list[int]]]:
     """The texts without the phrases, and the positions of the texts that held each phrase."""
     texts = list(texts)
-    held: dict[Phrase, list[int]] = {}
+    held: dict[Template, list[int]] = {}
     for phrase in sorted(dict.fromkeys(phrases), key=lambda phrase: -len(phrase.text)):
         pattern, clue = phrase.pattern(), max(_PIECE.findall(phrase.text), key=len)
         rows = held[phrase] = []

@@ -5,17 +5,25 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pusu.analysis import splits
-from pusu.analysis.compare.comparison import Comparison, Removal
+from pusu.analysis.compare.comparison_page import comparison_page
+from pusu.analysis.compare.differences import Differences, Removal
 from pusu.analysis.compare.groups import Groups
 from pusu.analysis.compare.separation import separation
 from pusu.analysis.dataset import gather
-from pusu.analysis.terms import Vocabulary, word_counts
+from pusu.analysis.terms import TermTable, word_counts
 from pusu.errors import InputError
 from pusu.features.items import Label
 from pusu.features.text.chinese_words import cut
 from pusu.features.text.stop_words import resolve
 from pusu.features.text.tokens import tokenize
 from pusu.model.classifier import Classifier
+
+
+class Comparison(Differences):
+    """What `compare` returns."""
+
+    def to_html(self) -> str:
+        return comparison_page(self)
 
 
 def compare(
@@ -67,5 +75,5 @@ def compare(
         apart = separation(texts, numbers, options, seed)
 
     # Phrases come from the whole texts, as removing a word would join those on either side of it.
-    vocabulary = Vocabulary(model, words, groups.lengths())
+    vocabulary = TermTable(model, words, groups.lengths())
     return Comparison(groups, vocabulary, apart, removal, cut if chinese else tokenize, top)

@@ -9,8 +9,8 @@ import numpy as np
 
 from pusu.analysis.compare import boilerplate
 from pusu.analysis.dataset import Dataset
-from pusu.analysis.display import names
 from pusu.analysis.metrics import Floats
+from pusu.analysis.report.display import names
 from pusu.errors import InputError
 from pusu.features.items import Document, Item, Label, as_text
 from pusu.terminal import counted

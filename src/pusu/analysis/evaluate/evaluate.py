@@ -10,10 +10,11 @@ import numpy as np
 
 from pusu.analysis import splits
 from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels
-from pusu.analysis.display import names
-from pusu.analysis.evaluate.evaluation import Evaluation
+from pusu.analysis.evaluate.evaluation_page import evaluation_page
+from pusu.analysis.evaluate.measures import Measures
 from pusu.analysis.evaluate.predictions import Predictions
 from pusu.analysis.evaluate.unseen import unseen_categories
+from pusu.analysis.report.display import names
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
 from pusu.model.classifier import Classifier, load
@@ -22,6 +23,13 @@ from pusu.terminal import counted
 DEFAULT_FOLDS = 5
 
 Progress: TypeAlias = Callable[[Iterable[splits.Rows]], Iterable[splits.Rows]]
+
+
+class Evaluation(Measures):
+    """What `evaluate` returns."""
+
+    def to_html(self) -> str:
+        return evaluation_page(self)
 
 
 def evaluate(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pusu.analysis.display import name, percent
-from pusu.analysis.html import Content, Html, joined, tag
 from pusu.analysis.metrics import Bin, Curve
+from pusu.analysis.report.display import name, percent
+from pusu.analysis.report.html import Content, Html, joined, tag
 from pusu.features.items import Label
 from pusu.terminal import counted
 

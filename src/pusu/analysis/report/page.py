@@ -10,8 +10,8 @@ from typing import Any
 
 import pusu
 from pusu.analysis.cases import Case, Grounds, Run
-from pusu.analysis.display import Table, name
-from pusu.analysis.html import Content, Html, joined, tag
+from pusu.analysis.report.display import TableBlock, name
+from pusu.analysis.report.html import Content, Html, joined, tag
 from pusu.features.items import TEXT_FIELD
 
 COLOURS = 6  # c0 to c5 in the style sheet
@@ -75,7 +75,7 @@ def figures(*tiles: tuple[str, str, str]) -> Html:
     )
 
 
-def table_card(table: Table) -> Html:
+def table_card(table: TableBlock) -> Html:
     return tag("div.card.scroll", table.html())
 
 

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.analysis.audit import audit
+    from pusu.analysis.audit.audit import audit
 
     arguments.check_output(args.report, args.sources)
     results.show(

@@ -8,8 +8,18 @@ import numpy as np
 from pusu.analysis.compare.groups import Groups
 from pusu.analysis.compare.quotes import Quoter
 from pusu.analysis.compare.separation import MIN_ENTRIES, Separation
-from pusu.analysis.display import Block, Heading, Result, Table, data_frame, interval, name, names, percent
-from pusu.analysis.terms import Vocabulary
+from pusu.analysis.report.display import (
+    Block,
+    Heading,
+    Result,
+    TableBlock,
+    data_frame,
+    interval,
+    name,
+    names,
+    percent,
+)
+from pusu.analysis.terms import TermTable
 from pusu.features.text.tokens import Token
 from pusu.terminal import counted, excerpt, width
 
@@ -33,13 +43,13 @@ class Removal(NamedTuple):
     before: Separation
 
 
-class Comparison(Result):
+class Differences(Result):
     """`groups` has each group's terms, most telling first. The error is that with any removal made."""
 
     def __init__(
         self,
         groups: Groups,
-        vocabulary: Vocabulary,
+        vocabulary: TermTable,
         apart: Separation,
         removal: Removal | None,
         cut: Callable[[str], list[Token]],
@@ -95,13 +105,13 @@ class Comparison(Result):
             + (", which is within its uncertainty." if low <= self.error_rate <= high else ".")
         )
 
-    def boilerplate_table(self) -> Table:
+    def boilerplate_table(self) -> TableBlock:
         rows = [
             [name(label), f"{phrase.entries:,} of {self.entries[label]:,}", excerpt(phrase.text, 90)]
             for label, phrases in self.boilerplate.items()
             for phrase in phrases
         ]
-        return Table(["group", "entries", "text"], rows, "<>")
+        return TableBlock(["group", "entries", "text"], rows, "<>")
 
     def to_dict(self) -> dict[str, Any]:
         plain = "verdict different error_rate error_interval guessing scheme shared notes"
@@ -136,11 +146,6 @@ class Comparison(Result):
         }
         return data_frame(columns).iloc[np.lexsort((-table.z[rows, groups], groups))].reset_index(drop=True)
 
-    def to_html(self) -> str:
-        from pusu.analysis.report.comparison_page import comparison_page
-
-        return comparison_page(self)
-
     def blocks(self) -> Iterator[Block]:
         yield Heading(self.sentence())
         yield self.error_sentence()
@@ -160,7 +165,7 @@ class Comparison(Result):
                 for t, row in zip(terms, self._rows[group], strict=True)
             ]
             header = ["word", "z", "", "entries", "elsewhere", "example"]
-            yield Table(header, rows, "<><>>") if rows else "No word leans this way."
+            yield TableBlock(header, rows, "<><>>") if rows else "No word leans this way."
         if any(term.chance for terms in self.groups.values() for term in terms):
             yield CHANCE_NOTE
         if self.shared:

@@ -1,16 +1,14 @@
 """Finding wrong labels: each example is judged by a model that has learned all but it and its copies."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds, grounds
-from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels, sorted_labels
-from pusu.analysis.display import Block, Heading, Result, Table, data_frame, name, names, percent
-from pusu.analysis.evaluate.evaluate import new_classifier
-from pusu.analysis.splits import require_whole
+from pusu.analysis.dataset import Dataset, copy_key, lone_labels, sorted_labels
+from pusu.analysis.report.display import Block, Heading, Result, TableBlock, data_frame, name, names, percent
 from pusu.features.items import Label, as_text
 from pusu.model.classifier import Classifier
 from pusu.terminal import counted, excerpt
@@ -35,24 +33,7 @@ class Suspect(NamedTuple):
         return {**self.case.to_dict(), **extra}
 
 
-def audit(
-    *data: Any, labels: Iterable[Label] | None = None, top: int | None = None, **options: Any
-) -> "Audit":
-    """Rank examples by how likely it is that their label is wrong.
-
-    `data` is texts and their labels, or sources, or what `pusu.read` returned. The suspects are the `top`
-    most doubtful examples; by default, all that the model would label otherwise. `options` are those of
-    `Classifier`.
-    """
-    if top is not None:
-        require_whole("top", top, 1)
-    examples = gather(data, labels)
-    examples.require_two_labels("an audit")
-    model = new_classifier({**examples.options, **options}).fit(examples.items, examples.labels)
-    return Audit(examples, model, top)
-
-
-class Audit(Result):
+class Doubts(Result):
     """`doubt` has a probability for every example, in the order given; `ranking` lists their positions."""
 
     def __init__(self, data: Dataset, model: Classifier, top: int | None) -> None:
@@ -112,29 +93,24 @@ class Audit(Result):
         columns = [*CASE_COLUMNS, "doubt", "words", "copy_labels"]
         return data_frame(rows, index=self.ranking[: len(rows)], columns=columns)
 
-    def to_html(self) -> str:
-        from pusu.analysis.report.audit_page import audit_page
-
-        return audit_page(self)
-
     def sentence(self) -> str:
         return (
             f"Judging each of {counted(self.examples, 'example')} without having learned it, the model"
             f" disputes {counted(self.disputed, 'label')} ({percent(self.disputed / self.examples)})."
         )
 
-    def dispute_table(self, most: int = 10) -> Table:
+    def dispute_table(self, most: int = 10) -> TableBlock:
         """Which labels are disputed in favour of which, commonest first."""
         rows = self.ranking[: self.disputed].tolist()
         pairs = Counter((self._data.labels[row], self._classes[self._rival[row]]) for row in rows)
         cells = [[name(given), name(rival), f"{n:,}"] for (given, rival), n in pairs.most_common(most)]
-        return Table(["labelled", "looks like", "examples"], cells, "<<>")
+        return TableBlock(["labelled", "looks like", "examples"], cells, "<<>")
 
     def blocks(self) -> Iterator[Block]:
         yield self.sentence()
         if shown := self.first(self._top or PRINTED):
             yield Heading(f"The {len(shown):,} most doubtful" if len(shown) > 1 else "The most doubtful")
-            yield Table(
+            yield TableBlock(
                 ["where", "doubt", "label", "looks like", "because of", "text"], list(map(_row, shown)), "<>"
             )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pusu.analysis import log_odds
-from pusu.analysis.metrics import Counts, Floats
+from pusu.analysis.metrics import Floats, Integers
 from pusu.analysis.terms import MAX_WORD_LENGTH, MOST_CELLS, is_word
 from pusu.features.items import TEXT_FIELD, Label
 from pusu.model.classifier import Classifier
@@ -66,7 +66,7 @@ def telling_words(model: Classifier, most: int) -> dict[Label, list[Word]]:
     return {label: list(ranked(lean))[:most] for label, lean in zip(labels, z.T, strict=True)}
 
 
-def _expected(counts: Counts, examples: Counts) -> Floats:
+def _expected(counts: Integers, examples: Integers) -> Floats:
     totals, amounts = counts.sum(axis=1), counts.sum(axis=0) + 1.0
     if (counts > examples).any():  # every occurrence was counted
         return np.outer(totals, amounts / amounts.sum())

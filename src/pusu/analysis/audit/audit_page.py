@@ -1,9 +1,9 @@
 """The report of `audit`."""
 
-from pusu.analysis.audit import Audit
-from pusu.analysis.display import names, percent
-from pusu.analysis.html import tag
-from pusu.analysis.report.evaluation_page import words_section
+from pusu.analysis.audit.suspects import Doubts
+from pusu.analysis.evaluate.evaluation_page import words_section
+from pusu.analysis.report.display import names, percent
+from pusu.analysis.report.html import tag
 from pusu.analysis.report.page import case_card, evidence_key, page, section, table_card, within_budget
 from pusu.terminal import counted
 
@@ -11,7 +11,7 @@ MOST_SUSPECTS = 200
 SUSPECT_BYTES = 1_200_000
 
 
-def audit_page(result: Audit) -> str:
+def audit_page(result: Doubts) -> str:
     cards = (
         case_card(
             case,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pusu import terminal
-from pusu.analysis.html import Html, joined, tag
+from pusu.analysis.report.html import Html, joined, tag
 from pusu.atomic import replacing
 from pusu.errors import require
 from pusu.features.items import Label
@@ -18,7 +18,7 @@ class Heading(str):
     pass
 
 
-class Table(NamedTuple):
+class TableBlock(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str = ""  # as in `terminal.table`
@@ -33,7 +33,7 @@ class Table(NamedTuple):
         return tag("table", tag("thead", row("th", self.header)), tag("tbody", body))
 
 
-Block: TypeAlias = str | Table  # a plain string is a paragraph
+Block: TypeAlias = str | TableBlock  # a plain string is a paragraph
 
 
 class Result(ABC):
@@ -72,14 +72,16 @@ class Result(ABC):
 
 
 def _block_text(block: Block) -> str:
-    if isinstance(block, Table):
+    if isinstance(block, TableBlock):
         return terminal.table(block.header, block.rows, block.align) + "\n\n"
     return terminal.printable(block) + ("\n" if isinstance(block, Heading) else "\n\n")
 
 
 def _block_html(block: Block) -> Html:
     return (
-        block.html() if isinstance(block, Table) else tag("h4" if isinstance(block, Heading) else "p", block)
+        block.html()
+        if isinstance(block, TableBlock)
+        else tag("h4" if isinstance(block, Heading) else "p", block)
     )
 
 

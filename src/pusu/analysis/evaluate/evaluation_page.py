@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pusu.analysis.display import Table, interval, name, percent
-from pusu.analysis.evaluate.evaluation import Evaluation
-from pusu.analysis.evaluate.model_words import telling_words
-from pusu.analysis.html import Html, tag
+from pusu.analysis.evaluate.measures import Measures
+from pusu.analysis.model_words import telling_words
 from pusu.analysis.report import charts
+from pusu.analysis.report.display import TableBlock, interval, name, percent
+from pusu.analysis.report.html import Html, tag
 from pusu.analysis.report.page import (
     COLOURS,
     bar,
@@ -28,7 +28,7 @@ WORDS = 12
 MISTAKE_BYTES = 700_000
 
 
-def evaluation_page(result: Evaluation) -> str:
+def evaluation_page(result: Measures) -> str:
     sizes = {label: score.examples for label, score in result.labels.items()}
     swing = result.swing()
     return page(
@@ -78,15 +78,15 @@ def _only(shown: list[Label], sizes: dict[Label, int]) -> str:
     return f" These are the {len(shown):,} largest labels of {len(sizes):,}." * (len(shown) < len(sizes))
 
 
-def _labels(result: Evaluation, sizes: dict[Label, int]) -> Html:
+def _labels(result: Measures, sizes: dict[Label, int]) -> Html:
     shown, (header, rows, align) = _largest(sizes, MOST_TABLE_ROWS), result.label_table()
     row_of = dict(zip(sizes, rows, strict=True))
     hint = "False positives were given the label wrongly; false negatives had it and were given another."
-    table = Table(header, [row_of[label] for label in shown], align)
+    table = TableBlock(header, [row_of[label] for label in shown], align)
     return section("Labels", hint + _only(shown, sizes), table_card(table), id="labels")
 
 
-def _confusion(result: Evaluation, sizes: dict[Label, int]) -> Html:
+def _confusion(result: Measures, sizes: dict[Label, int]) -> Html:
     shown = _largest(sizes, MOST_LABELS)
     numbers = [list(sizes).index(label) for label in shown]
 
@@ -120,7 +120,7 @@ def _confusion(result: Evaluation, sizes: dict[Label, int]) -> Html:
     )
 
 
-def _curves(result: Evaluation) -> Html:
+def _curves(result: Measures) -> Html:
     curves = result.curves()
     which = "each label" if len(curves) == len(result.labels) else f"the {len(curves)} largest labels"
     hint = f"For {which}, as the threshold falls. The figure beside a label is its average precision."
@@ -129,7 +129,7 @@ def _curves(result: Evaluation) -> Html:
     )
 
 
-def _reliability(result: Evaluation) -> Html:
+def _reliability(result: Measures) -> Html:
     hint = (
         "True probabilities lie on the diagonal; below it the model is too sure. Larger dots hold more texts."
     )
@@ -138,18 +138,18 @@ def _reliability(result: Evaluation) -> Html:
     )
 
 
-def _automation(result: Evaluation) -> Html:
+def _automation(result: Measures) -> Html:
     hint = "How many texts can be decided without a person, if only the surest are."
     return section("Deciding automatically", hint, table_card(result.automation_table()), id="automation")
 
 
-def _actions(result: Evaluation) -> Html:
+def _actions(result: Measures) -> Html:
     return section(
         "As a filter", result.flag_sentence() + ".", table_card(result.action_table()), id="actions"
     )
 
 
-def _mistakes(result: Evaluation) -> Html:
+def _mistakes(result: Measures) -> Html:
     cards = (
         case_card(c, why, "predicted", f"{percent(c.probability)} sure") for c, why in result.worst_mistakes()
     )

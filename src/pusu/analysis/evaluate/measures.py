@@ -8,8 +8,18 @@ import numpy as np
 
 from pusu.analysis import metrics
 from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds
-from pusu.analysis.display import Block, Heading, Result, Table, data_frame, interval, name, names, percent
 from pusu.analysis.evaluate.predictions import Predictions
+from pusu.analysis.report.display import (
+    Block,
+    Heading,
+    Result,
+    TableBlock,
+    data_frame,
+    interval,
+    name,
+    names,
+    percent,
+)
 from pusu.errors import OptionError
 from pusu.features.items import Label, as_text
 from pusu.model.classifier import Classifier
@@ -21,7 +31,7 @@ ACTIONS = ("block", "review", "pass")
 MAX_PRINTED_MATRIX = 10  # labels; a wider matrix does not fit a terminal
 
 
-class Evaluation(Result):
+class Measures(Result):
     """Shares run from 0 to 1. With repeated rounds, the counts in tables are of predictions, not texts."""
 
     def __init__(
@@ -117,11 +127,6 @@ class Evaluation(Result):
             f"the tables are labels, confusion, mistakes, automation and reliability, not {table!r}"
         )
 
-    def to_html(self) -> str:
-        from pusu.analysis.report.evaluation_page import evaluation_page
-
-        return evaluation_page(self)
-
     def blocks(self) -> Iterator[Block]:
         yield Heading(f"{counted(self.examples, 'text')}, scored {self.scheme}")
         figures = [
@@ -130,7 +135,9 @@ class Evaluation(Result):
             ["calibration error", percent(self.calibration_error), ""],
             ["baseline", percent(self.baseline), f"from always answering {name(self.commonest)}"],
         ]
-        yield Table(["accuracy", percent(self.accuracy), interval(self.accuracy_interval)], figures, "<>")
+        yield TableBlock(
+            ["accuracy", percent(self.accuracy), interval(self.accuracy_interval)], figures, "<>"
+        )
         yield self.label_table()
         yield from self._confusion_blocks()
         if self.flagged:
@@ -150,13 +157,13 @@ class Evaluation(Result):
                 ]
                 for c in shown
             ]
-            yield Table(["where", "label", "predicted", "sure", "text"], rows, "<<<>")
+            yield TableBlock(["where", "label", "predicted", "sure", "text"], rows, "<<<>")
 
     def swing(self) -> str:
         errors = self.round_errors
         return f"single rounds gave {percent(min(errors))} to {percent(max(errors))}" * (len(errors) > 1)
 
-    def label_table(self) -> Table:
+    def label_table(self) -> TableBlock:
         rows = [
             [
                 name(label),
@@ -169,7 +176,7 @@ class Evaluation(Result):
         ]
         tested = "texts" if self.predictions == self.examples else "tests"
         header = ["label", tested, "precision", "recall", "F1", "false positives", "false negatives"]
-        return Table(header, rows, "<>>>>>>")
+        return TableBlock(header, rows, "<>>>>>>")
 
     def flag_sentence(self) -> str:
         return (
@@ -177,15 +184,15 @@ class Evaluation(Result):
             f" (good called bad), {counted(self.false_negatives or 0, 'false negative')} (bad called good)"
         )
 
-    def action_table(self) -> Table:
+    def action_table(self) -> TableBlock:
         rows = [
             [kind, *(f"{count:,} ({percent(count / total)})" for count in taken.values())]
             for kind, taken in self.actions.items()
             if (total := sum(taken.values()))
         ]
-        return Table(["texts", "blocked", "to review", "passed"], rows, "<>>>")
+        return TableBlock(["texts", "blocked", "to review", "passed"], rows, "<>>>")
 
-    def automation_table(self) -> Table:
+    def automation_table(self) -> TableBlock:
         rows = [
             [
                 f"{step.accuracy:.0%}",
@@ -194,9 +201,9 @@ class Evaluation(Result):
             ]
             for step in self.automation
         ]
-        return Table(["at accuracy", "share decided", "from probability"], rows, ">>>")
+        return TableBlock(["at accuracy", "share decided", "from probability"], rows, ">>>")
 
-    def mix_up_table(self, most: int = 10) -> Table:
+    def mix_up_table(self, most: int = 10) -> TableBlock:
         """The fullest cells of the confusion matrix, off its diagonal."""
         wrong = self.confusion * (1 - np.eye(len(self.labels), dtype=int))
         cells = zip(
@@ -208,7 +215,7 @@ class Evaluation(Result):
             for true, said in cells
             if wrong[true, said]
         ]
-        return Table(["label", "predicted", "times"], rows, "<<>")
+        return TableBlock(["label", "predicted", "times"], rows, "<<>")
 
     def _confusion_blocks(self) -> Iterator[Block]:
         if len(self.labels) > MAX_PRINTED_MATRIX:
@@ -218,7 +225,7 @@ class Evaluation(Result):
         labels = list(map(name, self.labels))
         yield Heading("Confusion matrix (rows: true label; columns: predicted)")
         rows = [[label, *(f"{n:,}" for n in row)] for label, row in zip(labels, self.confusion, strict=True)]
-        yield Table(["", *labels], rows, "<" + ">" * len(labels))
+        yield TableBlock(["", *labels], rows, "<" + ">" * len(labels))
 
     def _repeat_warning(self) -> Iterator[str]:
         if self.also_in_training:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pusu.analysis.compare.comparison import CHANCE_NOTE, Comparison
-from pusu.analysis.display import interval, name, names, percent
-from pusu.analysis.html import Html, tag
+from pusu.analysis.compare.differences import CHANCE_NOTE, Differences
+from pusu.analysis.report.display import interval, name, names, percent
+from pusu.analysis.report.html import Html, tag
 from pusu.analysis.report.page import COLOURS, bar, figures, page, script_json, section, table_card
 from pusu.terminal import counted
 
@@ -20,7 +20,7 @@ TERM_BYTES, QUOTE_BYTES = 650_000, 850_000
 MOST_BOILERPLATE = 100
 
 
-def comparison_page(result: Comparison) -> str:
+def comparison_page(result: Differences) -> str:
     labels, sizes = list(result.entries), result.vocabulary.sizes
     groups = sorted(np.argsort(-sizes, kind="stable")[:MOST_GROUPS].tolist())
     for group in groups:
@@ -66,11 +66,11 @@ def comparison_page(result: Comparison) -> str:
     )
 
 
-def _beyond_chance(result: Comparison) -> int:
+def _beyond_chance(result: Differences) -> int:
     return int((result.vocabulary.beyond_chance & result.vocabulary.listed).any(axis=1).sum())
 
 
-def _terms(result: Comparison, groups: list[int]) -> tuple[list[int], list[tuple[Any, ...]]]:
+def _terms(result: Differences, groups: list[int]) -> tuple[list[int], list[tuple[Any, ...]]]:
     """The vocabulary's rows that fit, the most telling and commonest first, and an entry for each.
 
     An entry is [spelling, entries in all, count per group, z per group, a bit per group: beyond chance].
@@ -97,7 +97,7 @@ def _terms(result: Comparison, groups: list[int]) -> tuple[list[int], list[tuple
     return rows[: len(terms)].tolist(), terms
 
 
-def _quotes(result: Comparison, groups: list[int], rows: list[int]) -> dict[str, Any]:
+def _quotes(result: Differences, groups: list[int], rows: list[int]) -> dict[str, Any]:
     """The sentences, each stored once, and for each term its examples as [group, sentence, start, end]."""
     table = result.vocabulary
     sentences: dict[str, int] = {}
@@ -133,7 +133,7 @@ def _explorer() -> Html:
     )
 
 
-def _bars(result: Comparison, groups: list[int], position: dict[int, int]) -> Html:
+def _bars(result: Differences, groups: list[int], position: dict[int, int]) -> Html:
     table, labels = result.vocabulary, list(result.entries)
     longest = float(table.z[:, groups].max(initial=1))
 
@@ -163,7 +163,7 @@ def _bars(result: Comparison, groups: list[int], position: dict[int, int]) -> Ht
     return section("Most telling words and phrases", hint, tag("div.cards.wide", cards), id="words")
 
 
-def _shared(result: Comparison) -> Html:
+def _shared(result: Differences) -> Html:
     chips = [tag("span.chip", word) for word in result.shared] or "No word is common to all the groups."
     return section(
         "The commonest words that they share", result.removal_sentence(), tag("div.card", chips), id="shared"

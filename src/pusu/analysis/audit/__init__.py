@@ -1,0 +1,1 @@
+"""Finding the examples whose label is probably wrong."""
