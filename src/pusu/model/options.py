@@ -10,6 +10,7 @@ from typing import Any
 from pusu.errors import OptionError
 from pusu.features.encoder import FeatureSettings
 from pusu.features.items import ColumnKind, Label
+from pusu.features.labels import label_key
 
 METHODS = ("auto", "multinomial", "bernoulli", "complement", "textbook")
 COLUMN_KINDS = ("text", "category", "number", "gaussian")
@@ -106,13 +107,13 @@ class Options:
 
     def flagged(self, labels: Iterable[Label]) -> list[Label]:
         """Those of the labels that count as bad."""
-        names = {"spam"} if self.flag is None else {str(label).casefold() for label in self.flag}
-        return [label for label in labels if str(label).casefold() in names]
+        names = {"spam"} if self.flag is None else {label_key(label) for label in self.flag}
+        return [label for label in labels if label_key(label) in names]
 
     def unmet_flags(self, labels: Iterable[Label]) -> list[Label]:
         """The labels that were named as bad, and are none of these."""
-        known = {str(label).casefold() for label in labels}
-        return [label for label in self.flag or () if str(label).casefold() not in known]
+        known = {label_key(label) for label in labels}
+        return [label for label in self.flag or () if label_key(label) not in known]
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

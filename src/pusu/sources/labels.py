@@ -1,32 +1,26 @@
 """One label for all the ways it is spelled, and the check that a column holds labels at all."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from pusu.errors import InputError
 from pusu.features.items import Label
+from pusu.features.labels import clean_label, label_key
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad\0"))
-_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?)")  # as a spreadsheet or pandas writes 1
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!)")
 _MANY_LABELS = 20_000  # from here on, a column of ids is refused without reading to its end
 
 
 def tidy(text: str) -> str:
     """A label or category without outer spaces and invisible characters, and with 1.0 as 1."""
-    if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    text = text.strip()
-    if whole := _WHOLE_NUMBER.fullmatch(text):
-        return whole[1]
+    text = clean_label(text)
     return "" if _SPREADSHEET_ERROR.fullmatch(text) else text
 
 
 def folded(label: object) -> str:
     """What all spellings of a label have in common."""
-    return " ".join(unicodedata.normalize("NFKC", tidy(str(label))).casefold().split())
+    return label_key(tidy(str(label)))
 
 
 def look_alikes(labels: Iterable[Label]) -> list[list[Label]]:
