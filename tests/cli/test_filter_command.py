@@ -21,13 +21,13 @@ def fields(done):
 
 
 @pytest.mark.parametrize(
-    ("raw", "flag", "action"), [(SPAM, "YES", "block"), (HAM, "NO", "pass")], ids=["spam", "ham"]
+    ("raw", "flags", "action"), [(SPAM, ["YES"], "block"), (HAM, [], "pass")], ids=["spam", "ham"]
 )
-def test_a_mail_comes_out_the_same_but_for_its_verdict(taught, raw, flag, action):
+def test_a_mail_comes_out_the_same_but_for_its_verdict(taught, raw, flags, action):
     raw += b"\0\xff\r\nFrom here\r no line end"
     done = run("filter", "-m", taught, stdin=b"X-Spam-Flag: forged\n" + raw)
     assert OUR_FIELDS.sub(b"", done.stdout) == raw
-    assert fields(done).get_all("X-Spam-Flag") == [flag]
+    assert fields(done).get_all("X-Spam-Flag", []) == flags
     assert fields(done)["X-Pusu"].startswith(action)
     assert not done.err
 
@@ -80,7 +80,7 @@ def test_output_that_cannot_be_written_is_not_success(taught):
 )
 def test_a_filter_that_cannot_judge_blocks_nothing_and_says_why(tmp_path, labels, why):
     stamped = fields(run("filter", "-m", teach(tmp_path / "filter", labels, each=30), stdin=SPAM))
-    assert stamped["X-Spam-Flag"] == "NO"
+    assert "X-Spam-Flag" not in stamped
     assert why in stamped["X-Pusu"]
 
 

@@ -36,7 +36,7 @@ def test_only_block_is_ever_called_spam(action, log_odds):
     message = email.message_from_bytes(stamp(mail(), rated))
     signs = [
         rated.score >= REQUIRED_SCORE,
-        message["X-Spam-Flag"] == "YES",
+        "X-Spam-Flag" in message,
         "yes" in message["X-Spam-Status"].lower(),
         "*****" in message["X-Spam-Level"],
     ]

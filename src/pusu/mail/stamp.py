@@ -31,19 +31,24 @@ class Rating(NamedTuple):
 
     @property
     def is_spam(self) -> bool:
+        """Only what is blocked is called spam."""
         return self.action == "block"
 
     @property
     def symbols(self) -> str:
-        return f"PUSU_{self.action.upper()}" + ",PUSU_UNSURE" * self.unsure
+        """What SpamAssassin would give as the names of the rules that matched."""
+        symbol = f"PUSU_{self.action.upper()}"
+        return f"{symbol},PUSU_UNSURE" if self.unsure else symbol
 
 
 def rate(verdict: "Verdict") -> Rating:
     """The score is the common logarithm of the odds of spam, held on the action's side of the threshold."""
-    low, high = (
-        (REQUIRED_SCORE, MAX_SCORE) if verdict.action == "block" else (-MAX_SCORE, REQUIRED_SCORE - 0.1)
-    )
-    score = round(min(max((verdict.log_odds or 0.0) / math.log(10), low), high), 1) + 0.0  # never "-0.0"
+    if verdict.action == "block":
+        low, high = REQUIRED_SCORE, MAX_SCORE
+    else:
+        low, high = -MAX_SCORE, REQUIRED_SCORE - 0.1
+    score = (verdict.log_odds or 0.0) / math.log(10)
+    score = round(min(max(score, low), high), 1) + 0.0  # adding zero turns "-0.0" into "0.0"
     reason = verdict.reason
     if len(verdict.probabilities) < 2:
         reason = f"nothing is blocked: {'only one' if verdict.probabilities else 'no'} label has been learned"
@@ -61,19 +66,23 @@ def stamp(raw: bytes, rating: Rating, spam_headers: bool = True) -> bytes:
     # Without line feeds the whole mail is one line, which must never be dropped as a field.
     end = top if has_old_mac_lines(raw) else header_end(raw, top)[0]
     newline = "\r\n" if raw[start : raw.find(b"\n", start) + 1].endswith(b"\r\n") else "\n"
-    fields = [*(_spam_fields(rating) if spam_headers else ()), _own_field(rating)]
+    fields = _spam_fields(rating) if spam_headers else []
+    fields.append(_own_field(rating))
     kept = (_ALL_FIELDS if spam_headers else _OWN_FIELD).sub(b"", raw[top:end])
     return b"".join((raw[:top], (newline.join(fields) + newline).encode(), kept, memoryview(raw)[end:]))
 
 
 def _spam_fields(rating: Rating) -> list[str]:
     answer = "Yes" if rating.is_spam else "No"
-    return [
-        f"X-Spam-Flag: {answer.upper()}",
+    fields = [
         f"X-Spam-Level: {'*' * int(rating.score)}",
         f"X-Spam-Status: {answer}, score={rating.score:.1f} required={REQUIRED_SCORE:.1f} "
         f"tests={rating.symbols} autolearn=disabled version=pusu-{__version__}",
     ]
+    # spamass-milter and many Sieve scripts test only that this field exists, so good mail must not have it.
+    if rating.is_spam:
+        fields.insert(0, "X-Spam-Flag: YES")
+    return fields
 
 
 def _own_field(rating: Rating) -> str:
@@ -83,5 +92,6 @@ def _own_field(rating: Rating) -> str:
     if rating.reason:
         # A reason may quote a label or a phrase, which may hold anything.
         reason = rating.reason.replace('"', "'").encode("unicode_escape").decode()
-        field += f'; reason="{reason[:_MAX_REASON_LENGTH].rstrip(chr(92))}"'
+        reason = reason[:_MAX_REASON_LENGTH].rstrip("\\")
+        field += f'; reason="{reason}"'
     return field

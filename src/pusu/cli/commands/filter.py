@@ -1,8 +1,8 @@
 """Copy one mail from standard input to standard output, with a verdict in its headers.
 
-It sets X-Spam-Flag, X-Spam-Status and X-Spam-Level as SpamAssassin does, and X-Pusu with the action: block,
-review or pass. Only block is called spam. Incoming copies of these headers are dropped; no other byte
-changes. On any failure the mail is written unchanged and the exit status is 75, "try again later".
+It sets X-Spam-Status and X-Spam-Level as SpamAssassin does, and X-Pusu with the action: block, review or
+pass. Only block is called spam, and gets X-Spam-Flag. Incoming copies of these headers are dropped; no other
+byte changes. On any failure the mail is written unchanged and the exit status is 75, "try again later".
 
 examples:
   pusu filter -m ~/.pusu < message.eml
