@@ -53,6 +53,7 @@ class FeatureSettings(NamedTuple):
 class Encoded(NamedTuple):
     batch: Batch
     gaussians: dict[str, ndarray]  # the values of each Gaussian column, NaN where missing
+    items: Sequence[Any]  # as they were given, for sources of evidence that read them in their own way
 
 
 class Encoder:
@@ -90,9 +91,9 @@ class Encoder:
             ):
                 # The usual case, by the shortest way: the general one takes longer than scoring a short text.
                 column = _TEXT_HASH, schema.first_family.get(TEXT_FIELD, 0), True, list(items)
-                return Encoded(Batch(len(items), [column]), {})
+                return Encoded(Batch(len(items), [column]), {}, items)
             columns, gaussians = self._columns(schema, items, first_row)
-            return Encoded(Batch(len(items), columns), gaussians)
+            return Encoded(Batch(len(items), columns), gaussians, items)
         except OverflowError as error:
             raise InputError(
                 f"a text has {error.args[0]:,} characters; the most is {LONGEST_TEXT:,}"

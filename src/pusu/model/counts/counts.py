@@ -13,10 +13,11 @@ from pusu.features.items import Label
 from pusu.features.keys import family_of
 from pusu.features.schema import DERIVED, Schema
 from pusu.features.text._words import Words
-from pusu.model.counts import _rows, gaussian
+from pusu.model.counts import _rows
 from pusu.model.counts._table import MOST_LABELS, CountTable
 from pusu.model.counts.counting import Traits, count
 from pusu.model.counts.snapshot import Snapshot, renumbered, used_words
+from pusu.model.evidence import gaussian
 
 SCRIPT_BITS = np.arange(32)
 NOT_LEARNED = "the model cannot have learned {}, so nothing was forgotten"

@@ -26,6 +26,7 @@ from pusu.features.encoder import Encoded
 from pusu.features.items import Label
 from pusu.features.schema import Family
 from pusu.model.counts.counts import Counts
+from pusu.model.evidence.source import Question, Source
 from pusu.model.methods._blend_scorer import BlendScorer
 from pusu.model.methods._reader import Reader
 from pusu.model.methods.blend_terms import Terms
@@ -48,8 +49,6 @@ DEFAULTS = {
     "group": _CELL,
 }
 NOTHING = np.zeros(len(FORMS) + 1)
-GAUSSIAN_DEFAULT = 0.5
-GAUSSIAN_REACH = 8.0  # a normal density's tails are too thin to trust: no class falls further behind on one
 JOB_LENGTH = 60_000
 POOLED_LENGTH = 200_000  # a scorer that has read more than this has buffers too large to keep
 
@@ -60,7 +59,7 @@ class Coefficients(NamedTuple):
     forms: dict[Family, list[float]]
     drifts: dict[Family, dict[Label, float]]  # added for each known feature; it offsets uneven shares
     offsets: dict[Label, float]  # added to the log prior
-    gaussians: dict[str, float]
+    sources: dict[Family, float]  # the weight of each source of evidence other than the counts
 
 
 UNTUNED = Coefficients({}, {}, {}, {})
@@ -96,22 +95,18 @@ class Blend(Scorer):
         shares: ndarray = np.log(totals * totals.shape[1] / np.maximum(totals.sum(1, keepdims=True), 1))
         return shares.clip(min=-5.0)
 
-    def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
+    def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
         batch, own = encoded.batch, self.own_copies(left_out)
         joint, facts = np.empty((batch.size, len(self.examples))), np.empty((batch.size, 2), np.int64)
         lengths = batch.lengths()
         jobs = chunk_ranges(lengths, JOB_LENGTH)
         with self._blend_scorers(min(threads, len(jobs)), lengths.max(initial=0)) as blend_scorers:
             parallel_for(lambda i, job: blend_scorers[i].score(batch, *job, joint, facts, own), jobs, threads)
-        scores = Scores(joint, facts[:, 0], facts[:, 1])
-        for evidence in self._gaussian_evidence(encoded, left_out).values():
-            joint += evidence
-            scores.known[:] += evidence.any(axis=1)
-        return scores
+        return Scores(joint, facts[:, 0], facts[:, 1])
 
     def score_one(self, encoded: Encoded) -> tuple[list[float], int, int]:
         """The same loop as `score`, without the arrays, which would cost more than a short text does."""
-        if encoded.gaussians:
+        if self.sources:
             return super().score_one(encoded)
         blend_scorer = self._take_blend_scorer()
         found = blend_scorer.score_one(encoded.batch)
@@ -126,23 +121,10 @@ class Blend(Scorer):
         distinct, places = np.unique(keys[known], return_inverse=True)  # two words can share a piece
         weights = np.zeros((len(distinct), parts.shape[1]))
         np.add.at(weights, places, parts[known])
-        gaussians = {
-            name: evidence[0] for name, evidence in self._gaussian_evidence(encoded, left_out).items()
-        }
-        return Breakdown(
-            distinct,
-            weights,
-            gaussians,
-            self.terms.bias if known.any() else self.log_prior,
-            occurrences,
-        )
+        return Breakdown(distinct, weights, self.terms.bias if known.any() else self.log_prior, occurrences)
 
-    def gaussian_inputs(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
-        """For each Gaussian column, [items, classes]: how far each class is behind the likeliest."""
-        return {
-            name: np.maximum(density - density.max(1, keepdims=True), -GAUSSIAN_REACH)
-            for name, density in self.densities(encoded, left_out).items()
-        }
+    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+        return self.coefficients.sources.get(source.family, source.default_weight), source.evidence(question)
 
     def own_copies(self, left_out: LeftOut | None) -> ndarray | None:
         if left_out is None:
@@ -151,12 +133,6 @@ class Blend(Scorer):
 
     def reader(self, terms: Terms) -> Reader:
         return Reader(self.counts.encoder.extractor(self.counts.words), self.counts.table, terms)
-
-    def _gaussian_evidence(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
-        return {
-            name: self.coefficients.gaussians.get(name, GAUSSIAN_DEFAULT) * behind
-            for name, behind in self.gaussian_inputs(encoded, left_out).items()
-        }
 
     def _take_blend_scorer(self) -> BlendScorer:
         try:

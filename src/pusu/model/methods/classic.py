@@ -14,6 +14,7 @@ from pusu.features.encoder import Encoded
 from pusu.features.keys import family_of
 from pusu.model.counts import _rows
 from pusu.model.counts.counts import Counts
+from pusu.model.evidence.source import Question, Source
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
 from pusu.model.options import Options
 from pusu.threads import chunk_ranges, parallel_for
@@ -67,7 +68,7 @@ class Classic(Scorer):
             nothing, keys, nothing + 1, count, self.totals[family], self.sizes[family, None], self.examples
         )
 
-    def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
+    def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
         size, width = encoded.batch.size, len(self.examples)
         copies = self.copies_by_class(left_out)
         scores = Scores(self._bias(size, copies), np.zeros(size, np.int64), np.zeros(size, np.int64))
@@ -81,17 +82,16 @@ class Classic(Scorer):
             scores.joint[start + some] += np.add.reduceat(weights, (np.cumsum(known) - known)[some])
 
         parallel_for(work, chunk_ranges(encoded.batch.lengths(), JOB_CELLS // max(width, 1)), threads)
-        for density in self.densities(encoded, left_out).values():
-            scores.joint[:] += density
-            scores.known[:] += density.any(axis=1)
         return scores
 
     def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown:
         copies = self.copies_by_class(left_out)
         found, weights, _, correction = self._weigh(encoded, 0, 1, copies)
-        densities = {name: density[0] for name, density in self.densities(encoded, left_out).items()}
         occurrences = self.counts.encoder.extractor(self.counts.words).locate(encoded.batch)
-        return Breakdown(found.keys, weights, densities, (self._bias(1, copies) + correction)[0], occurrences)
+        return Breakdown(found.keys, weights, (self._bias(1, copies) + correction)[0], occurrences)
+
+    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+        return 1.0, source.log_likelihood(question)
 
     def _weigh(
         self, encoded: Encoded, start: int, stop: int, copies: ndarray | None
@@ -145,7 +145,7 @@ class Classic(Scorer):
         if copies is not None and self.options.priors is None:
             shares = np.maximum(examples, NEARLY_ZERO)
             bias = np.log(shares) - np.log(shares.sum(1, keepdims=True))
-        if self.method == "complement" and self.is_word[self.is_scored].all() and not self.counts.moments:
+        if self.method == "complement" and self.is_word[self.is_scored].all() and not self.sources:
             bias[:] = 0  # on words alone it has no prior, as in scikit-learn
         if self.method == "bernoulli":
             for column, (counts, words) in enumerate(self._words_by_count):

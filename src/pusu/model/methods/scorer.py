@@ -8,9 +8,12 @@ from numpy import ndarray
 
 from pusu.errors import OptionError
 from pusu.features.encoder import Encoded
+from pusu.features.schema import Family
 from pusu.features.spelling import spell
-from pusu.model.counts import _rows, gaussian
+from pusu.model.counts import _rows
 from pusu.model.counts.counts import Counts
+from pusu.model.evidence.gaussian import GaussianColumn
+from pusu.model.evidence.source import Question, Source, Term
 from pusu.model.options import Options
 
 
@@ -28,11 +31,10 @@ class Scores(NamedTuple):
 
 
 class Breakdown(NamedTuple):
-    """One item's score, as `bias` plus the sum of `weights` and of `gaussians`."""
+    """What the counts make of one item: `bias` plus the sum of `weights`."""
 
     keys: ndarray  # of the known features
     weights: ndarray  # [keys, classes]
-    gaussians: dict[str, ndarray]
     bias: ndarray
     occurrences: tuple[ndarray, ndarray]  # the key and the span of each, known or not
 
@@ -46,27 +48,53 @@ class Scorer(ABC):
         self.examples: ndarray = counts.examples[self.classes.numbers]
         self.log_prior: ndarray = np.log(self._prior())
         self.masked = self._most_frequent(options.drop_frequent)
+        self.flagged = options.flagged(self.classes.labels)
+        columns = [GaussianColumn(name, moments) for name, moments in sorted(counts.moments.items())]
+        self.sources: dict[Family, Source] = {
+            source.family: source.selected(self.classes.numbers) for source in columns
+        }
 
     @abstractmethod
-    def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores: ...
+    def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
+        """The bias and the evidence of the counts, without that of the other sources."""
 
     @abstractmethod
-    def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown: ...
+    def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown:
+        """The same for one item, feature by feature."""
+
+    @abstractmethod
+    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+        """Another source's weight, and the evidence [items, classes] that it multiplies."""
+
+    def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
+        """The bias plus the weighted evidence of every source."""
+        scores = self.score_counts(encoded, threads, left_out)
+        for source in self.sources.values():
+            weight, evidence = self.weigh(source, self.question(encoded, threads, left_out))
+            scores.joint[:] += weight * evidence
+            if weight:
+                scores.known[:] += evidence.any(axis=1)
+        return scores
 
     def score_one(self, encoded: Encoded) -> tuple[list[float], int, int]:
         """The fields of `Scores`, for the only item."""
         joint, known, scripts = self.score(encoded, 1)
         return joint[0].tolist(), int(known[0]), int(scripts[0])
 
-    def densities(self, encoded: Encoded, left_out: LeftOut | None) -> dict[str, ndarray]:
-        """For each Gaussian column, the log densities [items, classes]."""
-        numbers = self.classes.numbers
-        return {
-            name: gaussian.log_density(
-                self.counts.moments[name][:, numbers], values, self.copies_by_class(left_out)
-            )
-            for name, values in encoded.gaussians.items()
-        }
+    def source_terms(self, encoded: Encoded, left_out: LeftOut | None = None) -> list[Term]:
+        """What the sources other than the counts add to the only item's score."""
+        question = self.question(encoded, 1, left_out)
+        terms = []
+        for source in self.sources.values():
+            weight, evidence = self.weigh(source, question)
+            if weight and evidence.any():
+                for term in source.explain(question, evidence[0]):
+                    terms.append(term._replace(weights=weight * term.weights))
+        return terms
+
+    def question(self, encoded: Encoded, threads: int, left_out: LeftOut | None) -> Question:
+        """These items, as they are put to the other sources."""
+        return Question(encoded, self.classes.labels, self.flagged, self.copies_by_class(left_out), threads)
 
     def copies_by_class(self, left_out: LeftOut | None) -> ndarray | None:
         """[items, classes]"""

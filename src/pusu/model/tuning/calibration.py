@@ -28,7 +28,8 @@ class Calibration(NamedTuple):
     tested: float = 0  # how many equally weighted examples the accuracy is worth
 
     def to_json(self) -> dict[str, Any]:
-        forms, drifts, offsets, gaussians = self.coefficients
+        forms, drifts, offsets, sources = self.coefficients
+        gaussians = {family.field: weight for family, weight in sources.items()}
         families = [[*family, forms[family], list(drifts[family].items())] for family in sorted(forms)]
         coefficients = {"families": families, "offsets": list(offsets.items()), "gaussians": gaussians}
         return self._asdict() | {"coefficients": coefficients, "thresholds": self.thresholds._asdict()}
@@ -40,7 +41,7 @@ class Calibration(NamedTuple):
             forms={Family(field, kind): forms for field, kind, forms, _ in tuned["families"]},
             drifts={Family(field, kind): dict(drifts) for field, kind, _, drifts in tuned["families"]},
             offsets=dict(tuned["offsets"]),
-            gaussians=tuned["gaussians"],
+            sources={Family(field, "gaussian"): weight for field, weight in tuned["gaussians"].items()},
         )
         figures = (stored[name] for name in ("accuracy", "balanced_accuracy", "tested"))
         return cls(coefficients, Thresholds(**stored["thresholds"]), *figures)

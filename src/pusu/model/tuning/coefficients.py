@@ -10,7 +10,6 @@ from pusu.features.schema import FAMILIES, Family
 from pusu.model.methods.blend import (
     DEFAULTS,
     FORMS,
-    GAUSSIAN_DEFAULT,
     JOB_LENGTH,
     NOTHING,
     Blend,
@@ -59,15 +58,15 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
     """The coefficients, and, where they came for free, the examples' held-out scores under them."""
     groups, group_of = groups_of(blend)
     labels, every_class = blend.classes.labels, len(blend.examples) <= MOST_CLASSES
-    gaussians = blend.gaussian_inputs(trial.encoded, trial.left_out)
+    question = blend.question(trial.encoded, threads, trial.left_out)
+    sources = {family: source.evidence(question) for family, source in blend.sources.items()}
+    source_defaults = [source.default_weight for source in blend.sources.values()]
     offsets = list(np.eye(len(labels))[1:, None, :]) if every_class else []
     by_group = np.array([DEFAULTS.get(group.kind, NOTHING) for group in groups]).reshape(-1, WIDTH)
     free = np.array([[group.kind in FAMILIES["text"]] * WIDTH for group in groups], bool).reshape(-1, WIDTH)
     used = free | np.isin(np.arange(WIDTH), CELL_FORMS)
-    expected = np.concatenate([by_group[used], [GAUSSIAN_DEFAULT] * len(gaussians), [0.0] * len(offsets)])
-    inputs, rivals = _measure(
-        blend, trial, group_of, used, [*gaussians.values(), *offsets], expected, threads
-    )
+    expected = np.concatenate([by_group[used], source_defaults, [0.0] * len(offsets)])
+    inputs, rivals = _measure(blend, trial, group_of, used, [*sources.values(), *offsets], expected, threads)
     # The regression sees the labels in the sample's own shares, and the priors are put right afterwards:
     # weighting a rare label down to its true share would leave nothing to learn it from.
     seen = np.bincount(trial.truth, trial.importance, len(labels)) if every_class else blend.examples
@@ -79,7 +78,7 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
         importance=trial.importance,
         expected=expected,
         penalty=_penalty(inputs, expected, trial.importance.sum(), len(offsets)),
-        floors=np.where([*free[used], *[False] * len(gaussians), *[True] * len(offsets)], -np.inf, 0.0),
+        floors=np.where([*free[used], *[False] * len(sources), *[True] * len(offsets)], -np.inf, 0.0),
     )
     solution = regression.solve(problem)
     small = trial.importance.sum() < HONEST_BELOW
@@ -96,8 +95,8 @@ def fit_coefficients(blend: Blend, trial: Trial, threads: int) -> tuple[Coeffici
     coefficients = Coefficients(
         forms,
         drifts,
-        offsets=dict(zip(labels[1:], rest[len(gaussians) :].tolist(), strict=False)),
-        gaussians=dict(zip(gaussians, rest.tolist(), strict=False)),
+        offsets=dict(zip(labels[1:], rest[len(sources) :].tolist(), strict=False)),
+        sources=dict(zip(sources, rest.tolist(), strict=False)),
     )
     return coefficients, scores.T - log_shares_seen + blend.log_prior if every_class else None
 

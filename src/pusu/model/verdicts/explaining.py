@@ -55,9 +55,8 @@ def explain(
                 )
             )
     found += [(name, Family(field, "number"), weights, []) for field, (_, name, weights) in numbers.items()]
-    for field, weights in parts.gaussians.items():
-        if weights.any():
-            found.append((f"{field} = {encoded.gaussians[field][0]:g}", Family(field, "number"), weights, []))
+    for term in scorer.source_terms(encoded, left_out):
+        found.append((term.feature, Family(term.field, term.kind), term.weights, term.spans))
 
     evidence = []
     for name, family, weights, places in found:

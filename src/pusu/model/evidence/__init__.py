@@ -1,0 +1,1 @@
+"""Sources of evidence beside the counts of features: their interface, and one file for each."""

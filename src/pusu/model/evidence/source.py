@@ -1,0 +1,82 @@
+"""What a source of evidence must be able to do.
+
+A score is a bias plus the weighted evidence of several sources. The counts of features are the first: they
+are compiled, change in place and have a dozen weights for each family, so `Counts` does their sums and a
+`Scorer` weighs them. Each carries the other sources along, through the interface below, and knows nothing
+else of them. A new source is one subclass of `Source`.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+from numpy import ndarray
+
+from pusu.features.encoder import Encoded
+from pusu.features.items import Label
+from pusu.features.schema import Family
+
+Span = tuple[int, int]  # characters of a string, or positions in a token list
+
+
+class Question(NamedTuple):
+    """Some items to score, and the classes to score them for."""
+
+    encoded: Encoded
+    labels: list[Label]
+    flagged: list[Label]
+    left_out: ndarray | None = None  # [items, classes]: how many copies of each item to take out first
+    threads: int = 1
+
+
+class Term(NamedTuple):
+    """One row of an explanation."""
+
+    feature: str
+    kind: str
+    field: str
+    weights: ndarray  # what it adds to each class's score
+    spans: list[Span]
+    source: str = "lessons"  # or "base"
+    counts: dict[Label, int] | None = None  # how often it occurred with each label
+
+
+class Source(ABC):
+    """Sums by label, and the evidence that they give. A change makes a new source, and leaves this one."""
+
+    family: Family  # its name among a model's sources, under which its weight is kept
+    default_weight: float  # where tuning starts from, and what it shrinks toward
+
+    @abstractmethod
+    def added(self, encoded: Encoded, labels: ndarray, label_count: int, sign: int) -> Self:
+        """With these examples learned or, if `sign` is -1, forgotten. `labels` has each one's number."""
+
+    @abstractmethod
+    def merged(self, other: Self, labels: ndarray, label_count: int) -> Self:
+        """With another's sums added. `labels` has the number here of each of the other's labels."""
+
+    @abstractmethod
+    def selected(self, labels: ndarray) -> Self:
+        """The sums of the labels with these numbers, in this order. A label that is new to it has none."""
+
+    @abstractmethod
+    def evidence(self, question: Question) -> ndarray:
+        """[items, classes]: what a weight of 1 adds to the scores. All 0 for an item that it cannot judge."""
+
+    def log_likelihood(self, question: Question) -> ndarray:
+        """What the classic methods add instead, which weigh nothing."""
+        return self.evidence(question)
+
+    @abstractmethod
+    def explain(self, question: Question, evidence: ndarray) -> list[Term]:
+        """Terms that add up to `evidence`, which is that of the question's only item."""
+
+    @abstractmethod
+    def stored(self) -> tuple[dict[str, Any], dict[str, ndarray]]:
+        """What a model file keeps: values for its JSON header, and arrays."""
+
+    @classmethod
+    @abstractmethod
+    def restored(
+        cls, family: Family, header: dict[str, Any], arrays: dict[str, ndarray], labels: int
+    ) -> Self:
+        """The source that `stored` describes, with this many labels. A ValueError if that is malformed."""
