@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.verdict import Verdict
     from pusu.sources.reading import read
+    from pusu.sources.training import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "evaluate",
     "load",
     "read",
+    "train",
 ]
 
 # Each name is imported on first use, so that a single verdict pays for nothing else.
@@ -43,6 +45,7 @@ _HOMES = {
     "evaluate": "analysis.evaluate.evaluate",
     "load": "model.classifier",
     "read": "sources.reading",
+    "train": "sources.training",
 }
 
 

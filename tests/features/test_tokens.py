@@ -169,3 +169,8 @@ def test_chinese_can_be_cut_into_words_and_parts_of_speech():
     model = pusu.Classifier(tokenizer="words").fit(["我们在北京学习", "股票下跌"], ["a", "b"])
     (evidence,) = [one for one in model.explain("Ｏｋ，北\u200b京").evidence if one.feature == "北京"]
     assert evidence.spans == [(3, 6)]
+
+
+def test_the_built_in_stop_words_keep_negations_and_content_words():
+    kept = vocabulary("the film is not good, never buy it free 我的不好", stop_words="english+chinese")
+    assert kept == {"film", "not", "good", ",", "never", "buy", "free", "不", "好"}

@@ -127,8 +127,8 @@ def test_all_of_fudan_is_read_and_a_stray_byte_costs_one_character(unpacked):
 def test_odd_guesses_in_a_folder_stand_out(make):
     text = "这是一篇关于体育比赛的新闻报道。" * 10
     data = text.encode("gbk")
-    make({"d/x/1": data, "d/x/2": data + b"\xff" + data, "d/x/3": b"it\x92s a caf\xe9 on the corner"})
+    make({"d/x/1": data, "d/x/2": data * 30 + b"\xff" + data, "d/x/3": b"it\x92s a caf\xe9 on the corner"})
     reading = pusu.read("d")
-    assert reading.texts == [text, text + "\ufffd" + text, "it’s a café on the corner"]
+    assert reading.texts == [text, text * 30 + "\ufffd" + text, "it’s a café on the corner"]
     assert re.search(r"1 file as windows-1252, such as d/x/3.*--encoding gb18030", str(reading.summary))
     assert "stray bytes replaced by \ufffd: d/x/2" in str(reading.summary)

@@ -204,7 +204,7 @@ def test_a_five_megabyte_cell(tmp_path, name):
 
 
 def test_windows_1252_punctuation(tmp_path):
-    rows = [("It’s £5 – a naïve “deal”", "ok"), ("café", "ok")]
+    rows = [("It’s £5 – a “deal” at the café", "ok"), ("don’t miss the soirée", "ok")]
     assert pairs(saved(tmp_path, "a.csv", table(rows).encode("cp1252"))) == rows
 
 
@@ -217,18 +217,28 @@ def test_a_little_chinese_after_much_english_is_still_chinese(tmp_path, encoding
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-8"])
 def test_a_stray_byte_stops_a_guess_and_costs_one_character_once_the_encoding_is_named(tmp_path, encoding):
     rows = table(header=None).encode(encoding)
-    content = CSV.encode(encoding) + rows + rows.replace(b"asked", b"as\xffked")
+    content = CSV.encode(encoding) + rows * 100 + rows.replace(b"asked", b"as\xffked")
     path = saved(tmp_path, "a.csv", content)
     with pytest.raises(InputError, match="--encoding"):
         pairs(path)
     assert pusu.read(path, encoding=encoding).texts[-2:] == [ROWS[4][0], "nobody as\ufffdked you"]
 
 
-def test_english_curly_quotes_do_not_make_a_gbk_file_western(tmp_path):
-    rows = [("I don’t think that’s the “right” answer", "ok")] + [("plain English words", "ok")] * 300
-    rows += [("谢谢你的分享，对我很有帮助", "ok"), ("你这个白痴，闭嘴吧", "rude")]
-    (tmp_path / "mixed.csv").write_bytes(table(rows).encode("gbk"))
-    assert pusu.read(tmp_path / "mixed.csv").texts == [text for text, _ in rows]
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp949", "오늘 도착한 물건은 생각보다 훨씬 마음에 듭니다"),
+        ("shift_jis", "昨日届いた本はとても面白かったです"),
+        ("cp1251", "Вчера пришла посылка, и всё оказалось целым"),
+        ("big5hkscs", "佢哋琴日嚟過，話呢度嘅嘢好好食"),
+        ("gbk", "昨天收到的东西比想象的好很多"),
+    ],
+)
+def test_a_legacy_encoding_is_found_unasked_and_named(tmp_path, encoding, text):
+    rows = [(f"{text} {number}", "ok") for number in range(10)]
+    path = saved(tmp_path, "a.csv", table(rows).encode(encoding))
+    assert pairs(path) == rows
+    assert "add --encoding" in pusu.read(path).load().summary.warnings()[0]
 
 
 def test_a_wrong_encoding_is_refused(tmp_path):

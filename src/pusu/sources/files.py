@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.content import Content, NotTextError
-from pusu.sources.decoding import decoded, lines_of
 from pusu.sources.example import Example
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 from pusu.sources.tables.column_names import known_names
+from pusu.sources.text_stream import decoded, lines_of
 
 if TYPE_CHECKING:
     from pusu.sources.formats.json_records import Record

@@ -109,10 +109,9 @@ class ReadSummary:
     def warnings(self) -> list[str]:
         """What a user must hear even from a command that does not print the whole summary."""
         guesses = [str(read) for read in self.tables[:_TABLES_SHOWN] if read.guessed]
-        if place := self._guesses.get(
-            "windows-1252"
-        ):  # what chardet falls back on, so the likeliest to be wrong
-            guesses.append(printable(f"{place} was read as windows-1252; if it is not, add --encoding."))
+        for name, place in self._guesses.items():
+            if not name.startswith("utf-"):
+                guesses.append(printable(f"{place} was read as {name}; if it is not, add --encoding."))
         return guesses + self._findings(everything=False)
 
     def to_dict(self) -> dict[str, Any]:

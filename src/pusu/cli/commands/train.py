@@ -9,8 +9,6 @@ examples:
 """
 
 import argparse
-import itertools
-from operator import attrgetter
 
 from pusu.cli import arguments
 from pusu.cli.output import note, print_json, progress, safe_lines
@@ -24,16 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.model.classifier import Classifier
+    from pusu.sources.training import train
 
     reading = arguments.reading_from(args)
     arguments.check_output(args.output, [*args.sources, args.stop_words])
-    model = Classifier(**arguments.model_params(args, reading))
-    for_items, for_labels = itertools.tee(progress(reading, "learning", reading.share_read))
-    model.fit(map(attrgetter("item"), for_items), map(attrgetter("label"), for_labels))
-    if respellings := reading.respellings():
-        model.relabel(respellings)
-    model.metadata.update(reading.metadata())
+    model = train(reading, progress, **arguments.model_params(args))
     model.save(args.output)
 
     if args.json:

@@ -1,4 +1,4 @@
-"""Bytes to text, and text to lines."""
+"""A file's bytes as a stream of text, and that text as lines."""
 
 import codecs
 import io
@@ -6,31 +6,15 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from pusu.decoding import encoding_of
 from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.content import Content, NotTextError
 from pusu.sources.read_summary import ReadSummary
 
-# Given more to choose from, chardet takes short English for Czech.
-_CANDIDATES = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "big5",
-    "cp1252",
-]
-_SHOWN_AS = {"cp1252": "windows-1252", "cp950": "big5", "utf-8-sig": "utf-8"}
-_READ_AS = {"ascii": "utf-8", "big5hkscs": "cp950"}  # cp950 is Big5 as Windows writes it
-_TELLING = re.compile(rb"[\x80-\xff][^ \n]*[ \n]?")
-_CONTEXT = 16  # bytes before each stretch that is not ASCII
-# With more bytes that are not ASCII than this, a stray one is likelier to be among them.
-_ENOUGH = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){1,80}[\0-\x7f]{0,16}")
-_LEAST_CONFIDENCE = 0.0005  # Windows-1252 fits any bytes, and gets less for Chinese with a stray one
+_SHOWN_AS = {"big5hkscs": "big5", "utf-8-sig": "utf-8"}
+_ASCII_WORDS = re.compile(rb"(?:[\1-\x7f]*\s(?!\0))?")  # but not UTF-16, which has zero bytes
+_GUESSED_FROM = 8192  # bytes. A stray byte among them can mislead the guess; a later one is found out.
 
 
 def decoded(content: Content, given: str | None, summary: ReadSummary, strict: bool = True) -> Iterator[str]:
@@ -43,18 +27,22 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
     chunks = content.chunks()
     encoding, line = given, 1
     if encoding is None and content.live and content.head.count(b"\n") <= 1:
-        encoding = "utf-8"  # lines that come one by one cannot wait for chardet to load
-    # ASCII is the same in every encoding, so the guess waits for the first other byte.
+        encoding = "utf-8"  # lines that come one by one cannot wait for more to guess from
+    # ASCII is the same in every encoding, so a stream's guess waits for the first word that is not ASCII.
     while encoding is None and (chunk := next(chunks, b"")):
         if chunk.isascii():
             line += chunk.count(b"\n")
             yield newlines.decode(chunk.decode("ascii"))
-        else:
-            chunk += b"" if content.live else next(chunks, b"")
-            encoding = _guess(chunk, content.place)
-            chunks = itertools.chain([chunk], chunks)
+            continue
+        if not content.live:
+            chunk += next(chunks, b"")
+        start = _ASCII_WORDS.match(chunk).end()  # type: ignore[union-attr]
+        encoding = encoding_of(chunk[start : start + _GUESSED_FROM])
+        if encoding is None:
+            raise NotTextError(f"{content.place} is not text, or its encoding must be named with --encoding")
+        chunks = itertools.chain([chunk], chunks)
     encoding = encoding or "ascii"
-    name = _SHOWN_AS.get(encoding, encoding)
+    name = _SHOWN_AS.get(encoding, encoding).replace("cp125", "windows-125")
     summary.met_encoding(name, content.place, guessed=given is None)
 
     decoder = codecs.getincrementaldecoder(encoding)("strict" if strict and not given else "replace")
@@ -81,33 +69,6 @@ def decoded(content: Content, given: str | None, summary: ReadSummary, strict: b
         yield newlines.decode(text, final=not chunk)
     if strays:
         summary.remark("stray bytes replaced by \ufffd", content.place, warn=True)
-
-
-def _guess(data: bytes, place: str) -> str:
-    import chardet
-
-    sample = _sample(data)
-    guess = chardet.detect(
-        sample,
-        max_bytes=next(_ENOUGH.finditer(sample)).end(),
-        include_encodings=_CANDIDATES,
-        no_match_encoding=None,
-        compat_names=False,
-    )
-    if (encoding := guess["encoding"]) is None or guess["confidence"] < _LEAST_CONFIDENCE:
-        raise NotTextError(f"{place} is not text, or is in an encoding that must be named with --encoding")
-    return _READ_AS.get(encoding, encoding)
-
-
-def _sample(data: bytes) -> bytes:
-    """The stretches that are not ASCII. Shown everything, chardet lets English outvote some Chinese."""
-    if b"\0" in data[:1000]:  # UTF-16 cannot be cut just anywhere
-        return data
-    parts, end = [], 0
-    for found in itertools.islice(_TELLING.finditer(data), 100):
-        parts.append(data[max(found.start() - _CONTEXT, end) : found.end()])
-        end = found.end()
-    return b"".join(parts)
 
 
 def lines_of(pieces: Iterable[str], place: str) -> Iterator[str]:

@@ -1,0 +1,31 @@
+"""A model from sources: streamed in constant memory, and told which columns it was read from."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any
+
+from pusu.model.classifier import Classifier
+from pusu.sources.example import Example
+from pusu.sources.reading import Reading
+
+
+def train(
+    reading: Reading, progress: Callable[..., Iterable[Example]] | None = None, **options: Any
+) -> Classifier:
+    """Fit a model to what `pusu.read` gives, as `pusu train` does. `options` are those of `Classifier`.
+
+    The examples pass through `progress(examples, "learning", share_read)`, if it is given.
+
+        >>> model = pusu.train(pusu.read("examples/comments.csv"), flag="abusive")
+    """
+    if reading.columns:
+        options = {"columns": reading.columns} | options
+    model = Classifier(**options)
+    examples = progress(reading, "learning", reading.share_read) if progress else reading
+    for_items, for_labels = itertools.tee(examples)
+    model.fit(map(attrgetter("item"), for_items), map(attrgetter("label"), for_labels))
+    if respellings := reading.respellings():
+        model.relabel(respellings)
+    model.metadata.update(reading.metadata())
+    return model
