@@ -34,14 +34,14 @@ def put_on_list(forum, name, *phrases):
 
 
 @contextmanager
-def served(path, *options, keys=KEYS):
+def served(path, *options, keys=KEYS, **popen):
     """A real `pusu serve` on a free loopback port, with `.url`, `.client` and `.log` (a path)."""
     httpx = package("httpx2")
     environment = {name: value for name, value in os.environ.items() if name not in KEYS} | keys
     log = path.with_name("server.log")
     with log.open("wb") as output:
         command = [*PUSU, "serve", "-m", path, "--port", "0", *options]
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=environment, **popen)
     try:
         deadline = time.monotonic() + 60
         while not (url := re.search(r"Listening on (\S+)/ ", log.read_text())):

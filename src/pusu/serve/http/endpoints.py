@@ -101,7 +101,7 @@ class Resource:
             await answer(scope, receive, send)
         else:
             await send_json(send, status, answer, headers)
-        self._metrics.request(self._path, status, time.perf_counter() - began)
+        self._metrics.count_request(self._path, status, time.perf_counter() - began)
 
     async def _answer(self, scope: Scope, receive: Receive) -> Any:
         if scope["method"] not in self._by_method:

@@ -34,7 +34,7 @@ class Judging:
         else:
             verdicts = await run_in_threadpool(self._model.classify_many, _items(body))
         for verdict in verdicts:
-            self._metrics.actions["/v1/classify", verdict.action] += 1
+            self._metrics.count_verdict("/v1/classify", verdict.action)
         if body.texts is UNSET and body.rows is UNSET:
             return shapes.Verdict.of(verdicts[0])
         return shapes.Verdicts([shapes.Verdict.of(verdict) for verdict in verdicts])

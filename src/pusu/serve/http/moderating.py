@@ -22,7 +22,7 @@ class Moderating:
     async def moderate(self, body: shapes.NewComment) -> shapes.Moderated:
         """Judge a new or edited comment, and queue it if the action is `review`. It is safe to repeat."""
         verdict = await run_in_threadpool(self._queue.moderate, body.id, body.text)
-        self._metrics.actions["/v1/moderate", verdict.action] += 1
+        self._metrics.count_verdict("/v1/moderate", verdict.action)
         return shapes.Moderated(**verdict.to_dict(), id=body.id)
 
     @endpoint("GET", "/v1/decisions", Role.SITE, 503)

@@ -1,55 +1,42 @@
 """What /metrics reports. It names routes and actions, and never a comment, a label or an id."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate
+from collections.abc import Callable, Mapping
 
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 5.0)
 
 
 class Metrics:
-    """Plain counters that only the event loop changes, so that a request takes no lock to be counted."""
+    """The service's metrics. `examples` and `trays` are asked for their figures at each scrape."""
 
     def __init__(self, examples: Callable[[], int], trays: Callable[[], Mapping[str, int]]) -> None:
-        self.actions: Counter[tuple[str, str | None]] = Counter()
-        self._examples, self._trays = examples, trays
-        self._requests: Counter[tuple[str, int]] = Counter()
-        self._buckets: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (len(_SECONDS) + 1))
-        self._seconds: defaultdict[str, float] = defaultdict(float)
-        self._registry = CollectorRegistry()
-        self._registry.register(self)
-        ProcessCollector(registry=self._registry)
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "pusu_requests", "Requests answered.", ["route", "status"], registry=registry
+        )
+        self._verdicts = Counter("pusu_verdicts", "Verdicts given.", ["route", "action"], registry=registry)
+        self._seconds = Histogram(
+            "pusu_request_seconds", "Time taken to answer.", ["route"], registry=registry, buckets=_SECONDS
+        )
+        self._trays = trays
+        self._comments = Gauge(
+            "pusu_queue_comments", "Comments that nobody has decided.", ["tray"], registry=registry
+        )
+        Gauge("pusu_examples", "Examples or lessons learned.", registry=registry).set_function(examples)
+        ProcessCollector(registry=registry)
 
-    def request(self, route: str, status: int, seconds: float) -> None:
-        self._requests[route, status] += 1
-        self._seconds[route] += seconds
-        self._buckets[route][bisect_left(_SECONDS, seconds)] += 1
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        """Count an answered request."""
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def count_verdict(self, route: str, action: str | None) -> None:
+        """Count a verdict. Its action is None if no label is flagged."""
+        self._verdicts.labels(route, action or "none").inc()
 
     def text(self) -> bytes:
-        return generate_latest(self._registry)
-
-    def collect(self) -> Iterator[Metric]:
-        for name, meaning, labels, counts in (
-            ("pusu_requests", "Requests answered.", ["route", "status"], self._requests),
-            ("pusu_verdicts", "Verdicts given.", ["route", "action"], self.actions),
-        ):
-            counter = CounterMetricFamily(name, meaning, labels=labels)
-            for (route, outcome), count in list(counts.items()):
-                counter.add_metric([route, str(outcome).lower()], count)
-            yield counter
-        seconds = HistogramMetricFamily("pusu_request_seconds", "Time taken to answer.", labels=["route"])
-        for route, buckets in list(self._buckets.items()):
-            bounds = [*map(str, _SECONDS), "+Inf"]
-            seconds.add_metric(
-                [route], list(zip(bounds, accumulate(buckets), strict=True)), self._seconds[route]
-            )
-        yield seconds
-        yield GaugeMetricFamily("pusu_examples", "Examples or lessons learned.", self._examples())
-        queue = GaugeMetricFamily("pusu_queue_comments", "Comments that nobody has decided.", labels=["tray"])
+        """All the metrics, in Prometheus's text format."""
         for tray, count in self._trays().items():
-            queue.add_metric([tray], count)
-        yield queue
+            self._comments.labels(tray).set(count)
+        return generate_latest(self._registry)

@@ -1,6 +1,7 @@
 """Listening on a port and running the application until SIGTERM or Ctrl-C."""
 
 import ctypes
+import functools
 import gc
 import ipaddress
 import logging
@@ -9,40 +10,21 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from pusu.errors import PusuError
+from pusu.serve.http.connections import BoundedProtocol, Deadlines
 
 _SECONDS_TO_FINISH = 30
-_MAX_HEAD = 2**20
+_MAX_OPEN_FILES = 16_384
 _M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
-class _BoundedProtocol(HttpToolsProtocol):
-    """uvicorn's quick HTTP parser would hold a request's headers however large they grew."""
-
-    _head_size: int | None = None  # None outside a request's head
-
-    def on_message_begin(self) -> None:
-        self._head_size = 0
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        self._head_size = None
-        super().on_headers_complete()
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._head_size is not None and not self.transport.is_closing():
-            self._head_size += len(data)
-            if self._head_size > _MAX_HEAD:
-                self.send_400_response(f"The headers are over the limit of {_MAX_HEAD:,} bytes.")
-
-
 def listen(host: str, port: int) -> socket.socket:
+    """A listening socket. Port 0 picks a free one."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         bound = socket.create_server(address[:2], family=family, backlog=2048)
@@ -55,10 +37,12 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def is_loopback(listener: socket.socket) -> bool:
+    """Whether only this machine can connect."""
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
 def url_of(listener: socket.socket) -> str:
+    """The address to open in a browser."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
@@ -66,11 +50,15 @@ def url_of(listener: socket.socket) -> str:
 def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> None:
     """Serve until told to stop, then finish the requests in flight and return."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    # Half of the open files are left to the ledger, and to connections that are accepted but not yet counted.
+    open_files = _raise_open_file_limit()
+    protocol: Any = functools.partial(BoundedProtocol, Deadlines(max_connections=open_files // 2))
     config = uvicorn.Config(
         app,
         access_log=False,  # paths and queries hold ids and the moderator's searches
         log_config=None,
-        http=_BoundedProtocol,
+        http=protocol,
+        backlog=open_files // 8,
         loop="asyncio",  # uvloop accepts one connection a turn, so under load a burst of them waits long
         lifespan="off",
         ws="none",
@@ -82,9 +70,28 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
     # uvicorn raises the signal again when it is done, which would otherwise kill us before we tidy up.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, server.handle_exit)
+    if hasattr(signal, "SIGHUP"):  # sent by logrotate and `systemctl reload`; there is nothing to reload
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     _tune_process()
     ready()
     server.run([listener])
+
+
+def _raise_open_file_limit() -> int:
+    """How many files the process may have open, after asking for more than the usual 1,024."""
+    if sys.platform == "win32":
+        return _MAX_OPEN_FILES
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= _MAX_OPEN_FILES:
+        return _MAX_OPEN_FILES
+    wanted = _MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _MAX_OPEN_FILES)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    except (OSError, ValueError):  # macOS has a lower ceiling than it reports
+        return soft
+    return wanted
 
 
 def _tune_process() -> None:
