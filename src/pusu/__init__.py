@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pusu.features.items import Document
     from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier, load
+    from pusu.model.suggesting import suggest
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.verdict import Verdict
     from pusu.sources.reading import read
@@ -29,6 +30,7 @@ __all__ = [
     "evaluate",
     "load",
     "read",
+    "suggest",
     "train",
 ]
 
@@ -45,6 +47,7 @@ _HOMES = {
     "evaluate": "analysis.evaluate.evaluate",
     "load": "model.classifier",
     "read": "sources.reading",
+    "suggest": "model.suggesting",
     "train": "sources.training",
 }
 

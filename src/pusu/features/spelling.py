@@ -15,11 +15,8 @@ def spell(key: int, schema: Schema, words: Words) -> tuple[Family, str]:
     number = key >> int(FAMILY_SHIFT)
     family = schema.families[number]
 
-    def token(token_id: int) -> str:
-        return chr(token_id) if token_id < FIRST_WORD else words[token_id - FIRST_WORD]
-
     if family.kind == "pair":
-        first, second = map(token, unpack(key, 2, 26))
+        first, second = pair_tokens(key, words)
         first, second = "<start>" if first == EDGE else first, "<end>" if second == EDGE else second
         return family, first + second if _unspaced(first) and _unspaced(second) else f"{first} {second}"
     if family.kind == "triple":
@@ -33,7 +30,13 @@ def spell(key: int, schema: Schema, words: Words) -> tuple[Family, str]:
     if family.kind in ("bin", "group", "fine group"):
         edges = schema.fields[family.field].edges[family.kind == "fine group"]
         return family, _range(edges, payload)
-    return family, token(payload)
+    return family, _token(payload, words)
+
+
+def pair_tokens(key: int, words: Words) -> tuple[str, str]:
+    """The two tokens of a pair. `EDGE` stands for the start or the end of the text."""
+    first, second = unpack(key, 2, 26)
+    return _token(first, words), _token(second, words)
 
 
 def qualified(family: Family, spelling: str) -> str:
@@ -43,6 +46,10 @@ def qualified(family: Family, spelling: str) -> str:
     if family.kind == "category":
         return f"{family.field} = {spelling}"
     return spelling if family.field == TEXT_FIELD else f"{family.field}: {spelling}"
+
+
+def _token(token_id: int, words: Words) -> str:
+    return chr(token_id) if token_id < FIRST_WORD else words[token_id - FIRST_WORD]
 
 
 def _unspaced(token: str) -> bool:

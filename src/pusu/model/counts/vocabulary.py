@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from pusu.features.spelling import qualified, spell
+from pusu.features.spelling import pair_tokens, qualified, spell
 from pusu.model.counts import _rows
 from pusu.model.counts.counts import Counts
 
@@ -23,6 +23,7 @@ class FeatureCounts(NamedTuple):
     kinds: list[str]
     fields: list[str]
     counts: ndarray  # [features, classes]
+    parts: list[tuple[str, ...]]  # a pair's two tokens; of any other feature, its name alone
 
 
 def vocabulary(counts: Counts) -> Vocabulary:
@@ -60,4 +61,8 @@ def feature_counts(
         kinds=["number" if family.kind == "bin" else family.kind for _, _, family, _ in ranked],
         fields=[family.field for _, _, family, _ in ranked],
         counts=counts.dense(refs[[place for *_, place in ranked]], counts.classes()),
+        parts=[
+            pair_tokens(int(keys[place]), counts.words) if family.kind == "pair" else (spelling,)
+            for _, spelling, family, place in ranked
+        ],
     )
