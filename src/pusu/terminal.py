@@ -33,6 +33,20 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def percent(share: float) -> str:
+    """A share, to one decimal. It is never rounded to all or none when it is not."""
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}"
+
+
+def likelihood(probability: float) -> str:
+    """A model's probability as a percentage. That is never certainty, even where a float cannot tell."""
+    return percent(min(probability, 0.9999))
+
+
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], align: str = "") -> str:
     """Rows in aligned columns. `align` has a `<` or `>` per column; those past its end go left."""
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]

@@ -6,9 +6,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 from pusu.cli.output import json_text, note
 from pusu.features.items import Item, Label, as_text
-from pusu.model.verdicts.verdict import Verdict, percent
+from pusu.model.verdicts.verdict import Verdict
 from pusu.sources.example import Example
-from pusu.terminal import excerpt, printable, width
+from pusu.terminal import excerpt, likelihood, printable, width
 
 
 class Layout(NamedTuple):
@@ -62,7 +62,7 @@ class TableWriter(Writer):
             self._line(
                 printable(self._name(example)),
                 "" if verdict.label is None else printable(verdict.label),
-                percent(verdict.probability),
+                likelihood(verdict.probability),
                 verdict.action or "",
                 "unsure" * verdict.unsure,
                 printable(excerpt(_shown(example.item), 60)),

@@ -1,19 +1,24 @@
 """Everything that is tuned rather than counted: coefficients, expected accuracy, and thresholds."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from pusu.features.inputs import label_order
+from pusu.features.items import Label
 from pusu.features.schema import Family
 from pusu.model.counts.counts import Counts
 from pusu.model.methods.blend import UNTUNED, Blend, Coefficients
 from pusu.model.methods.classic import Classic
 from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.options import Options
+from pusu.model.tuning.assessment import assess
 from pusu.model.tuning.coefficients import MOST_CLASSES, Trial, fit_coefficients, most_examples
+from pusu.model.tuning.histogram import Histogram
 from pusu.model.tuning.sample import KEPT, Budget, Sample
-from pusu.model.tuning.thresholds import Thresholds, block_threshold, flagged_log_odds, review_threshold
+from pusu.model.tuning.thresholds import NEVER, Thresholds, thresholds_for
 
 FOR_TUNING = Budget(examples=10_000, features=3_000_000)
 FEW_FEATURES = 10  # items this small repeat by chance, so their copies are evidence like any other
@@ -26,13 +31,44 @@ class Calibration(NamedTuple):
     accuracy: float | None = None
     balanced_accuracy: float | None = None
     tested: float = 0  # how many equally weighted examples the accuracy is worth
+    histogram: Histogram | None = None  # format 1 has none
+    wrong_lessons: int = 0
+    unknown_because: str | None = None  # a sentence that says why the accuracy is not known
+
+    def for_budgets(self, options: Options) -> "Calibration | None":
+        """With the thresholds that the options' budgets call for, or None if the scores were not kept."""
+        if self.histogram is None:
+            return None
+        return self._replace(thresholds=thresholds_for(self.thresholds.flagged, self.histogram, options))
+
+    def withdrawn(self, reason: str) -> "Calibration":
+        """For a model that has changed too much: it blocks nothing and claims nothing, and says why."""
+        thresholds = self.thresholds._replace(block=NEVER, withdrawn=True)
+        return Calibration(self.coefficients, thresholds, unknown_because=reason)
+
+    def renamed(self, names: Mapping[Label, Label]) -> "Calibration":
+        """The same under other names for the labels. No two labels may get one name."""
+
+        def rename(by_label: dict[Label, float]) -> dict[Label, float]:
+            return {names.get(label, label): value for label, value in by_label.items()}
+
+        drifts = {family: rename(by_label) for family, by_label in self.coefficients.drifts.items()}
+        flagged = sorted((names.get(label, label) for label in self.thresholds.flagged), key=label_order)
+        return self._replace(
+            coefficients=self.coefficients._replace(drifts=drifts, offsets=rename(self.coefficients.offsets)),
+            thresholds=self.thresholds._replace(flagged=flagged),
+        )
 
     def to_json(self) -> dict[str, Any]:
         forms, drifts, offsets, sources = self.coefficients
         gaussians = {family.field: weight for family, weight in sources.items()}
         families = [[*family, forms[family], list(drifts[family].items())] for family in sorted(forms)]
         coefficients = {"families": families, "offsets": list(offsets.items()), "gaussians": gaussians}
-        return self._asdict() | {"coefficients": coefficients, "thresholds": self.thresholds._asdict()}
+        return self._asdict() | {
+            "coefficients": coefficients,
+            "thresholds": self.thresholds._asdict(),
+            "histogram": self.histogram.to_json() if self.histogram else None,
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":
@@ -43,8 +79,16 @@ class Calibration(NamedTuple):
             offsets=dict(tuned["offsets"]),
             sources={Family(field, "gaussian"): weight for field, weight in tuned["gaussians"].items()},
         )
-        figures = (stored[name] for name in ("accuracy", "balanced_accuracy", "tested"))
-        return cls(coefficients, Thresholds(**stored["thresholds"]), *figures)
+        return cls(
+            coefficients,
+            Thresholds(**stored["thresholds"]),
+            stored["accuracy"],
+            stored["balanced_accuracy"],
+            stored["tested"],
+            Histogram.from_json(stored["histogram"]) if stored.get("histogram") else None,
+            stored.get("wrong_lessons", 0),
+            stored.get("unknown_because"),
+        )
 
 
 def scorer_for(counts: Counts, options: Options, coefficients: Coefficients) -> Scorer:
@@ -56,48 +100,47 @@ def copies_to_leave_out(copies: ndarray, sizes: ndarray) -> ndarray:
     return np.where(sizes < FEW_FEATURES, 1, copies)
 
 
-def calibrate(counts: Counts, options: Options, sample: Sample, held_out: bool, threads: int) -> Calibration:
+def calibrate(
+    counts: Counts,
+    options: Options,
+    sample: Sample,
+    held_out: bool,
+    threads: int,
+    coefficients: Coefficients | None = None,
+) -> Calibration:
+    """Tune on a sample of the learned examples or, if `held_out`, of others.
+
+    Given `coefficients`, it keeps them, and only measures how the model does with them.
+    """
     scorer = scorer_for(counts, options, UNTUNED)
-    labels = scorer.classes.labels
-    flagged = options.flagged(labels)
+    labels, flagged = scorer.classes.labels, scorer.flagged
     if len(labels) < 2:
         return Calibration()
     budget = _budget(scorer, bool(flagged))
     if isinstance(scorer, Blend):
         budget = budget._replace(examples=min(budget.examples, most_examples(scorer)))
     trial, frequency = _trial(scorer, sample, budget, held_out)
-    coefficients, scores = UNTUNED, None
-    if isinstance(scorer, Blend) and len(frequency) >= FEWEST_TO_FIT and len(np.unique(trial.truth)) > 1:
-        coefficients, scores = fit_coefficients(scorer, trial, threads)
     if not len(frequency):
-        return Calibration()
-    if scores is None:
-        scores = scorer_for(counts, options, coefficients).score(trial.encoded, threads, trial.left_out).joint
+        return Calibration(coefficients or UNTUNED)
+    joint = None
+    can_fit = len(frequency) >= FEWEST_TO_FIT and len(np.unique(trial.truth)) > 1
+    if coefficients is None and isinstance(scorer, Blend) and can_fit:
+        coefficients, joint = fit_coefficients(scorer, trial, threads)
+    coefficients = coefficients or UNTUNED
+    scores = scorer_for(counts, options, coefficients).score(trial.encoded, threads, trial.left_out)
+    if joint is not None:
+        scores = scores._replace(joint=joint)
 
-    guesses, thresholds = scores.argmax(1), Thresholds(flagged)
-    sides = np.arange(len(labels))  # what balanced accuracy tells apart: the labels, or else good from bad
-    if 0 < len(flagged) < len(labels):
-        is_flagged = np.array([label in flagged for label in labels])
-        odds, bad, sides = (
-            flagged_log_odds(scores, is_flagged),
-            is_flagged[trial.truth],
-            is_flagged.astype(int),
-        )
-        thresholds = Thresholds(
-            flagged,
-            block_threshold(odds[~bad], frequency[~bad], int(bad.sum()), options.max_false_positives),
-            review_threshold(odds[bad], frequency[bad], options.max_missed),
-        )
-    side = sides[trial.truth]
-    hits, sizes = np.bincount(side, frequency * (sides[guesses] == side)), np.bincount(side, frequency)
+    found = assess(scores, trial.truth, frequency, np.array([label in flagged for label in labels]))
+    tested = min(frequency.sum() ** 2 / (frequency**2 / trial.importance).sum(), counts.examples.sum())
     return Calibration(
         coefficients,
-        thresholds,
-        accuracy=float(np.average(guesses == trial.truth, weights=frequency)),
-        balanced_accuracy=float(np.mean(hits[sizes > 0] / sizes[sizes > 0])),
-        tested=float(
-            min(frequency.sum() ** 2 / (frequency**2 / trial.importance).sum(), counts.examples.sum())
-        ),
+        thresholds_for(flagged, found.histogram, options),
+        found.accuracy,
+        found.balanced_accuracy,
+        float(tested),
+        found.histogram,
+        found.wrong_lessons,
     )
 
 

@@ -7,6 +7,9 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.features.items import Label
+from pusu.model.options import Options
+from pusu.model.tuning.histogram import Histogram
+from pusu.model.tuning.quantiles import quantiles
 
 FEWEST_GOOD = 20  # with fewer good examples than this, in all or in a script, nothing is blocked
 FEWEST_BAD = 5
@@ -14,49 +17,64 @@ NEVER = 1e300  # infinity, which JSON lacks
 
 
 class Thresholds(NamedTuple):
+    """A text is blocked above `block`, and passed at or under `review`."""
+
     flagged: list[Label]  # the labels that these were set for
     block: float = NEVER
     review: float = -NEVER
+    withdrawn: bool = False  # whether the model has changed too much for `block` to hold
 
 
-def flagged_log_odds(joint: ndarray, flagged: ndarray) -> ndarray:
-    """`flagged` marks some of the classes, but not all."""
-    odds: ndarray = np.logaddexp.reduce(joint[:, flagged], axis=1) - np.logaddexp.reduce(
-        joint[:, ~flagged], axis=1
-    )
-    return odds
+def flagged_log_odds(joint: ndarray, is_flagged: ndarray) -> ndarray:
+    """For each row of scores, the log-odds of the flagged classes, which are some but not all."""
+    bad = np.logaddexp.reduce(joint[:, is_flagged], axis=1)
+    good = np.logaddexp.reduce(joint[:, ~is_flagged], axis=1)
+    log_odds: ndarray = bad - good
+    return log_odds
 
 
-def block_threshold(good: ndarray, good_importance: ndarray, bad_count: int, budget: float) -> float:
+def thresholds_for(flagged: list[Label], histogram: Histogram, options: Options) -> Thresholds:
+    """The thresholds that keep the options' two budgets."""
+    good = ~histogram.is_bad & (histogram.shares > 0)
+    bad = histogram.is_bad & (histogram.shares > 0)
+    block, review = NEVER, -NEVER
+    if histogram.bad_tested < FEWEST_BAD or not (good.any() and bad.any()):
+        return Thresholds(flagged)
+    if histogram.good_tested >= FEWEST_GOOD and options.max_false_positives:
+        block = _block_threshold(
+            histogram.log_odds[good],
+            histogram.shares[good],
+            histogram.good_tested,
+            options.max_false_positives,
+        )
+    if options.max_missed:
+        lowest = -_upper_quantile(
+            -histogram.log_odds[bad], histogram.shares[bad], histogram.bad_tested, options.max_missed, 0
+        )
+        review = min(lowest, 0.0)
+    return Thresholds(flagged, block, review)
+
+
+def _block_threshold(good: ndarray, weights: ndarray, tested: int, budget: float) -> float:
     """A score that at most `budget` of the good texts can be expected to pass."""
-    if len(good) < FEWEST_GOOD or bad_count < FEWEST_BAD or budget == 0:
-        return NEVER
     # On few examples the extrapolated tail can overshoot what any text scores. It is enough to be above every
     # good example, and as sure as the budget is strict, with a margin that widens as they get fewer.
-    enough = max(float(good.max()) + 1, math.log(1 / budget) + 200 / len(good))
+    (highest,) = quantiles(good, weights, [1 - 0.5 / tested])
+    enough = max(float(highest) + 1, math.log(1 / budget) + 200 / tested)
     least = math.log(0.01 / budget)  # however far apart the examples lie
-    return max(min(_upper_quantile(good, good_importance, budget), enough), least)
+    return max(min(_upper_quantile(good, weights, tested, budget, 1), enough), least)
 
 
-def review_threshold(bad: ndarray, bad_importance: ndarray, budget: float) -> float:
-    """A score under which at most `budget` of the bad texts can be expected to fall."""
-    if len(bad) < FEWEST_BAD or budget == 0:
-        return -NEVER
-    return min(-_upper_quantile(-bad, bad_importance, budget, caution=0.0), 0.0)
-
-
-def _upper_quantile(scores: ndarray, importance: ndarray, share: float, caution: float = 1.0) -> float:
+def _upper_quantile(scores: ndarray, weights: ndarray, tested: int, share: float, caution: float) -> float:
     """The score that only `share` of such scores exceed, erring high by `caution` standard errors.
 
-    Where too few examples lie that far out, it is extrapolated along an exponential tail.
+    Where too few of the `tested` examples lie that far out, it is extrapolated along an exponential tail.
     """
-    order = np.argsort(-scores, kind="stable")
-    scores, importance = scores[order], importance[order]
-    above = np.cumsum(importance) * len(scores) / importance.sum()  # in examples
-    expected = share * len(scores)
+    expected = share * tested
     if expected >= 10:
-        place = int(np.searchsorted(above, expected - caution * math.sqrt(expected), "right"))
-        return float(scores[min(place, len(scores) - 1)])
-    tail = min(max(10, len(scores) // 50), len(scores) - 1, 40)
-    scale = float(np.average(scores[:tail] - scores[tail], weights=importance[:tail]))
-    return float(scores[tail] + scale * math.log(above[tail] / expected) * (1 + caution / math.sqrt(tail)))
+        allowed = expected - caution * math.sqrt(expected)
+        return float(quantiles(scores, weights, [1 - allowed / tested])[0])
+    tail = min(max(10, tested // 50), tested - 1, 40)
+    (start,) = quantiles(scores, weights, [1 - tail / tested])
+    scale = np.average(np.maximum(scores - start, 0), weights=weights) * tested / tail
+    return float(start + scale * math.log((tail + 1) / expected) * (1 + caution / math.sqrt(tail)))

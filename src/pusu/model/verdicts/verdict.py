@@ -8,13 +8,23 @@ import numpy as np
 from pusu.features.items import Label
 from pusu.features.text.characters import SCRIPTS
 from pusu.model.methods.scorer import Scorer
-from pusu.model.tuning.thresholds import FEWEST_GOOD, NEVER, Thresholds
+from pusu.model.tuning.thresholds import FEWEST_BAD, FEWEST_GOOD, NEVER, Thresholds
+from pusu.model.verdicts import reasons
+from pusu.terminal import likelihood
 
 GOOD_PER_BAD = 0.05  # a script with thousands of bad examples needs more than FEWEST_GOOD good ones,
 ENOUGH_GOOD = 200  # but never more than this
 
 
 class Verdict(NamedTuple):
+    """What a model makes of one text.
+
+    >>> import pusu
+    >>> verdict = pusu.Classifier().fit(["win cash now", "see you at six"], ["spam", "ham"]).classify("cash")
+    >>> verdict.label, verdict.action
+    ('spam', 'review')
+    """
+
     label: Label | None  # the likeliest; None only while the model knows no label
     probability: float
     probabilities: dict[Label, float]
@@ -25,88 +35,123 @@ class Verdict(NamedTuple):
     reason: str | None = None  # why it is unsure, or was not blocked
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields, by name."""
         return self._asdict()
 
     def __str__(self) -> str:
-        notes = [percent(self.probability), *["unsure"] * self.unsure, *filter(None, [self.action])]
-        return "no label" if self.label is None else f"{self.label} ({', '.join(notes)})"
-
-
-def percent(probability: float) -> str:
-    """Never rounded up to certainty."""
-    return ">99.9%" if 0.999 < probability < 1.5 else f"{probability:.1%}"
+        if self.label is None:
+            return "no label"
+        notes = [likelihood(self.probability)]
+        if self.unsure:
+            notes.append("unsure")
+        if self.action:
+            notes.append(self.action)
+        return f"{self.label} ({', '.join(notes)})"
 
 
 def logistic(log_odds: float) -> float:
+    """The probability that has these log-odds."""
     return 1 / (1 + math.exp(min(-log_odds, 700)))
 
 
 def _log_sum(scores: list[float]) -> float:
     top = max(scores)
-    return top if len(scores) == 1 else top + math.log(sum([math.exp(score - top) for score in scores]))
+    if len(scores) == 1:
+        return top
+    return top + math.log(sum([math.exp(score - top) for score in scores]))
 
 
 class Judge:
     """Makes verdicts for one state of the counts."""
 
     def __init__(self, scorer: Scorer, thresholds: Thresholds) -> None:
-        options, self.labels = scorer.options, scorer.classes.labels
+        options = scorer.options
+        self.labels = scorer.classes.labels
         self.unsure_below = options.unsure_below
         self.flagged = options.flagged(self.labels)
         self.acts = bool(self.flagged or options.flag)
-        self.thresholds = thresholds if thresholds.flagged == self.flagged else Thresholds(self.flagged)
+        self.is_tuned_for_flags = bool(self.flagged) and thresholds.flagged == self.flagged
+        self.thresholds = thresholds if self.is_tuned_for_flags else Thresholds(self.flagged)
+
         is_bad = np.array([label in self.flagged for label in self.labels], bool)
-        self._bad, self._good = np.flatnonzero(is_bad).tolist(), np.flatnonzero(~is_bad).tolist()
-        self.good_examples, self.bad_examples = (
-            int(scorer.examples[side].sum()) for side in (~is_bad, is_bad)
-        )
+        self._bad = np.flatnonzero(is_bad).tolist()
+        self._good = np.flatnonzero(~is_bad).tolist()
+        self.good_examples = int(scorer.examples[~is_bad].sum())
+        self.bad_examples = int(scorer.examples[is_bad].sum())
+
         scripts = scorer.counts.scripts[:, scorer.classes.numbers]
-        self.good_by_script, self.bad_by_script = scripts[:, ~is_bad].sum(1), scripts[:, is_bad].sum(1)
+        self.good_by_script = scripts[:, ~is_bad].sum(1)
+        self.bad_by_script = scripts[:, is_bad].sum(1)
         needed = np.clip(GOOD_PER_BAD * self.bad_by_script, FEWEST_GOOD, ENOUGH_GOOD)
-        self.untrusted_scripts = int((self.good_by_script < needed) @ (1 << np.arange(len(needed))))
+        self.untrusted_scripts = sum(1 << int(bit) for bit in np.flatnonzero(self.good_by_script < needed))
+
+        self.blocks_nothing = None if self.can_block else self._obstacle(options.max_false_positives)
+        self.passes_nothing = None if self.thresholds.review > -NEVER else self._obstacle(options.max_missed)
+        self._why_not_blocked = {
+            "no budget": reasons.NO_BUDGET_TO_BLOCK,
+            "not tuned": reasons.NOT_TUNED_TO_BLOCK,
+        }.get(self.blocks_nothing or "", reasons.TOO_FEW_TO_BLOCK)
 
     @property
     def can_block(self) -> bool:
+        """Whether any text at all could be blocked."""
         return self.thresholds.block < NEVER and self.good_examples >= FEWEST_GOOD
 
     def verdict(self, scores: list[float], known: int, scripts: int) -> Verdict:
+        """The verdict on one item, from the fields of its `Scores`."""
         if not scores:
-            return Verdict(
-                None, 0.0, {}, True, "review" if self.acts else None, reason="nothing is learned yet"
-            )
+            action = "review" if self.acts else None
+            return Verdict(None, 0.0, {}, True, action, reason=reasons.NOTHING_LEARNED)
         top = max(scores)
         odds = [math.exp(score - top) for score in scores]
         total = sum(odds)
         probabilities = {label: one / total for label, one in zip(self.labels, odds, strict=True)}
-        reason = None
-        if len(scores) < 2:
-            reason = "only one label is known"
-        elif not known:
-            reason = "nothing in it is known"
-        elif 1 / total < self.unsure_below:
-            reason = "no label is likely enough"
-        label, unsure = self.labels[scores.index(top)], reason is not None
+        label, probability = self.labels[scores.index(top)], 1 / total
+        reason = self._doubt(probability, known)
+        unsure = reason is not None
         if not self.acts:
-            return Verdict(label, 1 / total, probabilities, unsure, None, None, None, reason)
+            return Verdict(label, probability, probabilities, unsure, None, None, None, reason)
         if not (self._bad and self._good):
-            reason = reason or f"no {'good' if self._bad else 'flagged'} label is known"
-            return Verdict(
-                label, 1 / total, probabilities, unsure, "review", float(not self._good), None, reason
-            )
+            reason = reason or (reasons.NO_GOOD_LABEL if self._bad else reasons.NO_FLAGGED_LABEL)
+            risk = 0.0 if self._good else 1.0
+            return Verdict(label, probability, probabilities, unsure, "review", risk, None, reason)
         log_odds = _log_sum([scores[i] for i in self._bad]) - _log_sum([scores[i] for i in self._good])
-        if unsure:
-            action = "review"
-        elif log_odds <= min(self.thresholds.review, 0):
-            action = "pass"
-        elif log_odds > 0 and not self.can_block:
-            action, reason = "review", "too few examples to block anything yet"
-        elif log_odds <= max(self.thresholds.block, 0):
-            action = "review"
-        elif untrusted := scripts & self.untrusted_scripts:
-            action, reason = (
-                "review",
-                f"too few good examples in {SCRIPTS[untrusted.bit_length() - 1]} script",
-            )
-        else:
-            action = "block"
-        return Verdict(label, 1 / total, probabilities, unsure, action, logistic(log_odds), log_odds, reason)
+        action, reason = ("review", reason) if unsure else self.action(log_odds, scripts)
+        risk = logistic(log_odds)
+        return Verdict(label, probability, probabilities, unsure, action, risk, log_odds, reason)
+
+    def action(self, log_odds: float, scripts: int) -> tuple[str, str | None]:
+        """What to do with a text that is not unsure, and the reason if something keeps it from a block."""
+        if log_odds <= min(self.thresholds.review, 0):
+            return "pass", None
+        if log_odds > 0 and not self.can_block:
+            return "review", self._why_not_blocked
+        if log_odds <= max(self.thresholds.block, 0):
+            return "review", None
+        if untrusted := scripts & self.untrusted_scripts:
+            return "review", reasons.UNTRUSTED_SCRIPT.format(script=SCRIPTS[untrusted.bit_length() - 1])
+        return "block", None
+
+    def _obstacle(self, budget: float) -> reasons.Obstacle:
+        """Why there is no threshold for this budget."""
+        if not self.acts:
+            return "no flag"
+        if not budget:
+            return "no budget"
+        if self.bad_examples < FEWEST_BAD:
+            return "too few bad"
+        if self.good_examples < FEWEST_GOOD:
+            return "too few good"
+        if not self.is_tuned_for_flags or self.thresholds.withdrawn:
+            return "not tuned"
+        return "too few good" if self.thresholds.review > -NEVER else "too few bad"  # once copies are counted
+
+    def _doubt(self, probability: float, known: int) -> str | None:
+        """Why the verdict is unsure, if it is."""
+        if len(self.labels) < 2:
+            return reasons.ONE_LABEL
+        if not known:
+            return reasons.NOTHING_KNOWN
+        if probability < self.unsure_below:
+            return reasons.NOT_LIKELY_ENOUGH
+        return None

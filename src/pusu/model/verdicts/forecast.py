@@ -1,0 +1,72 @@
+"""What a model will do with new texts, read from the histogram of its held-out scores."""
+
+import copy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.model.options import Options
+from pusu.model.tuning.histogram import Histogram
+from pusu.model.tuning.thresholds import thresholds_for
+from pusu.model.verdicts.verdict import Judge
+
+ACTIONS = ("block", "review", "pass")
+Forecast = dict[str, dict[str, float]]  # for "good" and "bad" texts, the share that gets each action
+
+
+class Outlook(NamedTuple):
+    """All that a forecast is made from. It stays good when the model changes."""
+
+    judge: Judge
+    histogram: Histogram | None
+    options: Options
+
+    def forecast(
+        self, max_false_positives: float | None = None, max_missed: float | None = None
+    ) -> Forecast | None:
+        """None unless the model was tuned on good and bad examples, with the flags that it has now."""
+        judge, histogram = self.judge, self.histogram
+        if histogram is None or not judge.is_tuned_for_flags:
+            return None
+        budgets = {"max_false_positives": max_false_positives, "max_missed": max_missed}
+        changes: dict[str, Any] = {name: budget for name, budget in budgets.items() if budget is not None}
+        if changes:
+            judge = copy.copy(judge)
+            judge.thresholds = thresholds_for(judge.flagged, histogram, replace(self.options, **changes))
+        bins = zip(histogram.log_odds.tolist(), histogram.scripts.tolist(), strict=True)
+        actions = np.array([judge.action(log_odds, scripts)[0] for log_odds, scripts in bins])
+        actions = np.where(self._is_unsure(histogram), "review", actions)
+        forecast = {}
+        for side, is_on_side in (("good", ~histogram.is_bad), ("bad", histogram.is_bad)):
+            shares = histogram.shares * is_on_side
+            if not shares.any():
+                return None
+            forecast[side] = {
+                action: float(np.average(actions == action, weights=shares)) for action in ACTIONS
+            }
+        return forecast
+
+    def doubts(self) -> tuple[float | None, float | None]:
+        """The share of texts that will be unsure, and the share in which nothing will be known."""
+        if self.histogram is None:
+            return None, None
+        unsure = np.average(self._is_unsure(self.histogram), weights=self.histogram.shares)
+        unknown = np.average(~self.histogram.is_known, weights=self.histogram.shares)
+        return float(unsure), float(unknown)
+
+    def _is_unsure(self, histogram: Histogram) -> ndarray:
+        probabilities = np.exp(-np.logaddexp(0, -histogram.confidence))
+        is_unsure: ndarray = ~histogram.is_known | (probabilities < self.options.unsure_below)
+        return is_unsure
+
+
+def in_hundreds(shares: dict[str, float]) -> list[int]:
+    """Of 100 texts, how many get each action: whole numbers that add up to 100."""
+    exact = [100 * shares[action] for action in ACTIONS]
+    whole = [int(number) for number in exact]
+    by_remainder = sorted(range(len(ACTIONS)), key=lambda place: whole[place] - exact[place])
+    for place in by_remainder[: 100 - sum(whole)]:
+        whole[place] += 1
+    return whole

@@ -1,0 +1,17 @@
+"""The sentences that `Verdict.reason` can hold, and the codes for why a model blocks or passes nothing."""
+
+from typing import Literal
+
+NOTHING_LEARNED = "nothing is learned yet"
+ONE_LABEL = "only one label is known"
+NO_GOOD_LABEL = "no good label is known"
+NO_FLAGGED_LABEL = "no flagged label is known"
+NOTHING_KNOWN = "nothing in it is known"
+NOT_LIKELY_ENOUGH = "no label is likely enough"
+FITS_NO_LABEL = "it fits none of the labels"
+TOO_FEW_TO_BLOCK = "too few examples to block anything yet"
+NO_BUDGET_TO_BLOCK = "the budget for blocking good texts is 0"
+NOT_TUNED_TO_BLOCK = "nothing is blocked until the model is tuned again"
+UNTRUSTED_SCRIPT = "too few good examples in {script} script"
+
+Obstacle = Literal["no flag", "no budget", "too few good", "too few bad", "not tuned"]
