@@ -10,7 +10,7 @@ from support import ROOT, run
 
 import pusu
 from pusu.errors import StorageError
-from pusu.ledger.lessons import salvaged_lessons
+from pusu.ledger.scanning import salvaged_lessons
 
 PROBES = ["cheap watches now", "thanks for the report", "发票 lunch"]
 HARM = {
@@ -158,7 +158,7 @@ def test_a_ledger_that_was_cut_short_gives_up_what_is_left(path):
 
 def test_lessons_deleted_behind_the_filters_back_are_missed(path):
     with closing(sqlite3.connect(path / "ledger.sqlite")) as db, db:
-        db.execute("DELETE FROM lessons")
+        db.execute("DELETE FROM lesson")
     (path / "snapshot.pusu").unlink()
     with pytest.raises(StorageError, match="do not add up"):
         pusu.Filter(path)
@@ -174,6 +174,6 @@ def test_no_lesson_is_acknowledged_into_a_ledger_that_was_deleted_while_open(pat
 
 def test_a_filter_of_a_later_format_is_refused_by_name(path):
     with closing(sqlite3.connect(path / "ledger.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(StorageError, match=r"format 2.*upgrade"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(StorageError, match=r"format 3.*upgrade"):
         pusu.Filter(path)

@@ -69,7 +69,12 @@ def test_a_kill_at_any_moment_loses_no_acknowledged_change(path):
 
 @pytest.mark.parametrize(
     "step",
-    ["snapshot.ModelCache.save", "snapshot.match_ledger", "ledger.Ledger.scrub", "ledger.Ledger._empty_log"],
+    [
+        "snapshot.ModelCache.save",
+        "snapshot.match_ledger",
+        "ledger.Ledger.empty_log",
+        "ledger.Ledger._checkpoint",
+    ],
 )
 def test_an_erasure_cut_short_by_a_kill_is_finished_by_the_next_opener(path, step):
     with pusu.Filter(path) as inbox:

@@ -135,7 +135,9 @@ def test_ids_and_stored_bytes_are_pinned_so_that_old_filters_stay_readable(path)
     items = [("你好 world", "ham"), (["a", "B"], 1), (pusu.Document(text="x\ny", to=["z"]), "ham")]
     inbox.learn_examples(Example(item, label, time=1_900_000_000) for item, label in items)
     with inbox.ledger.reading() as db:
-        stored = db.execute("SELECT id, content, label, kind, checksum, item FROM lessons").fetchall()
+        stored = db.execute(
+            "SELECT id, content, label, kind, checksum, data FROM lesson JOIN stored_text USING (number)"
+        ).fetchall()
     assert stored == [
         (
             "4625478695c6eb16357afa02",

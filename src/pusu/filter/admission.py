@@ -17,8 +17,8 @@ from pusu.features.items import Document, Item
 from pusu.features.schema import Schema
 from pusu.filter.teaching import Draft
 from pusu.ledger import records
+from pusu.ledger.head import Head
 from pusu.ledger.lessons import unpack, unpack_label
-from pusu.ledger.records import Head
 from pusu.model.classifier import Classifier
 from pusu.model.counts._table import MOST_LABELS
 from pusu.model.options import Options
@@ -52,7 +52,7 @@ def admit(
     """The head with new options, ready for new lessons, once it is sure that a model can take them all."""
     options = merged(head.options, given)
     parts = sorted(set(head.parts).union(*{draft.parts for draft in drafts}))
-    kinds = {kind for (kind,) in db.execute("SELECT kind FROM lessons LIMIT 1")}
+    kinds = {kind for (kind,) in db.execute("SELECT kind FROM lesson LIMIT 1")}
     kinds.update(draft.record.kind for draft in drafts)
     if "row" in kinds and len(kinds) > 1:
         raise InputError("a filter holds either a table's rows or texts, not both")

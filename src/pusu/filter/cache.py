@@ -13,10 +13,11 @@ import numpy as np
 from pusu.errors import InputError, PusuError
 from pusu.features.items import Item
 from pusu.ledger import records
-from pusu.ledger.file import SNAPSHOT
+from pusu.ledger.file import FORMAT, SNAPSHOT
+from pusu.ledger.head import Head
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.place import match_ledger
-from pusu.ledger.records import Change, Head
+from pusu.ledger.records import Change
 from pusu.model.classifier import Classifier, load
 from pusu.threads import chunk_ranges
 
@@ -47,7 +48,7 @@ class ModelCache:
         """Count and tune from nothing, which gives the model that `pusu train` would."""
         model = Classifier(**head.options)
         lessons = records.every_lesson(db, folder, head, parsed_items)
-        if db.execute("SELECT kind FROM lessons LIMIT 1").fetchone() in (None, ("row",)):
+        if records.holds_rows(db) is not False:
             rows = list(lessons)  # all at once, so that a column's kind fits every one of its cells
             model.partial_fit([lesson.item for lesson in rows], [lesson.label for lesson in rows])
         else:
@@ -61,6 +62,8 @@ class ModelCache:
         try:
             model = load(folder / SNAPSHOT)
             note = model.metadata["filter"]
+            if note["format"] != FORMAT:
+                return None
             at, tuned = Head.from_json(note["at"]), Head.from_json(note["tuned"])
             return cls(model, at, tuned, note["tuned_on_gone"], at.volume)
         except (PusuError, OSError, KeyError, TypeError):
@@ -70,6 +73,7 @@ class ModelCache:
         """Replace the snapshot. The caller holds the upkeep lock."""
         self.model.metadata = dict(self.at.metadata)
         self.model.metadata["filter"] = {
+            "format": FORMAT,
             "at": self.at.to_json(),
             "tuned": self.tuned.to_json(),
             "tuned_on_gone": self.tuned_on_gone,

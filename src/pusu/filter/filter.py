@@ -17,8 +17,10 @@ from pusu.filter.maintenance import Maintenance
 from pusu.filter.phrases import Phrases
 from pusu.filter.teaching import Draft, Taught
 from pusu.ledger import queue_tables, records
-from pusu.ledger.lessons import Lesson, stored_lessons
+from pusu.ledger.head import read_head, write_head
+from pusu.ledger.lessons import Lesson
 from pusu.ledger.place import create_filter, find_filter, locate
+from pusu.ledger.scanning import stored_lessons
 from pusu.ledger.transactions import Ledger
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
@@ -51,12 +53,20 @@ class Filter:
         if options:
             self.configure(**options)
 
-    def learn(self, item: Item, label: Label, id: str | int | None = None) -> Taught:
+    def learn(
+        self, item: Item, label: Label, id: str | int | None = None, *, by: str = "", source: str = ""
+    ) -> Taught:
         """Teach one text, token list, `Document` or row. Without an id, the item itself is its identity."""
-        return self.learn_many([item], [label], [id])[0]
+        return self.learn_many([item], [label], [id], by=by, source=source)[0]
 
     def learn_many(
-        self, items: Iterable[Item], labels: Iterable[Label], ids: Iterable[str | int | None] | None = None
+        self,
+        items: Iterable[Item],
+        labels: Iterable[Label],
+        ids: Iterable[str | int | None] | None = None,
+        *,
+        by: str = "",
+        source: str = "",
     ) -> list[Taught]:
         """Teach all of these or, on an error, none."""
         listed, labels = inputs.examples(items, labels)
@@ -65,7 +75,8 @@ class Filter:
             raise InputError(f"there are {len(listed):,} texts but {len(ids):,} ids")
         keys = (None if id is None else teaching.checked_id(id) for id in ids)
         examples = (
-            Example(item, label, key=key) for item, label, key in zip(listed, labels, keys, strict=True)
+            Example(item, label, key=key, source=source, by=by)
+            for item, label, key in zip(listed, labels, keys, strict=True)
         )
         declared = inputs.declared_categories(items)
         options = {"columns": declared} if declared and not self.stored_options.get("columns") else {}
@@ -109,9 +120,9 @@ class Filter:
     def retract(self, id: str) -> bool:
         """Undo a lesson without erasing it, which is quick. For a text that goes back to the review queue."""
         with self.ledger.writing() as db:
-            head = records.read_head(db, self.path)
+            head = read_head(db, self.path)
             removed = records.remove(db, head, [id])
-            records.write_head(db, head)
+            write_head(db, head)
             self.ledger.after_commit(self._maintenance.after_lessons)
         return bool(removed)
 
@@ -143,7 +154,7 @@ class Filter:
     def counts(self) -> dict[Label, int]:
         """How many lessons each label has."""
         with self.ledger.reading() as db:
-            labels = records.read_head(db, self.path).labels
+            labels = read_head(db, self.path).labels
         return {label: labels[label] for label in sorted(labels, key=inputs.label_order)}
 
     @property
@@ -179,7 +190,7 @@ class Filter:
 
     def holds(self, id: str) -> bool:
         """Whether `forget` would erase anything under this id: a lesson, or a comment in the review queue."""
-        query = "SELECT 1 FROM lessons WHERE id = :id UNION ALL SELECT 1 FROM comments WHERE id = :id"
+        query = "SELECT 1 FROM lesson WHERE id = :id UNION ALL SELECT 1 FROM comments WHERE id = :id"
         with self.ledger.reading() as db:
             return bool(db.execute(query, {"id": records.storable(id)}).fetchall())
 
@@ -225,7 +236,7 @@ class Filter:
         """Read the whole ledger, and raise `StorageError` if any of it is damaged."""
         self.ledger.verify()
         with self.ledger.committed() as db:
-            for _ in records.every_lesson(db, self.path, records.read_head(db, self.path)):
+            for _ in records.every_lesson(db, self.path, read_head(db, self.path)):
                 pass
 
     def close(self) -> None:
@@ -250,14 +261,15 @@ class Filter:
 
     def _ids(self, condition: str, *values: object) -> list[str]:
         with self.ledger.reading() as db:
-            return [id for (id,) in db.execute(f"SELECT id FROM lessons WHERE {condition}", values)]
+            return [id for (id,) in db.execute(f"SELECT id FROM lesson WHERE {condition}", values)]
 
     def _erase(self, db: sqlite3.Connection, ids: list[str], comments: int) -> int:
-        head = records.read_head(db, self.path)
+        head = read_head(db, self.path)
         removed = records.remove(db, head, ids)
         if removed or comments:
             head.erasures += 1
-            records.write_head(db, head)
+            db.execute("UPDATE erasure SET in_log = in_log + 1")
+            write_head(db, head)
         self.ledger.after_commit(self._maintenance.after_forgetting)
         return removed
 
@@ -271,7 +283,7 @@ class Filter:
         if any(draft.record.kind == "row" for draft in drafts):
             admission.check_rows(self.model, admission.merged(self.stored_options, options), drafts)
         with self.ledger.reading() if dry_run else self.ledger.writing() as db:
-            before = records.read_head(db, self.path)
+            before = read_head(db, self.path)
             head = admission.admit(db, self.path, before, options, drafts)
             head.metadata = before.metadata | (metadata or {})
             plan = teaching.plan(db if head.labels else None, drafts)
@@ -279,7 +291,7 @@ class Filter:
                 return plan.taught
             if plan.to_store or head != before:
                 teaching.carry_out(db, head, plan)
-                records.write_head(db, head)
+                write_head(db, head)
             maintenance = self._maintenance
             self.ledger.after_commit(
                 maintenance.after_lessons if head.options == before.options else maintenance.after_options

@@ -14,7 +14,7 @@ from pusu.filter import cache
 from pusu.filter.cache import ModelCache
 from pusu.filter.phrases import Phrases
 from pusu.ledger import records
-from pusu.ledger.records import Head
+from pusu.ledger.head import Head, read_head, write_head
 from pusu.ledger.transactions import Ledger
 from pusu.model.classifier import Classifier
 
@@ -99,7 +99,7 @@ class Maintenance:
 
     def _head(self) -> Head:
         with self._ledger.committed() as db:
-            return records.read_head(db, self._folder)
+            return read_head(db, self._folder)
 
     def _is_due(self, head: Head | None = None) -> bool:
         derived, head = self._derived, head or self._view.head
@@ -130,7 +130,7 @@ class Maintenance:
         replaced = stamp != self._stamp
         loaded = ModelCache.load(self._folder) if replaced else None
         with self._ledger.committed() as db:
-            head = records.read_head(db, self._folder)
+            head = read_head(db, self._folder)
             self._phrases = Phrases.load(db, self._phrases)
             for derived in filter(None, (loaded, built, self._derived)):
                 if head.volume - derived.at.volume > limit:
@@ -172,7 +172,7 @@ class Maintenance:
         """A model of the whole ledger, apart from the one in use, and whether it ought to be saved."""
         derived = ModelCache.load(self._folder)
         with self._ledger.committed() as db:
-            head = records.read_head(db, self._folder)
+            head = read_head(db, self._folder)
             # Following is asked about twice, as it is what finds out that a lesson tuned on has gone.
             if (
                 derived
@@ -188,16 +188,16 @@ class Maintenance:
         try:
             derived.save(self._folder)
             with self._ledger.writing() as db:
-                db.execute("DELETE FROM retired WHERE removed <= ?", (covered.version,))
-                head = records.read_head(db, self._folder)
+                records.drop_retired(db, covered.version)
+                head = read_head(db, self._folder)
                 head.snapshots += 1  # so that other processes see a change, and look at the snapshot
-                records.write_head(db, head)
+                write_head(db, head)
+            self._ledger.empty_log()
             if covered.erasures > covered.scrubbed:
-                self._ledger.scrub()
                 with self._ledger.writing() as db:
-                    head = records.read_head(db, self._folder)
+                    head = read_head(db, self._folder)
                     head.scrubbed = covered.erasures
-                    records.write_head(db, head)
+                    write_head(db, head)
         except OSError as error:
             return StorageError(f"cannot write to the filter {self._folder}: {error.strerror}")
         except StorageError as error:

@@ -1,20 +1,18 @@
 """What teaching an example does to the ledger: which lesson it is, and whether it is new, moved or known."""
 
-import json
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Literal, NamedTuple, TypeAlias
 
-from xxhash import xxh3_128_hexdigest
-
 from pusu.errors import InputError
 from pusu.features.inputs import label_list
 from pusu.features.items import Document, Item, Label
-from pusu.ledger import queue_tables, records
-from pusu.ledger.lessons import pack, pack_label
-from pusu.ledger.records import Head, Record, storable
+from pusu.ledger import queue_tables, records, texts
+from pusu.ledger.head import Head
+from pusu.ledger.lessons import body_hash, content_of, identify, pack, pack_label
+from pusu.ledger.records import Record, storable
 from pusu.sources.example import Example
 
 Outcome: TypeAlias = Literal["added", "moved", "replaced", "unchanged", "repeated", "conflict"]
@@ -54,7 +52,8 @@ def draft(example: Example, keeps_item: bool = False) -> Draft:
         kind, data = pack(example.item)
         if len(data) > MAX_LESSON_BYTES:
             raise InputError(f"a lesson holds at most {MAX_LESSON_BYTES:,} bytes, not {len(data):,}")
-        own_id, content = _identity(kind, data)
+        teacher = checked_teacher(example.by)
+        own_id, content = identify(kind, data)
         id = own_id if example.key is None else checked_id(example.key)
     except InputError as error:
         raise InputError(f"{example.place}: {error}" if example.place else str(error)) from None
@@ -62,7 +61,8 @@ def draft(example: Example, keeps_item: bool = False) -> Draft:
         time.time() if example.time is None else float(example.time) + 0.0
     )  # as SQLite gives it back: no -0.0
     source = "" if example.source == "-" else storable(example.source)
-    record = Record(id, content, label, kind, when, source, data)
+    body = body_hash(example.item) if isinstance(example.item, Document) else None
+    record = Record(id, content, body, label, kind, when, source, teacher, len(data), None, data)
     parts = tuple(example.item) if isinstance(example.item, Document) else ()
     return Draft(record, example.key is not None, keeps_item, parts)
 
@@ -115,10 +115,10 @@ def ids_holding(db: sqlite3.Connection, draft: Draft) -> list[str]:
     A past comment in the queue counts too. A site's comment does not, as its author waits for a decision.
     """
     record = draft.record
-    if draft.named and db.execute("SELECT 1 FROM lessons WHERE id = ?", (record.id,)).fetchone():
+    if draft.named and db.execute("SELECT 1 FROM lesson WHERE id = ?", (record.id,)).fetchone():
         return [record.id]
-    twins = db.execute("SELECT id FROM lessons WHERE content = ?", (record.content,))
-    ids = [id for (id,) in twins if not draft.named or _content(id) == record.content]
+    twins = db.execute("SELECT id FROM lesson WHERE content = ?", (record.content,))
+    ids = [id for (id,) in twins if not draft.named or content_of(id) == record.content]
     comment = queue_tables.find(db, "id", record.id)
     return [*ids, record.id] if comment and comment.tray == "past" and record.id not in ids else ids
 
@@ -128,6 +128,13 @@ def checked_id(id: object) -> str:
     if not isinstance(text, str) or not 0 < len(text) <= MAX_NAME_LENGTH:
         raise InputError(f"an id is a number or 1 to {MAX_NAME_LENGTH:,} characters, not {id!r:.60}")
     return storable(text)
+
+
+def checked_teacher(by: object) -> str:
+    """The name of who teaches, as it is stored. It is empty if nobody is named."""
+    if not isinstance(by, str | None) or len(by or "") > MAX_NAME_LENGTH:
+        raise InputError(f"a teacher's name is text of up to {MAX_NAME_LENGTH:,} characters, not {by!r:.60}")
+    return storable(by or "")
 
 
 def _checked_label(given: object) -> str:
@@ -143,35 +150,9 @@ def _checked_label(given: object) -> str:
     return pack_label(label)
 
 
-def _identity(kind: str, data: bytes) -> tuple[str, int]:
-    """The id made from an item, and its content hash. Neither white space nor the order of columns counts."""
-    if kind == "text":
-        data = b" ".join(data.split())
-    elif kind == "row":
-        cells = json.loads(data.decode("utf-8", "surrogatepass"))
-        data = repr(sorted((name, _spelling(cell)) for name, cell in cells.items())).encode()
-    id = xxh3_128_hexdigest(kind.encode() + b"\0" + data)[:24]
-    return id, _content(id)
-
-
-def _spelling(cell: object) -> str:
-    """The same for a cell whether a CSV file, a workbook or JSON held it."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return "" if cell is None else " ".join(str(cell).split())
-
-
-def _content(id: str) -> int:
-    """The content hash that an id stands for if it was made from an item, or else -1."""
-    try:
-        return int(id[:16], 16) >> 1
-    except ValueError:
-        return -1
-
-
 def _id_of(db: sqlite3.Connection, record: Record) -> str:
     """An item without an id is the lesson that holds it already, if there is one."""
-    query = "SELECT id FROM lessons WHERE content = ? ORDER BY number LIMIT 1"
+    query = "SELECT id FROM lesson WHERE content = ? ORDER BY number LIMIT 1"
     found = db.execute(query, (record.content,)).fetchone()
     return str(found[0]) if found else record.id
 
@@ -180,7 +161,7 @@ def _against_stored(db: sqlite3.Connection | None, id: str, draft: Draft) -> tup
     if db is None:
         return "added", draft.record
     record = draft.record._replace(id=id)
-    stored = db.execute("SELECT content, label, source FROM lessons WHERE id = ?", (id,)).fetchone()
+    stored = db.execute("SELECT content, label, source FROM lesson WHERE id = ?", (id,)).fetchone()
     if stored is None:
         return "added", record
     content, label, source = stored
@@ -189,5 +170,8 @@ def _against_stored(db: sqlite3.Connection | None, id: str, draft: Draft) -> tup
         return "replaced", record
     if label == record.label:
         return "unchanged", record
-    kind, item = db.execute("SELECT kind, item FROM lessons WHERE id = ?", (id,)).fetchone()
-    return "moved", record._replace(content=content, kind=kind, item=item)
+    body, kind, size, text = db.execute(
+        "SELECT body, kind, size, text FROM lesson WHERE id = ?", (id,)
+    ).fetchone()
+    item = texts.load(db, text)
+    return "moved", record._replace(content=content, body=body, kind=kind, size=size, text=text, item=item)

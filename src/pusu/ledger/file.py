@@ -15,7 +15,7 @@ SNAPSHOT = "snapshot.pusu"
 LOCK = "upkeep.lock"
 
 APPLICATION_ID = int.from_bytes(b"pusu")
-FORMAT = 1
+FORMAT = 2
 PAGE_SIZE = 4096
 PATIENCE = 300.0  # seconds to wait for another process
 
@@ -28,6 +28,7 @@ def is_filter(path: str | os.PathLike[str]) -> bool:
 
 
 def damaged(folder: Path, how: object) -> StorageError:
+    """The error for a ledger that fails a check."""
     return StorageError(
         f"the ledger {folder / LEDGER} is damaged ({how}). "
         "Restore the folder from a backup, or see what `pusu export --salvage` can still read"
@@ -55,6 +56,7 @@ def explained(folder: Path, doing: str) -> Iterator[None]:
 
 
 def connect(file: Path, parameters: str, timeout: float = PATIENCE) -> sqlite3.Connection:
+    """A connection that any thread may use, and that begins no transaction by itself."""
     return sqlite3.connect(
         f"{file.absolute().as_uri()}?{parameters}",
         uri=True,
@@ -70,17 +72,30 @@ def connect_reader(folder: Path) -> sqlite3.Connection:
     db = connect(folder / LEDGER, "mode=ro&immutable=1" if is_frozen(folder) else "mode=ro")
     try:
         (application,) = db.execute("PRAGMA application_id").fetchone()
-        (version,) = db.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION_ID:
             raise damaged(folder, "it is not a ledger of pusu's")
-        if version > FORMAT:
-            raise StorageError(
-                f"the filter {folder} has format {version}, and this pusu reads up to {FORMAT}; upgrade pusu"
-            )
+        check_format(db, folder)
+        db.execute("PRAGMA temp_store = MEMORY")  # nothing of a lesson may leave the folder
     except BaseException:
         db.close()
         raise
     return db
+
+
+def format_of(db: sqlite3.Connection) -> int:
+    """The number of the ledger's format."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    return int(version)
+
+
+def check_format(db: sqlite3.Connection, folder: Path) -> int:
+    """The number of the ledger's format, unless a later release wrote it."""
+    version = format_of(db)
+    if version > FORMAT:
+        raise StorageError(
+            f"the filter {folder} has format {version}, and this pusu reads up to {FORMAT}; upgrade pusu"
+        )
+    return version
 
 
 def is_frozen(folder: Path) -> bool:
@@ -90,7 +105,16 @@ def is_frozen(folder: Path) -> bool:
     """
     if _logged_bytes(folder) or ((folder / LOG).exists() and (folder / LOG_INDEX).exists()):
         return False
-    return not os.access(folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+    return not _is_writable(folder)
+
+
+def may_write(folder: Path) -> bool:
+    """Whether this process has the permissions to change the ledger."""
+    return _is_writable(folder / LEDGER) and not is_frozen(folder)
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
 def _logged_bytes(folder: Path) -> int:

@@ -2,31 +2,32 @@
 
 import functools
 import json
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from xxhash import xxh3_64
+from xxhash import xxh3_64, xxh3_128_hexdigest
 
-from pusu.errors import InputError, StorageError
+from pusu.errors import InputError
 from pusu.features.cells import is_absent
 from pusu.features.items import TEXT_FIELD, Document, Item, Label
-from pusu.ledger.file import LEDGER, connect, connect_reader, damaged, explained
+from pusu.features.same_text import text_digest, text_hash
+from pusu.ledger.file import damaged
 
-COLUMNS = "id, label, kind, item, checksum, time, source"  # what `from_row` takes
-_PAGE = 200
+COLUMNS = "id, label, kind, data, checksum, time, source, teacher"  # what `from_row` takes
 
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
 class Lesson(NamedTuple):
+    """An item with its label, as a filter keeps it."""
+
     id: str
     label: Label
     item: Item
     time: float  # when it got its label, in seconds since 1970
     source: str  # the path or address that it was read from, if any
+    by: str = ""  # who taught it, if that is known
 
 
 def pack(item: Item) -> tuple[str, bytes]:
@@ -47,6 +48,7 @@ def pack(item: Item) -> tuple[str, bytes]:
 
 
 def unpack(kind: str, data: bytes) -> Item:
+    """The reverse of `pack`."""
     text = data.decode("utf-8", "surrogatepass")
     if kind == "text":
         return text
@@ -64,6 +66,7 @@ def pack_label(label: Label) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def unpack_label(stored: str) -> Label:
+    """The reverse of `pack_label`."""
     label: Label = json.loads(stored)
     return label
 
@@ -75,41 +78,64 @@ def checksum(data: bytes, *fields: object) -> int:
     return running.intdigest() >> 1  # SQLite's integers are signed
 
 
+def lesson_checksum(data: bytes, id: str, label: str, kind: str, time: float, source: str, by: str) -> int:
+    """A lesson's checksum. With no teacher it is as in format 1, whose lessons keep theirs."""
+    if by:
+        return checksum(data, id, label, kind, time, source, by)
+    return checksum(data, id, label, kind, time, source)
+
+
+def with_items(table: str) -> str:
+    """SQL that joins a table of lessons to their items, for selecting `COLUMNS`."""
+    return f"{table} LEFT JOIN stored_text ON stored_text.number = {table}.text"
+
+
 def from_row(folder: Path, row: Sequence[Any], item: Item = None) -> Lesson:
-    id, label, kind, data, stored, time, source = row
-    if not isinstance(data, bytes) or checksum(data, id, label, kind, time, source) != stored:
+    """The lesson in a row of `COLUMNS`, held against its checksum. Giving its `item` saves unpacking it."""
+    id, label, kind, data, stored, time, source, by = row
+    if not isinstance(data, bytes) or lesson_checksum(data, id, label, kind, time, source, by) != stored:
         raise damaged(folder, f"lesson {id!r:.60} does not match its checksum")
-    return Lesson(id, unpack_label(label), item or unpack(kind, data), time, source)
+    return Lesson(id, unpack_label(label), item or unpack(kind, data), time, source, by)
 
 
-def stored_lessons(folder: Path) -> Iterator[Lesson]:
-    """Every lesson, oldest first. They are fetched page by page, so a slow consumer holds up no writer."""
-    query = f"SELECT number, {COLUMNS} FROM lessons WHERE number > ? ORDER BY number LIMIT {_PAGE}"
-    with explained(folder, "read"), closing(connect_reader(folder)) as db:
-        number = 0
-        while rows := db.execute(query, (number,)).fetchall():
-            yield from (from_row(folder, row[1:]) for row in rows)
-            number = rows[-1][0]
+def identify(kind: str, data: bytes) -> tuple[str, int]:
+    """The id made from a packed item, and its content hash. The order of a row's columns does not count."""
+    if kind == "text":
+        id = text_digest(data.decode("utf-8", "surrogatepass"))
+    else:
+        if kind == "row":
+            cells = json.loads(data.decode("utf-8", "surrogatepass"))
+            data = repr(sorted((name, _spelling(cell)) for name, cell in cells.items())).encode()
+        id = xxh3_128_hexdigest(kind.encode() + b"\0" + data)[:24]
+    return id, content_of(id)
 
 
-def salvaged_lessons(folder: Path) -> Iterator[Lesson]:
-    """The lessons of a damaged ledger that can still be reached and match their checksums."""
-    with explained(folder, "read"), closing(connect(folder / LEDGER, "mode=ro")) as db:
-        db.execute("PRAGMA writable_schema = ON")  # makes SQLite read a file that was cut short
-        try:
-            (last,) = db.execute("SELECT coalesce(max(number), 0) FROM lessons").fetchone()
-        except sqlite3.DatabaseError:
-            (last,) = db.execute("SELECT json_extract(json, '$.version') FROM head").fetchone()
-        for number in range(1, last + 1):
-            with suppress(sqlite3.DatabaseError, StorageError):
-                rows = db.execute(f"SELECT {COLUMNS} FROM lessons WHERE number = ?", (number,)).fetchall()
-                yield from (from_row(folder, row) for row in rows)
+def content_of(id: str) -> int:
+    """The content hash that an id stands for if it was made from an item, or else -1."""
+    try:
+        return int(id[:16], 16) >> 1
+    except ValueError:
+        return -1
+
+
+def body_hash(document: Document) -> int | None:
+    """The content hash that a document's text would have alone, so that it is found by that text."""
+    body = document.get(TEXT_FIELD)
+    return text_hash(body) if isinstance(body, str) else None
 
 
 def split_body(document: Document) -> tuple[str | None, dict[str, Any]]:
     """A document's body, if it has one that is a string, and its other parts."""
     parts: dict[str, Any] = dict(document)
-    return parts.pop(TEXT_FIELD) if isinstance(parts.get(TEXT_FIELD), str) else None, parts
+    body = parts.pop(TEXT_FIELD) if isinstance(parts.get(TEXT_FIELD), str) else None
+    return body, parts
+
+
+def _spelling(cell: object) -> str:
+    """The same for a cell whether a CSV file, a workbook or JSON held it."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return "" if cell is None else " ".join(str(cell).split())
 
 
 def _name(name: object) -> str:

@@ -9,14 +9,13 @@ from typing import Any
 from pusu.errors import StorageError
 from pusu.ledger.file import (
     APPLICATION_ID,
-    FORMAT,
     LEDGER,
     PAGE_SIZE,
     connect,
     explained,
     is_filter,
 )
-from pusu.ledger.records import create_tables
+from pusu.ledger.migrations import create_tables
 
 _DRAFT = ".new-ledger-"
 
@@ -81,7 +80,7 @@ def _fill(draft: Path, options: dict[str, Any]) -> None:
     with explained(draft.parent, "create"), closing(connect(draft, "mode=rw")) as db:
         db.executescript(
             f"PRAGMA page_size = {PAGE_SIZE}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
-            f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+            f"PRAGMA application_id = {APPLICATION_ID};"
         )
         create_tables(db, options)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;")

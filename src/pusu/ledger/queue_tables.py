@@ -11,6 +11,30 @@ from pusu.features.items import Label
 Tray: TypeAlias = Literal["waiting", "blocked", "past"]
 
 # `site_id` and `label` have no type, so that SQLite gives an integer back as an integer.
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS comments (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused: an edit gets a new one
+    id TEXT NOT NULL UNIQUE,                   -- also the id of the lesson that it becomes
+    site_id,                                   -- the id as the site gave it; NULL for a past comment
+    tray TEXT NOT NULL,                        -- 'waiting', 'blocked' or 'past'
+    decided INTEGER NOT NULL DEFAULT 0,
+    shuffle INTEGER NOT NULL,                  -- a hash of the text, to sample by
+    time REAL NOT NULL,
+    reason TEXT,
+    text TEXT NOT NULL,
+    replaced TEXT                              -- JSON [item, label] of the lesson that its decision replaced
+);
+CREATE INDEX IF NOT EXISTS comments_in_order ON comments (tray, number) WHERE NOT decided;
+CREATE INDEX IF NOT EXISTS comments_shuffled ON comments (shuffle) WHERE NOT decided AND tray = 'past';
+CREATE TABLE IF NOT EXISTS decisions (
+    cursor INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,                   -- only a comment's latest decision is kept
+    site_id NOT NULL,
+    action TEXT NOT NULL,
+    label,
+    time REAL NOT NULL
+);
+"""
 
 
 class Comment(NamedTuple):
@@ -38,6 +62,10 @@ class Decision(NamedTuple):
     time: float
 
 
+def upgrade_from_1(db: sqlite3.Connection) -> None:
+    """These tables are as they were."""
+
+
 def new_comment(id: str, site_id: str | int | None, tray: Tray, text: str, reason: str | None) -> Comment:
     return Comment(0, id, site_id, tray, False, zlib.crc32(text.encode()), time.time(), reason, text, None)
 
@@ -48,7 +76,7 @@ def store(db: sqlite3.Connection, comment: Comment) -> None:
 
 def store_unseen(db: sqlite3.Connection, comments: Iterable[Comment]) -> int:
     """Store those whose id is neither a comment's nor a lesson's, and return how many they are."""
-    untaught = "NOT EXISTS (SELECT 1 FROM lessons WHERE id = ?2)"
+    untaught = "NOT EXISTS (SELECT 1 FROM lesson WHERE id = ?2)"
     query = f"INSERT OR IGNORE INTO comments ({_COLUMNS}) SELECT {_VALUES} WHERE {untaught}"
     return db.executemany(query, comments).rowcount
 

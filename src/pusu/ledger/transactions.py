@@ -1,4 +1,4 @@
-"""The ledger's file: transactions on it from many threads and processes, and scrubbing it.
+"""The ledger's file: transactions on it from many threads and processes, and emptying its log.
 
 It is SQLite with a write-ahead log, so readers never wait for a writer. `records.py` says what is in it.
 """
@@ -9,19 +9,23 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pusu.errors import StorageError
+from pusu.ledger import migrations, texts
 from pusu.ledger.file import (
+    FORMAT,
     LEDGER,
     LOCK,
     PATIENCE,
+    check_format,
     connect,
     connect_reader,
     damaged,
     explained,
     is_frozen,
+    may_write,
 )
 from pusu.ledger.place import match_ledger
 
@@ -31,6 +35,7 @@ PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
 PRAGMA secure_delete = ON;
 PRAGMA journal_size_limit = 4194304;
+PRAGMA temp_store = MEMORY;
 PRAGMA cache_size = -16384;
 """
 
@@ -56,9 +61,12 @@ class _Connections:
             if self.watcher:
                 self.watcher.close()
                 self.watcher = None
-            with suppress(IndexError):
-                while True:
-                    self.idle.pop().close()
+            self.close_idle()
+
+    def close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self.idle.pop().close()
 
 
 _OPEN: weakref.WeakSet[_Connections] = weakref.WeakSet()
@@ -74,6 +82,8 @@ if hasattr(os, "register_at_fork"):  # a child would believe that it held its pa
 
 
 class Ledger:
+    """An open ledger. One of an earlier format is upgraded, in memory if the file may only be read."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.commits = 0  # those made through this object
@@ -83,14 +93,26 @@ class Ledger:
         self._seen: int | None = None
         _OPEN.add(self._open)
         weakref.finalize(self, self._open.close)
-        with self.committed():
-            self._identity = (folder / LEDGER).stat()
+        with explained(folder, "read"):
+            db = connect_reader(folder)
+            self._is_outdated = check_format(db, folder) < FORMAT
+        self._identity = (folder / LEDGER).stat()
+        if self._is_outdated or is_frozen(folder):
+            db.close()
+        else:
+            self._open.idle.append(db)
+        if self._is_outdated and may_write(folder):
+            with self.writing() as db:
+                migrations.upgrade(db)
+            self._is_outdated = False
 
     def close(self) -> None:
+        """Close the connections. They are opened again if the ledger is used again."""
         self._open.close()
 
     @property
     def in_transaction(self) -> bool:
+        """Whether this thread is inside `writing`."""
         return self._writing_thread == threading.get_ident()
 
     def has_changed(self) -> bool:
@@ -100,6 +122,8 @@ class Ledger:
                 return True
             watcher, before = self._watcher(), self._seen
             (self._seen,) = watcher.execute("PRAGMA data_version").fetchone()
+            if self._is_outdated and self._seen != before:
+                self._open.close_idle()  # they are copies, and no longer true
             return bool(self._seen != before)
 
     @contextmanager
@@ -109,10 +133,11 @@ class Ledger:
             try:
                 db, reusable = self._open.idle.pop(), True
             except IndexError:
-                reusable = not is_frozen(self.folder)
-                db = connect_reader(self.folder)
+                reusable = self._is_outdated or not is_frozen(self.folder)
+                db = self._upgraded_copy() if self._is_outdated else connect_reader(self.folder)
             try:
                 db.execute("BEGIN")
+                check_format(db, self.folder)  # a later release may upgrade it at any time
                 yield db
                 db.rollback()
             except BaseException:
@@ -142,6 +167,7 @@ class Ledger:
             self._after_commit = []
             steps = self._after_commit
             try:
+                check_format(db, self.folder)
                 yield db
                 db.commit()
                 self.commits += 1
@@ -183,23 +209,30 @@ class Ledger:
             if db:
                 db.close()
 
-    def scrub(self) -> None:
-        """Leave nothing of deleted rows in any file.
-
-        SQLite zeroes a row that it deletes, but not the stale copies that splitting a page left behind, nor
-        the old pages in its log. So the file is written anew, and the log is emptied.
-        """
+    def empty_log(self) -> None:
+        """Rid the write-ahead log of the pages that still hold erased texts. Call it after the commit."""
+        with self.committed() as db:
+            erased = texts.erased_but_in_log(db)
+        if not erased:
+            return
         with self._open.write_lock, explained(self.folder, "write to"):
-            db = self._writer()
-            self._empty_log(db)  # first as well, for the room that it frees
-            self._persist(db, "VACUUM")
-            self._empty_log(db)
+            self._checkpoint(self._writer())
+            with self.writing() as db:
+                texts.note_log_emptied(db, erased)
 
     def verify(self) -> None:
+        """Have SQLite check every page, and raise `StorageError` on damage."""
         with self.committed() as db:
             (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
         if finding != "ok":
             raise damaged(self.folder, finding.splitlines()[-1])
+
+    def _upgraded_copy(self) -> sqlite3.Connection:
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        with closing(connect_reader(self.folder)) as db:
+            db.backup(copy)
+        migrations.upgrade(copy)
+        return copy
 
     def _watcher(self) -> sqlite3.Connection:
         if self._open.watcher is None:
@@ -214,7 +247,7 @@ class Ledger:
         if replaced:  # SQLite would go on writing to the file that has lost its name
             raise StorageError(f"the ledger {self.folder / LEDGER} was removed or replaced while it was open")
         if self._open.writer is None:
-            if is_frozen(self.folder):
+            if not may_write(self.folder):
                 raise StorageError(f"cannot write to the filter {self.folder}: permission denied")
             with self._open.watch_lock:
                 self._watcher()  # a reader has to outlive the writer
@@ -234,7 +267,7 @@ class Ledger:
                     raise
                 time.sleep(0.001)
 
-    def _empty_log(self, db: sqlite3.Connection) -> None:
+    def _checkpoint(self, db: sqlite3.Connection) -> None:
         deadline = time.monotonic() + PATIENCE
         while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             if time.monotonic() > deadline:

@@ -14,3 +14,4 @@ class Example(NamedTuple):
     source: str = ""  # the resolved path or the address
     cells: dict[str, Any] | None = None  # a row's own columns
     time: float | None = None  # seconds since 1970
+    by: str = ""  # who taught it, for a filter's lesson

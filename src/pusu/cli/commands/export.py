@@ -20,9 +20,10 @@ from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import json_text, note
 from pusu.ledger.file import connect_reader, explained
-from pusu.ledger.lessons import Lesson, salvaged_lessons, stored_lessons
+from pusu.ledger.lessons import Lesson
 from pusu.ledger.place import find_filter
 from pusu.ledger.records import mentions
+from pusu.ledger.scanning import salvaged_lessons, stored_lessons
 from pusu.sources.formats.exports import to_exported
 from pusu.terminal import counted
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from pusu.errors import InputError
 from pusu.features.items import TEXT_FIELD, Document
-from pusu.ledger.lessons import Lesson, pack, split_body, stored_lessons
+from pusu.ledger.lessons import Lesson, pack, split_body
+from pusu.ledger.scanning import stored_lessons
 from pusu.sources.example import Example
 
 EXPORT_KEY = "pusu_lesson"  # marks an exported line, and holds the version of its format
@@ -35,6 +36,7 @@ def to_exported(lesson: Lesson) -> dict[str, Any]:
         **content,
         "time": datetime.fromtimestamp(lesson.time, UTC).isoformat(timespec="seconds"),
         "source": lesson.source,
+        **({"by": lesson.by} if lesson.by else {}),
         EXPORT_KEY: EXPORT_FORMAT,
     }
 
@@ -75,12 +77,13 @@ def from_exported(record: Mapping[str, Any], place: str) -> Example:
         source=field("source", str) or "",
         cells=item if type(item) is dict else None,
         time=_seconds(field("time", str), place),
+        by=field("by", str) or "",
     )
 
 
 def _as_example(lesson: Lesson, place: str) -> Example:
-    id, label, item, time, source = lesson
-    return Example(item, label, id, place, id, source, item if type(item) is dict else None, time)
+    id, label, item, time, source, by = lesson
+    return Example(item, label, id, place, id, source, item if type(item) is dict else None, time, by)
 
 
 def _seconds(written: str | None, place: str) -> float | None:

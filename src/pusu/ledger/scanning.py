@@ -1,0 +1,54 @@
+"""Reading all of a ledger's lessons, in whichever format it has, without changing it or needing a model."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from pusu.errors import StorageError
+from pusu.ledger.file import LEDGER, connect, connect_reader, explained, format_of
+from pusu.ledger.lessons import COLUMNS, Lesson, from_row, with_items
+
+_PAGE = 200
+
+
+def stored_lessons(folder: Path) -> Iterator[Lesson]:
+    """Every lesson, oldest first. They are fetched page by page, so a slow consumer holds up no writer."""
+    with explained(folder, "read"), closing(connect_reader(folder)) as db:
+        number = 0
+        while True:
+            db.execute("BEGIN")  # the format is asked for each page, as another process may upgrade it
+            query = f"{_select(db)} WHERE lesson.number > ? ORDER BY lesson.number LIMIT {_PAGE}"
+            rows = db.execute(query, (number,)).fetchall()
+            db.rollback()
+            if not rows:
+                return
+            for row in rows:
+                yield from_row(folder, row[1:])
+            number = rows[-1][0]
+
+
+def salvaged_lessons(folder: Path) -> Iterator[Lesson]:
+    """The lessons of a damaged ledger that can still be reached and match their checksums."""
+    with explained(folder, "read"), closing(connect(folder / LEDGER, "mode=ro")) as db:
+        db.execute("PRAGMA writable_schema = ON")  # makes SQLite read a file that was cut short
+        query = f"{_select(db)} WHERE lesson.number = ?"
+        for number in range(1, _last_number(db) + 1):
+            with suppress(sqlite3.DatabaseError, StorageError):
+                for row in db.execute(query, (number,)).fetchall():
+                    yield from_row(folder, row[1:])
+
+
+def _select(db: sqlite3.Connection) -> str:
+    if format_of(db) == 1:
+        return "SELECT number, id, label, kind, item, checksum, time, source, '' FROM lessons AS lesson"
+    return f"SELECT lesson.number, {COLUMNS} FROM {with_items('lesson')}"
+
+
+def _last_number(db: sqlite3.Connection) -> int:
+    lessons, head = ("lessons", "head") if format_of(db) == 1 else ("lesson", "ledger_head")
+    try:
+        (last,) = db.execute(f"SELECT coalesce(max(number), 0) FROM {lessons}").fetchone()
+    except sqlite3.DatabaseError:
+        (last,) = db.execute(f"SELECT json_extract(json, '$.version') FROM {head}").fetchone()
+    return int(last)
