@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from pusu.features.items import Label
+from pusu.features.same_text import text_hash
 
 Tray: TypeAlias = Literal["waiting", "blocked", "past"]
 
@@ -114,6 +115,28 @@ def erase(db: sqlite3.Connection, ids: Iterable[str], undecided: bool = True) ->
     """Delete comments. Their decisions hold no text and stay, as the site may not have fetched them yet."""
     query = "DELETE FROM comments WHERE id = ? AND (decided OR ?)"
     return db.executemany(query, ((id, undecided) for id in ids)).rowcount
+
+
+def existing(db: sqlite3.Connection, ids: Iterable[str]) -> list[str]:
+    """Those of these ids that are a stored comment's."""
+    return [id for id in ids if find(db, "id", id)]
+
+
+def decided_among(db: sqlite3.Connection, ids: Iterable[str]) -> list[str]:
+    """Those of these ids that are a decided comment's."""
+    return [id for id in ids if (comment := find(db, "id", id)) and comment.decided]
+
+
+def holding_text(db: sqlite3.Connection, hashes: Iterable[int]) -> list[str]:
+    """The ids of the comments, in any tray and decided or not, whose text has one of these `text_hash`es."""
+    wanted = set(hashes)
+    return [id for id, text in db.execute("SELECT id, text FROM comments") if text_hash(text) in wanted]
+
+
+def blocked_before(db: sqlite3.Connection, cutoff: float) -> list[str]:
+    """The ids of old blocks. What waits for a moderator is never dropped for its age."""
+    query = "SELECT id FROM comments WHERE tray = 'blocked' AND NOT decided AND time < ?"
+    return [id for (id,) in db.execute(query, (cutoff,))]
 
 
 def erase_before(db: sqlite3.Connection, cutoff: float) -> int:
