@@ -24,7 +24,7 @@ def figures(model, name):
 def tuned(pairs):
     """A model and its coefficients. It does not undisguise: plain_pusu does not split spaced-out words."""
     model = pusu.Classifier(undisguise=False).fit(*columns(pairs))
-    coefficients = model._state.calibration.coefficients
+    coefficients = model._trained.calibration.coefficients
     assume(coefficients.forms)
     return model, coefficients
 

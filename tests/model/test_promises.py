@@ -15,6 +15,7 @@ from support import text_set
 import pusu
 from pusu.errors import InputError
 from pusu.features import inputs
+from pusu.features.labels import label_key
 from pusu.model.tuning import sample
 
 
@@ -106,7 +107,7 @@ def test_an_empty_or_unknown_text_is_unsure_and_gets_the_base_rates(pairs, metho
         assert list(verdict.probabilities.values()) == pytest.approx(model.class_count_ / len(pairs))
 
 
-@given(st.lists(st.text() | st.integers(), min_size=1, max_size=5, unique=True))
+@given(st.lists(st.text() | st.integers(), min_size=1, max_size=5, unique_by=label_key))
 def test_labels_come_back_as_given(labels):
     model, texts = pusu.Classifier("multinomial"), [[f"word{place}"] for place in range(len(labels))]
     for text, label in zip(texts, labels, strict=True):
@@ -165,7 +166,7 @@ def test_a_ten_megabyte_text_gives_finite_probabilities(method):
 def test_many_threads_classify_while_another_teaches():
     texts, labels = text_set("sms-spam", "train")
     model = pickle.loads(pickle.dumps(pusu.Classifier().fit(texts[:2000], labels[:2000])))
-    expected = model.classify_many(texts[:300])
+    expected = counts_of(model)
 
     def teach():
         for start in range(2000, 4000, 100):
@@ -176,4 +177,5 @@ def test_many_threads_classify_while_another_teaches():
         teacher = pool.submit(teach)
         assert len(list(pool.map(model.classify, texts))) == len(texts)
         teacher.result()
-        assert list(pool.map(model.classify, texts[:300])) == expected
+        assert list(pool.map(model.classify, texts[:300])) == model.classify_many(texts[:300])
+    assert counts_of(model) == expected

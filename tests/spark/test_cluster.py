@@ -20,7 +20,9 @@ def local_fit(rows, **options):
 
 
 def assert_same(model, expected, items):
-    mine, theirs = (one._stored().snapshot for one in (model, expected))  # equal counts have equal snapshots
+    mine, theirs = (
+        one._trained.counts.snapshot() for one in (model, expected)
+    )  # equal counts have equal snapshots
     assert (mine.spellings, mine.schema.fields) == (theirs.spellings, theirs.schema.fields)
     for name in ("lengths", "keys", "rows", "starts", "cells", "totals", "scripts"):
         np.testing.assert_array_equal(getattr(mine, name), getattr(theirs, name), name)

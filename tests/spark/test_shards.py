@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import package
 
 from pusu.model.options import Options
-from pusu.model.state import State
+from pusu.model.trained import TrainedModel
 
 WORDS = st.sampled_from(["a", "ab", "ba", "cat", "dogs", "你", "好", "吗", "🙂", "!", "𝒳y", "\ud800"])
 ITEMS = st.lists(WORDS, max_size=8).map(" ".join) | st.lists(WORDS | st.just(""), max_size=3) | st.none()
@@ -24,13 +24,13 @@ def shards():
 
 
 def snapshot_of(rows):
-    state = State(Options())
-    state.learn(*map(list, zip(*rows, strict=True)), {})
+    state = TrainedModel(Options())
+    state.add_examples(*map(list, zip(*rows, strict=True)), {})
     return state.counts.snapshot()
 
 
 def combined(snapshots, add):
-    counts = State(Options()).counts
+    counts = TrainedModel(Options()).counts
     for snapshot in snapshots:
         add(counts, snapshot)
     return counts.snapshot()

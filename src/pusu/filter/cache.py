@@ -19,6 +19,7 @@ from pusu.ledger.lessons import Lesson
 from pusu.ledger.place import match_ledger
 from pusu.ledger.records import Change
 from pusu.model.classifier import Classifier, load
+from pusu.model.trained import TrainedModel
 from pusu.threads import chunk_ranges
 
 RETUNE_SHARE = 0.1
@@ -98,9 +99,12 @@ class ModelCache:
         if functools.reduce(operator.xor, checksums, self.at.digest) != head.digest:
             return False
         try:
-            for changes, apply in ((added, self.model.partial_fit), (gone, self.model.forget)):
+            # The model only counts. When a tuning is due, the filter builds a new one from its lessons.
+            for changes, apply in ((added, TrainedModel.add_examples), (gone, TrainedModel.remove_examples)):
                 for lessons in _steps(changes):
-                    apply([lesson.item for lesson in lessons], [lesson.label for lesson in lessons])
+                    items, labels = [lesson.item for lesson in lessons], [lesson.label for lesson in lessons]
+                    with self.model.changing() as trained:
+                        apply(trained, items, labels)
         except InputError:  # it was built when the filter held other kinds of thing
             self.at = replace(self.at, digest=-1)  # having taken half of the changes, it never follows again
             return False

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy import ndarray
 
-from pusu.errors import InputError, OptionError
-from pusu.features.encoder import Encoder
+from pusu.errors import InputError, PusuError
 from pusu.features.inputs import (
     chunks,
     declared_categories,
@@ -22,27 +21,60 @@ from pusu.features.inputs import (
 )
 from pusu.features.items import ColumnKind, Item, Label
 from pusu.model import storage
-from pusu.model.counts.counts import Counts
+from pusu.model.fitting import train
 from pusu.model.inspection import Inspection, label_array
 from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
-from pusu.model.state import State
+from pusu.model.trained import TrainedModel
 from pusu.model.verdicts.verdict import Verdict
-from pusu.threads import SharedLock, thread_count
 
 if TYPE_CHECKING:
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.summary import Summary
 
-LOOKUPS_PER_INDEXING = (
-    10  # a loaded model's features, per character scored, at which an index has paid for itself
-)
+# A loaded model's features, per character scored, at which an index has paid for itself.
+LOOKUPS_PER_INDEXING = 10
 
 
 class Classifier(Inspection):
-    """A naive Bayes classifier of texts, token lists, documents or table rows.
+    """A naive Bayes classifier that can be taught, un-taught and audited.
 
-    docs/library.md lists the options. Any number of threads may use one at once, while others teach it.
+    An item is a string, a list of tokens, a `Document` or a table's row. A label is a string or an integer.
+    Any number of threads may use one classifier at once, while others teach it.
+
+    >>> model = Classifier().fit(["win cash now", "see you at lunch"], ["spam", "ham"])
+    >>> model.classify("cash to win").label
+    'spam'
+
+    Scoring:
+        method: "auto" tunes a blend of ways to read the counts. "multinomial", "bernoulli" and "complement"
+            are scikit-learn's, and "textbook" is that of Machine Learning in Action.
+        alpha: How much the counts are smoothed.
+        counts: "set" counts a feature once per text, "bag" every time. By default, as suits the method.
+        priors: The labels' shares: "uniform", or a dict or list of shares. By default, as learned.
+        drop_frequent: Ignore this many of the commonest tokens when scoring. Their counts stay.
+
+    Reading a text (these cannot change once the model has learned):
+        tokenizer: "characters" reads Chinese by characters and their runs, and "words" cuts it with rjieba.
+        pos: With "words", the parts of speech to keep, such as ["n", "v"].
+        stop_words: Words to leave out: a list, a file, "english", "chinese" or "english+chinese".
+        min_length: Leave out shorter words. Han, kana and Hangul characters stay.
+        punctuation: Whether marks, host names and dotted numbers are tokens.
+        undisguise: Whether to see through spellings such as 1d10t. By default, only "auto" does.
+        columns: For rows, each column's kind: "text", "category", "number", "gaussian", a list of bin edges,
+            or None to leave it out. By default, inferred.
+
+    Verdicts:
+        flag: The labels that are bad, which give each verdict an action: block, review or pass. By default
+            "spam", if there is such a label; [] flags none.
+        max_false_positives: The share of good texts that may be blocked.
+        max_missed: The share of bad texts that may pass.
+        unsure_below: The top probability under which a verdict is `unsure`.
+
+    Size and speed:
+        min_count, max_features: Prune rare features at the end of `fit`. A pruned model cannot learn more.
+        max_memory: The bytes that `fit` may use on a stream. It prunes as it goes, if it must.
+        n_jobs: How many threads to use. By default, one for each core.
     """
 
     def __init__(
@@ -69,122 +101,139 @@ class Classifier(Inspection):
         unsure_below: float = Options.unsure_below,
         n_jobs: int | None = None,
     ) -> None:
-        self.method, self.alpha, self.counts, self.priors = method, alpha, counts, priors
-        self.tokenizer, self.pos, self.stop_words, self.drop_frequent = (
-            tokenizer,
-            pos,
-            stop_words,
-            drop_frequent,
-        )
-        self.min_length, self.punctuation, self.undisguise = min_length, punctuation, undisguise
-        self.min_count, self.max_features, self.max_memory = min_count, max_features, max_memory
-        self.columns, self.flag, self.unsure_below, self.n_jobs = columns, flag, unsure_below, n_jobs
-        self.max_false_positives, self.max_missed = max_false_positives, max_missed
-        self.metadata: dict[str, Any] = {}  # anything that JSON can hold; it is saved with the model
-        self._state: State | None = None
-        self._lock = SharedLock()
-        self._checked: tuple[list[Any], Options] | None = None
+        super().__init__()
+        self.method = method
+        self.alpha = alpha
+        self.counts = counts
+        self.tokenizer = tokenizer
+        self.pos = pos
+        self.stop_words = stop_words
+        self.drop_frequent = drop_frequent
+        self.min_length = min_length
+        self.punctuation = punctuation
+        self.undisguise = undisguise
+        self.min_count = min_count
+        self.max_features = max_features
+        self.max_memory = max_memory
+        self.priors = priors
+        self.columns = columns
+        self.flag = flag
+        self.max_false_positives = max_false_positives
+        self.max_missed = max_missed
+        self.unsure_below = unsure_below
+        self.n_jobs = n_jobs
         self._scored_unindexed = 0
+
+    @classmethod
+    def from_trained(cls, trained: TrainedModel) -> Self:
+        """The classifier of a model that was trained elsewhere, as on Spark."""
+        model = cls(**trained.options.to_json())
+        model._hold(trained)
+        return model
 
     # Learning
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Start afresh from these items and labels. Generators are read a chunk at a time."""
-        state = State(Options(**self.get_params()))
-        state.learn_all(chunks(X, y), declared_categories(X))
-        self._adopt(state)
+        """Start afresh from these items and labels. Generators are read a chunk at a time.
+
+        The result does not depend on the order of the rows, or on the number of threads.
+        """
+        self._hold(train(Options(**self.get_params()), chunks(X, y), declared_categories(X)))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn more. `classes` is for scikit-learn's callers: new labels may arrive at any time."""
+        """Learn more, in time that follows the new items and not the model. New labels may come at any time.
+
+        A label that is another spelling of a known one, as "Spam" is of "spam" and 1 of "1", joins it.
+        """
         items, labels = examples(X, y)
+        self._take_up_parameters()
         with self._lock.alone():
-            state = self._state or State(self._options())
-            state.refuse_if_pruned("learn more")
-            state.use(self._options())
-            if state.options.min_count > 1 or state.options.max_features:
-                raise OptionError("partial_fit cannot prune: use fit(), or call prune() when all is learned")
-            state.learn(items, labels, declared_categories(X))
-            self._state = state
-            state.retune_if_due()
+            trained = self._trained or TrainedModel(Options(**self.get_params()))
+            trained.learn(items, labels, declared_categories(X))
+            self._trained, self._pending = trained, frozenset()
         return self
 
     def forget(self, X: Any, y: Any) -> Self:
         """Undo the learning of these examples. If the counts cannot have held them all, nothing changes."""
         items, labels = examples(X, y)
-        with self._changing() as state:
-            state.refuse_if_pruned("forget")
-            state.forget(items, labels)
-            state.retune_if_due()
+        with self.changing() as trained:
+            trained.forget(items, labels)
         return self
 
     def tune(self, X: Any, y: Any, held_out: bool = False) -> Self:
         """Refit the coefficients and thresholds on training examples or, if `held_out`, on others."""
         items, labels = examples(X, y)
-        with self._changing() as state:
-            state.tune(items, labels, held_out)
+        with self.changing() as trained:
+            trained.tune(items, labels, held_out)
         return self
 
     def prune(self, min_count: int = 1, max_features: int | None = None) -> Self:
         """Drop the rarest features, for good: the model can then no longer learn, forget or be merged."""
-        Options(min_count=min_count, max_features=max_features)
-        with self._changing() as state:
-            state.prune(min_count, max_features)
-            state.retune()
+        checked = Options(min_count=min_count, max_features=max_features)
+        with self.changing() as trained:
+            trained.prune(checked.min_count, checked.max_features)
         return self
 
     def merge(self, *others: "Classifier") -> "Classifier":
-        """A new model with this one's options and the sum of all their counts."""
+        """A new model with the sum of all their counts, and this one's options and metadata."""
+        for other in others:
+            if not isinstance(other, Classifier):
+                raise InputError(f"only a Classifier can be merged, not a {type(other).__name__}")
         merged = Classifier(**self.get_params())
-        state = State(self._fitted().options, Counts(self._fitted().counts.encoder))
-        for part in (self, *others):
-            if not isinstance(part, Classifier):
-                raise InputError(f"only a Classifier can be merged, not a {type(part).__name__}")
-            with part._lock:
-                part._fitted().refuse_if_pruned("be merged")
-                state.absorb(part._fitted())
-        state.retune()
-        merged._adopt(state)
+        merged._hold(TrainedModel.merged(part.reading() for part in (self, *others)))
+        merged.metadata = dict(self.metadata)
         return merged
 
     def relabel(self, names: Mapping[Label, Label]) -> Self:
-        """Rename labels. Those that get the same name become one."""
+        """Rename labels, as in `relabel({"ham": "ok"})`. Those that get the same name become one.
+
+        `flag` and `priors` follow the labels that they named.
+        """
         names = dict(zip(label_list(list(names)), label_list(list(names.values())), strict=True))
-        with self._changing() as state:
-            if any(names.get(label, label) != label for label in state.scorer.classes.labels):
-                renamed = State(state.options, Counts(state.counts.encoder))
-                renamed.absorb(state, names)
-                renamed.retune()
-                self._state = renamed
+        with self.changing() as trained:
+            renamed = trained.relabeled(names)
+            for name in trained.options.differences(renamed.options):
+                setattr(self, name, getattr(renamed.options, name))
+            self._trained = renamed
         return self
 
     # Verdicts
 
     def classify(self, item: Item) -> Verdict:
-        with self._lock:
-            state = self._fitted()
-            encoded = state.encode([one_item(item)])
-            verdict = state.judge.verdict(*state.scorer.score_one(encoded))
-        if state.counts.table.unindexed:
+        """The verdict on one item: its label, how sure that is and, if labels are flagged, what to do."""
+        self._take_up_parameters()
+        with self._lock:  # and not `reading`, whose generator would add a fifth to a short text's time
+            trained = self._require_trained()
+            encoded = trained.encode([one_item(item)])
+            verdict = trained.judge.verdict(*trained.scorer.score_one(encoded))
+        if trained.counts.table.unindexed:
             self._index_if_worthwhile(encoded.batch.length)
         return verdict
 
     def classify_many(self, X: Any) -> list[Verdict]:
-        with self._scored(X) as (state, scores):
-            return list(map(state.judge.verdict, *(array.tolist() for array in scores)))
+        """One verdict for each item, in order."""
+        with self._scored(X) as (trained, scores):
+            return list(map(trained.judge.verdict, *(array.tolist() for array in scores)))
 
     def predict(self, X: Any) -> ndarray:
-        with self._scored(X) as (state, scores):
-            if not state.scorer.classes.labels:
-                return np.full(len(scores.joint), None)
-            return label_array(state.scorer.classes.labels)[scores.joint.argmax(1)]  # type: ignore[no-any-return]
+        """Each item's likeliest label."""
+        with self._scored(X) as (trained, scores):
+            labels = trained.scorer.classes.labels
+        if not labels:
+            return np.full(len(scores.joint), None)
+        likeliest: ndarray = label_array(labels)[scores.joint.argmax(1)]
+        return likeliest
 
     def predict_proba(self, X: Any) -> ndarray:
+        """[items, classes]: the probabilities, in the order of `classes_`."""
         return softmax(self.predict_joint_log_proba(X))
 
     def predict_log_proba(self, X: Any) -> ndarray:
+        """[items, classes]: the logs of the probabilities, which stay exact where those round to 0."""
         joint = self.predict_joint_log_proba(X)
-        return joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)  # type: ignore[no-any-return]
+        logs: ndarray = joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)
+        return logs
 
     def predict_joint_log_proba(self, X: Any) -> ndarray:
         """[items, classes]: the scores. Under a classic method, log p(class) + log p(item | class)."""
@@ -192,8 +241,10 @@ class Classifier(Inspection):
             return scores.joint
 
     def score(self, X: Any, y: Any) -> float:
-        """The accuracy."""
+        """The share of these items that get their label."""
         items, labels = examples(X, y)
+        with self.reading() as trained:
+            labels = trained.known(labels)
         return float(np.mean(self.predict(items).astype(object) == np.array(labels, object)))
 
     def leave_one_out(self, X: Any, y: Any) -> ndarray:
@@ -205,110 +256,100 @@ class Classifier(Inspection):
     def explain(
         self, item: Item, leave_out: Label | None = None, against: Label | None = None
     ) -> "Explanation":
-        """The evidence for the verdict over the runner-up, or over `against`.
+        """The evidence for the verdict over the runner-up, or over `against`. It adds up to the score.
 
         Give a training example's label as `leave_out` to see it judged as if it had never been learned.
         """
         from pusu.model.verdicts.explaining import explain
 
         item = one_item(item)
-        with self._lock:
-            state = self._fitted()
-            encoded = state.encode([item])
-            state.columns_of([] if against is None else [against])
-            left_out = None if leave_out is None else state.left_out(encoded, [leave_out])
-            return explain(state.scorer, state.judge, item, encoded, left_out, against)
+        with self.reading() as trained:
+            encoded = trained.encode([item])
+            if against is not None:
+                against = trained.scorer.classes.labels[trained.columns_of([against])[0]]
+            left_out = None if leave_out is None else trained.left_out(encoded, [leave_out])
+            return explain(trained.scorer, trained.judge, item, encoded, left_out, against)
 
     def summary(self) -> "Summary":
+        """What the model holds, how well it expects to do, and any warnings. It prints."""
         from pusu.model.verdicts.summary import summarise
 
-        with self._lock:
-            state = self._fitted()
-            return summarise(state.scorer, state.judge, state.calibration)
+        with self.reading() as trained:
+            return summarise(trained.scorer, trained.judge, trained.calibration)
 
     # Storing
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file. Whatever goes wrong, a file that was there stays whole."""
-        from pusu.atomic import replacing
+        """Write the model file, which `pusu.load` opens. Whatever goes wrong, an old file stays whole."""
+        with self.reading() as trained:
+            stored = storage.Stored.of(trained, self.metadata)
+        storage.write(path, stored)
 
-        stored = self._stored()
-        with replacing(path) as stream:
-            stream.writelines(storage.pieces(stored))
+    @property
+    def reads_as_latest(self) -> bool:
+        """False for a model from an earlier release, which goes on reading text as that release did."""
+        with self.reading() as trained:
+            return trained.counts.encoder.settings == trained.options.settings
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file's bytes, and so no text of the tuning sample."""
-        content = None if self._state is None else b"".join(storage.pieces(self._stored()))
-        return _unpickle, (type(self), self.get_params(), content)
-
-    def _stored(self) -> storage.Stored:
+        if self._trained is None:
+            return _unpickle, (type(self), self.get_params(), None)
+        with suppress(PusuError):  # parameters that wait for the next `fit` go on waiting in the copy
+            self._take_up_parameters()
         with self._lock:
-            state = self._fitted()
-            return storage.Stored(
-                state.options,
-                state.counts.encoder.settings,
-                state.counts.snapshot(),
-                state.calibration,
-                self.metadata,
-            )
+            stored = storage.Stored.of(self._trained, self.metadata)
+        return _unpickle, (type(self), self.get_params(), b"".join(storage.pieces(stored)), self._pending)
 
-    def _restore(self, stored: storage.Stored) -> None:
-        options = replace(stored.options, n_jobs=self.n_jobs)
-        counts = Counts.restored(Encoder(stored.settings), stored.snapshot)
-        self.metadata = stored.metadata
-        self._adopt(State(options, counts, stored.calibration))
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags  # only scikit-learn calls this
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(one_d_array=True, string=True, dict=True, categorical=True, allow_nan=True),
+        )
+
+    _estimator_type = "classifier"
 
     # Insides
 
-    def _adopt(self, state: State) -> None:
-        with self._lock.alone():
-            self._state, self._checked = state, (list(self.get_params().values()), state.options)
-
-    def _options(self) -> Options:
-        """Checked anew only when a parameter has been set, since a stop-word file would be read again."""
-        params = self.get_params()
-        if not self._checked or any(
-            a is not b for a, b in zip(self._checked[0], params.values(), strict=True)
-        ):
-            self._checked = list(params.values()), Options(**params)
-        return self._checked[1]
-
     @contextmanager
-    def _changing(self) -> Iterator[State]:
-        with self._lock.alone():
-            state = self._fitted()
-            state.use(self._options())
-            yield state
-
-    @contextmanager
-    def _scored(self, X: Any, leave_out: list[Label] | None = None) -> Iterator[tuple[State, Scores]]:
+    def _scored(self, X: Any, leave_out: list[Label] | None = None) -> Iterator[tuple[TrainedModel, Scores]]:
         items = item_list(X)
-        if self._fitted().counts.table.unindexed:
+        if self._require_trained().counts.table.unindexed:
             self._index_if_worthwhile(sum(map(item_size, items)))
-        with self._lock:
-            state = self._fitted()
-            encoded = state.encode(items)
-            left_out = None if leave_out is None else state.left_out(encoded, leave_out)
-            yield state, state.scorer.score(encoded, thread_count(self.n_jobs), left_out)
+        with self.reading() as trained:
+            encoded = trained.encode(items)
+            left_out = None if leave_out is None else trained.left_out(encoded, leave_out)
+            yield trained, trained.scorer.score(encoded, trained.threads, left_out)
 
     def _index_if_worthwhile(self, characters: int) -> None:
         """A loaded model answers at once by binary search, and builds an index only if it is kept busy."""
         self._scored_unindexed += characters + 10
-        if self._scored_unindexed * LOOKUPS_PER_INDEXING > self._fitted().counts.table.unindexed:
-            with self._lock.alone():
-                self._fitted().counts.table.index()
+        if self._scored_unindexed * LOOKUPS_PER_INDEXING > self._require_trained().counts.table.unindexed:
+            with self.changing() as trained:
+                trained.counts.table.index()
 
 
 def load(path: str | os.PathLike[str]) -> Classifier:
     """Open a model file. It is read whole, so nothing that happens to the file later can harm the model."""
     stored = storage.read(path)
-    model = Classifier(**stored.options.to_json())
-    model._restore(stored)
+    model = Classifier.from_trained(stored.trained())
+    model.metadata = stored.metadata
     return model
 
 
-def _unpickle(kind: type[Classifier], params: dict[str, Any], content: bytes | None) -> Classifier:
+def _unpickle(
+    kind: type[Classifier],
+    params: dict[str, Any],
+    content: bytes | None,
+    pending: frozenset[str] = frozenset(),
+) -> Classifier:
     model = kind(**params)
     if content is not None:
-        model._restore(storage.parse(np.frombuffer(content, np.uint8), "the pickled model"))
+        stored = storage.parse(np.frombuffer(content, np.uint8), "the pickled model")
+        model._hold(stored._replace(options=replace(stored.options, n_jobs=model.n_jobs)).trained())
+        model.metadata, model._pending = stored.metadata, pending
     return model

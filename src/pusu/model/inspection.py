@@ -6,79 +6,72 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from pusu.errors import InputError, NotFittedError
+from pusu.errors import InputError
 from pusu.features.inputs import item_list
 from pusu.model.counts.vocabulary import FeatureCounts, feature_counts
 from pusu.model.estimator import Estimator
 from pusu.model.methods.classic import Classic
-from pusu.model.state import State
-from pusu.threads import SharedLock
+from pusu.model.trained import TrainedModel
 
 MOST_CELLS = 250_000_000  # in a dense array for looking at: 2 GB
 
 
-class Inspection(Estimator):
-    _state: State | None
-    _lock: SharedLock
-
-    def _fitted(self) -> State:
-        if self._state is None:
-            raise NotFittedError("this Classifier has learned nothing yet: call fit() or partial_fit() first")
-        return self._state
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None
+class Inspection(Estimator[TrainedModel]):
+    """The part of `Classifier` that shows its counts. The arrays are dense, and meant for small models."""
 
     @property
     def classes_(self) -> ndarray:
-        with self._lock:
-            return label_array(self._fitted().scorer.classes.labels)
+        """The labels, sorted: the order of the columns of `predict_proba`."""
+        with self.reading() as trained:
+            return label_array(trained.scorer.classes.labels)
 
     @property
     def class_count_(self) -> ndarray:
-        with self._lock:
-            return self._fitted().scorer.examples.copy()
+        """How many examples each label has."""
+        with self.reading() as trained:
+            return trained.scorer.examples.copy()
 
     @property
     def class_log_prior_(self) -> ndarray:
-        with self._lock:
-            return self._fitted().scorer.log_prior.copy()
+        """The log of each label's share, or of what `priors` gives it."""
+        with self.reading() as trained:
+            return trained.scorer.log_prior.copy()
 
     @property
     def vocabulary_(self) -> dict[str, int]:
         """Each feature's name, and its column in `feature_count_`, `feature_log_prob_` and `transform`."""
-        with self._lock:
-            return self._fitted().vocabulary.columns
+        with self.reading() as trained:
+            return trained.vocabulary.columns
 
     def get_feature_names_out(self, input_features: object = None) -> ndarray:
+        """The features' names, in the order of their columns."""
         return np.array(list(self.vocabulary_), object)
 
     @property
     def feature_count_(self) -> ndarray:
-        """[classes, features]"""
-        with self._lock:
-            state = self._fitted()
-            keys = _few_enough(state.vocabulary.keys, len(state.scorer.examples))
-            return state.counts.dense(state.counts.table.find(keys), state.scorer.classes).T
+        """[classes, features]: how often each feature was counted with each label."""
+        with self.reading() as trained:
+            keys = _few_enough(trained.vocabulary.keys, len(trained.scorer.examples))
+            return trained.counts.dense(trained.counts.table.find(keys), trained.scorer.classes).T
 
     @property
     def feature_log_prob_(self) -> ndarray:
         """[classes, features]. The blend has none of its own, and shows the multinomial's."""
-        with self._lock:
-            state = self._fitted()
+        with self.reading() as trained:
             scorer = (
-                state.scorer if isinstance(state.scorer, Classic) else Classic(state.counts, state.options)
+                trained.scorer
+                if isinstance(trained.scorer, Classic)
+                else Classic(trained.counts, trained.options)
             )
-            keys = _few_enough(state.vocabulary.keys, len(scorer.examples))
+            keys = _few_enough(trained.vocabulary.keys, len(scorer.examples))
             return scorer.log_p_feature_given_class(scorer.describe(keys)).T
 
     def transform(self, items: Any) -> ndarray:
         """[items, features]: each item's set or bag vector."""
-        with self._lock:
-            state = self._fitted()
-            batch, keys = state.encode(item_list(items)).batch, state.vocabulary.keys
+        with self.reading() as trained:
+            batch, keys = trained.encode(item_list(items)).batch, trained.vocabulary.keys
             vectors = np.zeros((batch.size, len(_few_enough(keys, batch.size))), np.int64)
-            rows, found, times, _ = state.counts.encoder.extractor(state.counts.words).collect(
+            rows, found, times, _ = trained.counts.encoder.extractor(trained.counts.words).collect(
                 batch, 0, batch.size
             )
             order, known = np.argsort(keys), np.isin(found, keys)
@@ -89,8 +82,8 @@ class Inspection(Estimator):
         self, min_count: int = 1, kinds: Collection[str] | None = None, limit: int | None = None
     ) -> FeatureCounts:
         """The commonest features and their counts, without the cost of naming all the rest."""
-        with self._lock:
-            return feature_counts(self._fitted().counts, min_count, kinds, limit)
+        with self.reading() as trained:
+            return feature_counts(trained.counts, min_count, kinds, limit)
 
 
 def label_array(labels: list[Any]) -> ndarray:

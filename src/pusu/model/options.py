@@ -1,14 +1,16 @@
 """A classifier's options: their defaults, and the checks that they make sense."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 from pusu.errors import OptionError
 from pusu.features.encoder import FeatureSettings
+from pusu.features.inputs import label_order
 from pusu.features.items import ColumnKind, Label
 from pusu.features.labels import label_key
 
@@ -24,6 +26,12 @@ LEAST_MEMORY = 200_000_000  # Python, NumPy and the tuning sample need most of t
 @dataclass(frozen=True)
 class Options:
     """What `Classifier` takes, checked, and in one plain form. docs/library.md explains each."""
+
+    # A change to one of these leaves a tuning true, or needs only new thresholds. Any other needs a new one.
+    NOT_TUNED: ClassVar[frozenset[str]] = frozenset(
+        {"min_count", "max_features", "max_memory", "columns", "unsure_below", "n_jobs"}
+    )
+    BUDGETS: ClassVar[frozenset[str]] = frozenset({"max_false_positives", "max_missed"})
 
     method: str = "auto"
     alpha: float = 1.0
@@ -93,6 +101,7 @@ class Options:
 
     @property
     def settings(self) -> FeatureSettings:
+        """How a new model would read text. A trained one has its own, in its encoder."""
         auto = self.method == "auto"
         return FeatureSettings(
             rich=auto,
@@ -115,14 +124,57 @@ class Options:
         known = {label_key(label) for label in labels}
         return [label for label in self.flag or () if label_key(label) not in known]
 
+    def differences(self, other: "Options") -> set[str]:
+        """The names of the options that have another value there."""
+        return {
+            field.name for field in fields(self) if getattr(self, field.name) != getattr(other, field.name)
+        }
+
+    def renamed(self, names: Mapping[Label, Label]) -> "Options":
+        """The options for a model all of whose labels get these names."""
+        return replace(self, flag=self._renamed_flag(names), priors=self._renamed_priors(names))
+
+    def _renamed_flag(self, names: Mapping[Label, Label]) -> Any:
+        """A flag follows its label, unless its name is still in use or the label joins a good one."""
+        flagged = self.flagged(names)
+        good = {new for old, new in names.items() if old not in flagged}
+        in_use = set(map(label_key, names.values()))
+        moved = {
+            label_key(old): names[old]
+            for old in flagged
+            if label_key(old) not in in_use and names[old] not in good
+        }
+        if not moved:
+            return self.flag
+        return list(dict.fromkeys(moved.get(label_key(label), label) for label in self.flag or ["spam"]))
+
+    def _renamed_priors(self, names: Mapping[Label, Label]) -> Any:
+        """Labels that are joined get the sum of their shares."""
+        if isinstance(self.priors, list):
+            shares: dict[Label, float] = defaultdict(float)
+            for old, share in zip(sorted(names, key=label_order), self.priors, strict=True):
+                shares[names[old]] += share
+            return [shares[label] for label in sorted(shares, key=label_order)]
+        if isinstance(self.priors, dict):
+            spelled = {str(old): str(new) for old, new in names.items()}
+            shares = defaultdict(float)
+            for name, share in self.priors.items():
+                if name in spelled or name not in spelled.values():
+                    shares[spelled.get(name, str(name))] += share
+            return dict(shares)
+        return self.priors
+
     def to_json(self) -> dict[str, Any]:
+        """Each option by name, as JSON can hold it."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def _parts_of_speech(pos: Sequence[str]) -> list[str]:
     tags = {str(tag).strip().lower() for tag in (pos.split(",") if isinstance(pos, str) else pos)} - {""}
-    for tag in sorted(tags.difference(PARTS_OF_SPEECH.split())):
-        raise OptionError(f"pos has no tag {tag!r}; n is a noun and v a verb. The tags are {PARTS_OF_SPEECH}")
+    if unknown := tags.difference(PARTS_OF_SPEECH.split()):
+        raise OptionError(
+            f"pos has no tag {min(unknown)!r}; n is a noun and v a verb. The tags are {PARTS_OF_SPEECH}"
+        )
     return sorted(tags)
 
 

@@ -12,13 +12,15 @@ import xxhash
 from numpy import ndarray
 
 from pusu.errors import StorageError
-from pusu.features.encoder import TOKENIZER_VERSION, FeatureSettings
+from pusu.features.encoder import TOKENIZER_VERSION, Encoder, FeatureSettings
+from pusu.features.inputs import label_order
 from pusu.features.schema import Field, Schema
 from pusu.features.text.characters import TABLE_VERSION
 from pusu.model.counts._table import MOST_LABELS
-from pusu.model.counts.counts import SCRIPT_BITS
+from pusu.model.counts.counts import SCRIPT_BITS, Counts
 from pusu.model.counts.snapshot import Snapshot
 from pusu.model.options import Options
+from pusu.model.trained import LastTuning, TrainedModel
 from pusu.model.tuning.calibration import Calibration
 
 MAGIC = b"PUSU\r\n\x1a\n"  # as in PNG, the line endings show up a transfer in text mode
@@ -39,11 +41,40 @@ TYPES = {
 
 
 class Stored(NamedTuple):
+    """All that a model file holds. It shares nothing that can change with the model that it came from."""
+
     options: Options
     settings: FeatureSettings
     snapshot: Snapshot
     calibration: Calibration
+    last_tuning: LastTuning
     metadata: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: TrainedModel, metadata: dict[str, Any]) -> "Stored":
+        """A model as it is now."""
+        counts = model.counts
+        return cls(
+            model.options,
+            counts.encoder.settings,
+            counts.snapshot(),
+            model.calibration,
+            model.last_tuning,
+            metadata,
+        )
+
+    def trained(self) -> TrainedModel:
+        """The model again, which reads the snapshot's arrays in place."""
+        counts = Counts.restored(Encoder(self.settings), self.snapshot)
+        return TrainedModel(self.options, counts, self.calibration, self.last_tuning)
+
+
+def write(path: str | os.PathLike[str], stored: Stored) -> None:
+    """Write a model file, all at once."""
+    from pusu.atomic import replacing
+
+    with replacing(path) as stream:
+        stream.writelines(pieces(stored))
 
 
 def pieces(stored: Stored) -> Iterator[bytes | memoryview]:
@@ -73,6 +104,8 @@ def _body(stored: Stored) -> Iterator[bytes | memoryview]:
         "moments": {name: moments.tolist() for name, moments in snapshot.moments.items()},
         "least_count": snapshot.least_count,
         "calibration": stored.calibration.to_json(),
+        "tuned_on": sorted(stored.last_tuning.examples.items(), key=lambda pair: label_order(pair[0])),
+        "changes": stored.last_tuning.changes,
         "metadata": stored.metadata,
         "arrays": [[name, array.dtype.str, array.shape] for name, array in arrays.items()],
     }
@@ -128,10 +161,17 @@ def parse(content: ndarray, name: object) -> Stored:
             ),
             snapshot,
             Calibration.from_json(header["calibration"]),
+            _last_tuning(header, snapshot, version),
             header["metadata"],
         )
     except (ValueError, KeyError, TypeError, IndexError, OverflowError, RecursionError) as error:
         raise StorageError(f"{name} is not a well-formed model: {error}") from None
+
+
+def _last_tuning(header: dict[str, Any], snapshot: Snapshot, version: int) -> LastTuning:
+    if version == 1:
+        return LastTuning(dict(zip(snapshot.labels, snapshot.examples.tolist(), strict=True)))
+    return LastTuning({label: int(size) for label, size in header["tuned_on"]}, int(header["changes"]))
 
 
 def _snapshot(header: dict[str, Any], content: ndarray) -> Snapshot:

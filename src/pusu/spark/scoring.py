@@ -42,10 +42,9 @@ def predict(
     for name in df.columns:
         if name.casefold() in [(prefix + added).casefold() for added in COLUMNS]:
             raise InputError(f'there is a column {name!r} already: drop it, or give a prefix, such as "new_"')
-    with model._lock:
-        state = model._fitted()
-        state.encode([dict.fromkeys(kinds) if kinds else ""])  # fails now if the model needs other columns
-        judge = state.judge
+    with model.reading() as trained:
+        trained.encode([dict.fromkeys(kinds) if kinds else ""])  # fails now if the model needs other columns
+        judge = trained.judge
     broadcast, version = _broadcast(model, judge, context), pusu.__version__
     label_type = _label_type(judge.labels)
 

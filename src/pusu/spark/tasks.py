@@ -11,8 +11,9 @@ from pusu.errors import InputError
 from pusu.features.inputs import label_list
 from pusu.model.counts.counts import Counts
 from pusu.model.counts.snapshot import Snapshot
+from pusu.model.fitting import room_for_counts
 from pusu.model.options import Options
-from pusu.model.state import OVERHEAD, PEAK_PER_BYTE, State
+from pusu.model.trained import TrainedModel
 from pusu.model.tuning.sample import Sample
 from pusu.spark import shards, workers
 from pusu.spark.frames import arrow, pyspark
@@ -43,40 +44,40 @@ def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch
     """Learn a partition. Counts that outgrow the task's memory are sent on early, so none are dropped."""
     workers.check_version(plan.version)
     partition = pyspark.TaskContext.get().partitionId()
-    state = State(replace(plan.options, n_jobs=workers.cores()))
-    room = ((plan.options.max_memory or TASK_MEMORY) - OVERHEAD) // PEAK_PER_BYTE
+    model = TrainedModel(replace(plan.options, n_jobs=workers.cores()))
+    room = room_for_counts(plan.options.max_memory or TASK_MEMORY)
     done = 0
     for batch in batches:
         rows = 1 + STEP * len(batch) // (1 + batch.nbytes)
         for start in range(0, len(batch), rows):
             items, labels = (column.to_pylist() for column in batch.slice(start, rows).columns)
             try:
-                state.learn(items, label_list(labels, done), {}, done)
+                model.add_examples(items, label_list(labels, done), {}, done)
             except InputError as error:
                 raise InputError(f"in partition {partition}, {error}") from None
             done += len(items)
-            if state.counts.nbytes > room:
-                yield from _send_counts(state, plan)
-    yield from _send_counts(state, plan)
+            if model.counts.nbytes > room:
+                yield from _send_counts(model, plan)
+    yield from _send_counts(model, plan)
     if done:
         sample = Sample()
-        sample.absorb(_sample_of(state))  # which drops the examples that are past its limits
+        sample.absorb(model.sample)  # which drops the examples that are past its limits
         yield parcel(partition % plan.samplers, sample)
 
 
-def _send_counts(state: State, plan: Plan) -> Iterator["RecordBatch"]:
-    if state.counts.examples.any():
-        snapshot, state.counts = state.counts.snapshot(), Counts(state.counts.encoder)
+def _send_counts(model: TrainedModel, plan: Plan) -> Iterator["RecordBatch"]:
+    if model.counts.examples.any():
+        snapshot, model.counts = model.counts.snapshot(), Counts(model.counts.encoder)
         for task, shard in enumerate(shards.split(snapshot, plan.shards), plan.samplers):
             yield parcel(task, shard)
 
 
 def add_up(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
     """Sum one shard over all partitions, or merge some partitions' samples."""
-    state = State(plan.options)
+    model = TrainedModel(plan.options)
     for content in contents(batches):
-        _take(state, content, Counts.absorb)
-    return _send_on(state, plan.samplers, plan.options.min_count, None)
+        _take(model, content, Counts.absorb)
+    return _send_on(model, plan.samplers, plan.options.min_count, None)
 
 
 def histograms(batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
@@ -99,33 +100,29 @@ def gather(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatc
     return _send_on(joined(plan.options, batches), 1, 1, plan.options.max_features)
 
 
-def joined(options: Options, batches: Iterable["RecordBatch"]) -> State:
+def joined(options: Options, batches: Iterable["RecordBatch"]) -> TrainedModel:
     """Finished shards, which have different features of the same examples, and samples, all in one."""
-    state, parts = State(options), list(contents(batches))
-    state.counts.table.expect(sum(len(part.keys) for part in parts if isinstance(part, Snapshot)))
+    model, parts = TrainedModel(options), list(contents(batches))
+    model.counts.table.expect(sum(len(part.keys) for part in parts if isinstance(part, Snapshot)))
+    model.first_rows.give_up()
     while parts:
-        _take(state, parts.pop(), shards.join)
-    return state
+        _take(model, parts.pop(), shards.join)
+    return model
 
 
-def _take(state: State, content: Snapshot | Sample, add: Callable[[Counts, Snapshot], None]) -> None:
+def _take(model: TrainedModel, content: Snapshot | Sample, add: Callable[[Counts, Snapshot], None]) -> None:
     if isinstance(content, Sample):
-        _sample_of(state).absorb(content)
+        model.sample.absorb(content)
     else:
-        add(state.counts, content)
+        add(model.counts, content)
 
 
 def _send_on(
-    state: State, samplers: int, min_count: int, max_features: int | None
+    model: TrainedModel, samplers: int, min_count: int, max_features: int | None
 ) -> Iterator["RecordBatch"]:
     task = pyspark.TaskContext.get().partitionId()
     if task < samplers:
-        yield parcel(0, _sample_of(state))
-    elif state.counts.examples.any():
-        shard = state.counts.snapshot()
+        yield parcel(0, model.sample)
+    elif model.counts.examples.any():
+        shard = model.counts.snapshot()
         yield parcel(task, shard.pruned(min_count, max_features) if min_count > 1 or max_features else shard)
-
-
-def _sample_of(state: State) -> Sample:
-    assert state.sample is not None  # only a loaded model has none
-    return state.sample

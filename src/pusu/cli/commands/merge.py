@@ -42,7 +42,6 @@ def run(args: argparse.Namespace) -> None:
 
     for labels in look_alikes(total.summary().labels):
         note(f"The models spell a label as {' and '.join(map(repr, labels))}; these are kept apart.")
-    total.metadata.update(first.metadata)
     if args.tune:
         reading = results.loaded(args, args.tune, total)
         total.tune(reading.texts, reading.labels, held_out=args.held_out)

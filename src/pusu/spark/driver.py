@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pusu
 from pusu.errors import InputError, OptionError
 from pusu.model.classifier import Classifier
-from pusu.model.options import Options
+from pusu.model.fitting import finish_training
 from pusu.spark import frames, tasks
 from pusu.spark.parcels import PARCELS
 from pusu.spark.shards import least_kept
@@ -44,8 +44,7 @@ def fit(
         shards = min(max(cores - 1, 1 + len(df.inputFiles()) // FILES_PER_SHARD), MOST_SHARDS)
     elif not isinstance(shards, int) or shards < 1:
         raise OptionError(f"shards must be a whole number of at least 1, not {shards!r}")
-    model = Classifier(**options)
-    checked = Options(**model.get_params())
+    checked = Classifier(**options).options
     items, kinds = frames.items_of(df, text)
     if label in ([text] if isinstance(text, str) else text):
         raise InputError(f"the column {label!r} cannot be both the label and something to learn it from")
@@ -56,11 +55,9 @@ def fit(
     rows = df.select(items.alias("item"), frames.labels_of(df, label).alias("label"))
     with plain_errors():
         parcels = _counted(rows, plan)
-    state = tasks.joined(checked, parcels.to_batches())
-    state._check_training_set(int(state.counts.examples.sum()))
-    state.retune()
-    model._adopt(state)
-    return model
+    trained = tasks.joined(checked, parcels.to_batches())
+    finish_training(trained)
+    return Classifier.from_trained(trained)
 
 
 def _counted(rows: "DataFrame", plan: Plan) -> "Table":

@@ -1,0 +1,326 @@
+"""A trained model: the one owner of its counts, its tuning and its options, which it keeps in step.
+
+Every change checks first, so that one that fails leaves no trace. It then renames the tuning, tunes again,
+or withdraws the thresholds and figures that are no longer true, with the reason.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.errors import InputError
+from pusu.features.encoder import Encoded, Encoder
+from pusu.features.fields import check_columns, extend_schema
+from pusu.features.items import ColumnKind, Label
+from pusu.features.labels import as_known
+from pusu.model import checks
+from pusu.model.counts.counting import Traits, traits_of
+from pusu.model.counts.counts import Counts
+from pusu.model.counts.grouping import regroup
+from pusu.model.counts.vocabulary import Vocabulary, vocabulary
+from pusu.model.first_rows import FirstRows
+from pusu.model.methods.scorer import LeftOut, Scorer
+from pusu.model.options import Options
+from pusu.model.tuning.calibration import Calibration, calibrate, copies_to_leave_out, scorer_for
+from pusu.model.tuning.sample import Sample
+from pusu.model.tuning.schedule import retuning_is_due
+from pusu.model.verdicts.verdict import Judge
+from pusu.threads import thread_count
+
+WITHDRAWN = (
+    "Since the model was last tuned, {}, and a model file keeps no texts to tune on. Until it is given "
+    "some (tune() in Python, or --tune for merge), it blocks nothing and its accuracy is not known."
+)
+
+Columns = Mapping[str, ColumnKind | None]
+
+
+class LastTuning(NamedTuple):
+    """What the model held when it was last tuned, and how much has happened since."""
+
+    examples: dict[Label, int]
+    changes: int = 0  # examples learned or forgotten
+
+
+class TrainedModel:
+    """Counts, tuning and options. It takes no lock: `Classifier.reading` and `Classifier.changing` do."""
+
+    def __init__(
+        self,
+        options: Options,
+        counts: Counts | None = None,
+        calibration: Calibration | None = None,
+        last_tuning: LastTuning | None = None,
+    ) -> None:
+        self.options = options
+        self.counts = counts or Counts(Encoder(options.settings))
+        self.calibration = calibration or Calibration()
+        self.last_tuning = last_tuning or LastTuning(self.examples)
+        self.sample = Sample()
+        # A model file keeps no texts, so the sample of a loaded model has only what it was taught since.
+        self.unsampled = sum(self.examples.values())
+        self.first_rows = FirstRows(complete=not self.unsampled)
+
+    # What follows from them
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """Scores items by the present counts and coefficients."""
+        return scorer_for(self.counts, self.options, self.calibration.coefficients)
+
+    @cached_property
+    def judge(self) -> Judge:
+        """Turns scores into verdicts. There is a new one after every change."""
+        return Judge(self.scorer, self.calibration.thresholds)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The features by name."""
+        return vocabulary(self.counts)
+
+    @property
+    def examples(self) -> dict[Label, int]:
+        """How many examples each label has."""
+        sizes = self.counts.examples.tolist()
+        return {label: sizes[number] for label, number in self.counts.numbers.items() if sizes[number]}
+
+    @property
+    def threads(self) -> int:
+        """How many threads the options allow."""
+        return thread_count(self.options.n_jobs)
+
+    def encode(self, items: Sequence[Any]) -> Encoded:
+        """Items to be scored, as the kernel reads them."""
+        check_columns(self.counts.schema, items)
+        return self.counts.encoder.encode(self.counts.schema, items)
+
+    def known(self, labels: Sequence[Label]) -> list[Label]:
+        """The labels in the model's own spelling, wherever it knows them."""
+        return as_known(labels, self.examples)
+
+    def columns_of(self, labels: Sequence[Label]) -> ndarray:
+        """Each label's column in the scores."""
+        column = {label: place for place, label in enumerate(self.scorer.classes.labels)}
+        labels = self.known(labels)
+        for label in labels:
+            if label not in column:
+                raise InputError(f"the model does not know the label {label!r}")
+        return np.array([column[label] for label in labels], np.int64)
+
+    def left_out(self, encoded: Encoded, labels: Sequence[Label]) -> LeftOut:
+        """Each of these training examples, with all the copies that stand among them or in the sample."""
+        columns, traits = self.columns_of(labels), self._traits(encoded)
+        _, place, copies = np.unique(
+            traits.fingerprints + columns.view(np.uint64), return_inverse=True, return_counts=True
+        )
+        copies = np.maximum(copies[place], self.sample.copies(self.known(labels), traits))
+        return LeftOut(columns, copies_to_leave_out(copies, traits.sizes))
+
+    # Changes
+
+    def learn(self, items: Sequence[Any], labels: Sequence[Label], declared: Columns) -> None:
+        """Learn more examples. `declared` has the kinds that the input gives its own columns."""
+        checks.exact_counts(self.counts, "learn more")
+        checks.no_pruning(self.options)
+        labels = self.known(labels)
+        checks.priors_fit(self.options, {*self.examples, *labels})
+        columns = {**declared, **(self.options.columns or {})}
+        if self.first_rows.change_a_kind(self.counts.schema, int(self.counts.examples.sum()), items, columns):
+            self._count_again(items, labels, columns)
+        else:
+            self.add_examples(items, labels, declared)
+        self.first_rows.add(self.counts.schema, items, labels, declared)
+        self._retune_if_due()
+
+    def forget(self, items: Sequence[Any], labels: Sequence[Label]) -> None:
+        """Undo the learning of these examples."""
+        checks.exact_counts(self.counts, "forget")
+        labels = self.known(labels)
+        checks.priors_fit(self.options, checks.labels_left(self.examples, labels))
+        self.remove_examples(items, labels)
+        self.first_rows.remove(items, labels)
+        self._retune_if_due()
+
+    def tune(self, items: Sequence[Any], labels: Sequence[Label], held_out: bool) -> None:
+        """Tune on these examples, which the model has learned unless they are `held_out`."""
+        if not items:
+            raise InputError("there are no examples to tune on")
+        self.columns_of(labels)
+        self.counts.table.index()
+        sample = Sample()
+        sample.add(items, self.known(labels), self._traits(self.encode(items)))
+        regroup(self.counts)
+        self._tuned(calibrate(self.counts, self.options, sample, held_out, self.threads))
+        if not held_out:
+            self.sample, self.unsampled = sample, 0
+
+    def prune(self, min_count: int, max_features: int | None) -> None:
+        """Drop the rarest features, for good."""
+        self.drop_features(min_count, max_features)
+        self.retune("it was pruned")
+
+    def set_options(self, options: Options) -> None:
+        """Take up other options, as long as they read the examples as they were read."""
+        changed = self.options.differences(options)
+        checks.same_features(
+            self.options, options, "cannot be changed once the model has learned; fit it anew, or set it back"
+        )
+        if "columns" in changed:
+            checks.columns_fit(options, self.counts.schema)
+        checks.priors_fit(options, self.examples)
+        before, self.options = self.options, options
+        if changed - {"n_jobs"}:
+            self._follow_options(before)
+
+    def relabeled(self, names: Mapping[Label, Label]) -> "TrainedModel":
+        """The model under other labels. Its flags and priors follow the labels that they named."""
+        examples = self.examples
+        names = checks.new_names(examples, names)
+        if all(old == new for old, new in names.items()):
+            return self
+        options = self.options.renamed(names)
+        renamed = TrainedModel(options, Counts(self.counts.encoder))
+        renamed._absorb(self, names)
+        renamed.first_rows = self.first_rows.renamed(names)
+        flagged = {names[label] for label in self.options.flagged(examples)}
+        renamed._take_tuning(self, names)
+        if len(set(names.values())) < len(names):
+            renamed.retune("labels were joined")
+        elif flagged != set(options.flagged(names.values())):
+            renamed.retune("other labels were flagged")
+        else:
+            regroup(renamed.counts)
+        return renamed
+
+    @classmethod
+    def merged(cls, parts: Iterable[AbstractContextManager["TrainedModel"]]) -> "TrainedModel":
+        """The sum of the parts, with the first one's options. Each is locked only while it is added."""
+        total, largest = None, -1
+        for locked in parts:
+            with locked as part:
+                total = total or cls(part.options, Counts(part.counts.encoder))
+                checks.exact_counts(part.counts, "be merged")
+                checks.mergeable(total.options, total.counts, part.options, part.counts)
+                examples = part.examples
+                names = dict(zip(examples, total.known(list(examples)), strict=True))
+                total._absorb(part, names)
+                if sum(examples.values()) > largest:  # its tuning is the best guess, if none can be made
+                    largest, tuned_under = sum(examples.values()), part.options
+                    total._take_tuning(part, names)
+        assert total is not None
+        checks.priors_fit(total.options, total.examples)
+        total.first_rows.give_up()
+        if total.unsampled:
+            regroup(total.counts)
+            total._count_changes(sum(total.examples.values()) - largest)
+            total._retune_if_due("models were merged")
+            total._follow_options(tuned_under)
+        else:
+            total.retune()
+        return total
+
+    def retune(self, reason: str = "it has changed") -> None:
+        """Tune on the sample or, if that cannot stand for the model, withdraw the tuning for this reason."""
+        regroup(self.counts)
+        if self.unsampled <= sum(self.examples.values()) / 2:
+            self._tuned(calibrate(self.counts, self.options, self.sample, False, self.threads))
+        else:
+            self._tuned(self.calibration.withdrawn(WITHDRAWN.format(reason)))
+
+    # Counting alone. Whoever calls these must see to the tuning: training and Spark end with `retune`, and a
+    # filter builds a new model from its lessons.
+
+    def add_examples(
+        self,
+        items: Sequence[Any],
+        labels: Sequence[Label],
+        declared: Columns | None = None,
+        first_row: int = 0,
+    ) -> None:
+        """Count examples. `first_row` is where they start in the input, for errors."""
+        checks.room_for_labels(self.counts, labels)
+        schema = self.counts.schema.copy()
+        extend_schema(schema, items, {**(declared or {}), **(self.options.columns or {})})
+        encoded = self.counts.encoder.encode(schema, items, first_row)
+        self._drop_derived()
+        self.counts.schema = schema
+        traits = self.counts.learn(encoded, labels, self.threads)
+        self.sample.add(items, labels, traits, 1)
+        self._count_changes(len(items))
+
+    def remove_examples(self, items: Sequence[Any], labels: Sequence[Label]) -> None:
+        """Subtract examples. If the counts cannot have held them all, nothing changes."""
+        encoded = self.counts.encoder.encode(self.counts.schema, items)
+        traits = self.counts.forget(encoded, labels, self.threads)
+        self._drop_derived()
+        self.sample.add(items, labels, traits, -1)
+        self._count_changes(len(items))
+
+    def drop_features(self, min_count: int, max_features: int | None) -> None:
+        """Keep only the commonest features."""
+        snapshot = self.counts.snapshot().pruned(min_count, max_features)
+        self.counts = Counts.restored(self.counts.encoder, snapshot)
+        self.counts.table.index()
+        self._drop_derived()
+
+    # Keeping in step
+
+    def _retune_if_due(self, reason: str = "much was learned or forgotten") -> None:
+        tuned_on, changes = self.last_tuning
+        examples = self.examples
+        new_flags = set(self.options.flagged(examples)) != set(self.options.flagged(tuned_on))
+        if new_flags or retuning_is_due(tuned_on, examples, changes):
+            self.retune(reason)
+
+    def _follow_options(self, before: Options) -> None:
+        """Bring a tuning that was made under other options up to the present ones."""
+        self._drop_derived()
+        changed = before.differences(self.options)
+        if set(before.flagged(self.examples)) == set(self.options.flagged(self.examples)):
+            changed.discard("flag")
+        changed -= Options.NOT_TUNED
+        if not changed:
+            return
+        if changed <= Options.BUDGETS and (derived := self.calibration.for_budgets(self.options)):
+            self.calibration = derived
+        else:
+            self.retune(f"the option {min(changed)!r} was changed")
+
+    def _count_again(self, items: Sequence[Any], labels: Sequence[Label], columns: Columns) -> None:
+        """Start afresh from the first rows and these, which together show what the columns hold."""
+        first = self.first_rows
+        fresh = TrainedModel(self.options, Counts(self.counts.encoder))
+        fresh.add_examples([*first.rows, *items], [*first.labels, *labels], {**first.declared, **columns})
+        self.counts, self.sample, self.last_tuning = fresh.counts, fresh.sample, fresh.last_tuning
+        self._drop_derived()
+
+    def _absorb(self, other: "TrainedModel", names: Mapping[Label, Label]) -> None:
+        self.counts.absorb(other.counts.snapshot(), names)
+        self.sample.absorb(other.sample, names)
+        self.unsampled += other.unsampled
+
+    def _take_tuning(self, other: "TrainedModel", names: Mapping[Label, Label]) -> None:
+        tuned_on, changes = other.last_tuning
+        self.calibration = other.calibration.renamed(names)
+        self.last_tuning = LastTuning(
+            {names.get(label, label): tuned_on[label] for label in tuned_on}, changes
+        )
+
+    def _tuned(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self.last_tuning = LastTuning(self.examples)
+        self._drop_derived()
+
+    def _count_changes(self, examples: int) -> None:
+        self.last_tuning = LastTuning(self.last_tuning.examples, self.last_tuning.changes + examples)
+
+    def _traits(self, encoded: Encoded) -> Traits:
+        return traits_of(self.counts.encoder, self.counts.words, encoded.batch, self.threads)
+
+    def _drop_derived(self) -> None:
+        for derived in ("scorer", "judge", "vocabulary"):
+            self.__dict__.pop(derived, None)
