@@ -223,7 +223,7 @@ def test_explain_colours_the_words_as_typed(model):
 def test_explain_takes_a_whole_text_or_one_row(model):
     whole = json.loads(run("explain", "-m", model, "--json", stdin="you idiot\nthanks\n").out)
     assert {"idiot", "thanks"} <= {evidence["feature"] for evidence in whole["evidence"]}
-    assert run("explain", "-m", model, "you stupid idiot", "--top", 1).out.count("as likely") == 1
+    assert run("explain", "-m", model, "you stupid idiot", "--top", 1).out.count("moves the odds") == 1
     assert "--row" in run("explain", "-m", model, "--file", COMMENTS, status=1).err
     assert "imbecile" in run("explain", "-m", model, "--file", COMMENTS, "--row", 2).out
 

@@ -35,7 +35,10 @@ def test_the_accounts_example(capsys, monkeypatch):
     assert "P(account | real) = 0.0623\n" in printed
     assert "P(account | fake) = 0.00198\n" in printed
     assert "P(real | account) = 0.96920" in printed
-    assert "posts_per_day 0.05 to 0.2: 5 times as likely for real" in printed
+    assert (
+        "posts_per_day 0.05 to 0.2: moves the odds 5 times toward real (seen in 4,450 real, 110 fake)"
+        in printed
+    )
 
 
 def test_rows_that_repeat_by_chance_give_a_true_expected_accuracy():

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from pusu.model.verdicts.explanation import Explanation
 
 _RED, _GREEN, _BLUE, _ORANGE = "31", "32", "36", "33"
+_BOLD_AND_UNDERLINED = ";1;4"
 _SHOWN_CHARACTERS = 4000
-_FAINT_BELOW, _STRONG_FROM = 0.1, 0.5  # of the strongest word's weight
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,13 +85,22 @@ def _from_file(args: argparse.Namespace, model: "Classifier | Filter") -> Item:
 
 def _coloured(explanation: "Explanation", flagged: Iterable[object]) -> str:
     """A key to the colours, and each text of the item with its words coloured."""
+    from pusu.model.verdicts.explanation import strength
+
     label, against = explanation.verdict.label, explanation.against
-    colours = (
-        (_RED, _GREEN) if label in flagged else (_GREEN, _RED) if against in flagged else (_BLUE, _ORANGE)
-    )
+    if label in flagged:
+        colours = _RED, _GREEN
+    elif against in flagged:
+        colours = _GREEN, _RED
+    else:
+        colours = _BLUE, _ORANGE
     item = explanation.item
     fields = item if isinstance(item, dict) else {TEXT_FIELD: item}
-    marked = {name: explanation.highlights(name) for name, text in fields.items() if isinstance(text, str)}
+    marked = {
+        name: explanation.highlights(name, _SHOWN_CHARACTERS)
+        for name, text in fields.items()
+        if isinstance(text, str)
+    }
     strongest = max((abs(weight) for spans in marked.values() for *_, weight in spans), default=0)
     if not strongest:
         return ""
@@ -100,13 +109,16 @@ def _coloured(explanation: "Explanation", flagged: Iterable[object]) -> str:
     for name, spans in marked.items():
         text, parts, done = fields[name][:_SHOWN_CHARACTERS], [], 0
         for start, end, weight in spans:
-            if start < len(text) and abs(weight) >= _FAINT_BELOW * strongest:
-                style = colours[weight < 0] + ";1;4" * (abs(weight) >= _STRONG_FROM * strongest)
+            if level := strength(weight, strongest):
+                style = colours[1] if weight < 0 else colours[0]
+                if level == 3:
+                    style += _BOLD_AND_UNDERLINED
                 parts += [safe_lines(text[done:start]), _styled(text[start:end], style)]
                 done = end
         if spans:
             title = safe_lines(f"{name}: ") if len(fields) > 1 else ""
-            lines.append("".join([title, *parts, safe_lines(text[done:]), "…" * (text != fields[name])]))
+            ellipsis = "" if text == fields[name] else "…"
+            lines.append("".join([title, *parts, safe_lines(text[done:]), ellipsis]))
     key = f"{_styled(f'for {label}', colours[0])}, {_styled(f'for {against}', colours[1])}"
     return "\n".join(lines) + f"\n({key})\n\n"
 

@@ -11,7 +11,8 @@ from numpy import ndarray
 
 from pusu.features.encoder import Encoded
 from pusu.features.schema import Family
-from pusu.model.evidence.source import Question, Source, Term
+from pusu.model.evidence.contributions import Contributions, Feature, one_row
+from pusu.model.evidence.source import Question, Source
 
 LEAST_VARIANCE = 1e-9  # of the column's own; as in scikit-learn's GaussianNB
 REACH = 8.0  # a normal density's tails are too thin to trust: no class falls further behind on one column
@@ -52,9 +53,9 @@ class GaussianColumn(Source):
         values = encoded.gaussians.get(self.name, np.full(encoded.batch.size, np.nan))
         return log_density(self.moments, values, question.left_out)
 
-    def explain(self, question: Question, evidence: ndarray) -> list[Term]:
+    def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
         value = question.encoded.gaussians[self.name][0]
-        return [Term(f"{self.name} = {value:g}", "number", self.name, evidence, [])]
+        return [one_row(Feature(f"{self.name} = {value:g}", "number", self.name), evidence)]
 
     def stored(self) -> tuple[dict[str, Any], dict[str, ndarray]]:
         return {"moments": self.moments.tolist()}, {}

@@ -14,8 +14,7 @@ from numpy import ndarray
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
 from pusu.features.schema import Family
-
-Span = tuple[int, int]  # characters of a string, or positions in a token list
+from pusu.model.evidence.contributions import Contributions
 
 
 class Question(NamedTuple):
@@ -26,18 +25,6 @@ class Question(NamedTuple):
     flagged: list[Label]
     left_out: ndarray | None = None  # [items, classes]: how many copies of each item to take out first
     threads: int = 1
-
-
-class Term(NamedTuple):
-    """One row of an explanation."""
-
-    feature: str
-    kind: str
-    field: str
-    weights: ndarray  # what it adds to each class's score
-    spans: list[Span]
-    source: str = "lessons"  # or "base"
-    counts: dict[Label, int] | None = None  # how often it occurred with each label
 
 
 class Source(ABC):
@@ -67,8 +54,8 @@ class Source(ABC):
         return self.evidence(question)
 
     @abstractmethod
-    def explain(self, question: Question, evidence: ndarray) -> list[Term]:
-        """Terms that add up to `evidence`, which is that of the question's only item."""
+    def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
+        """Rows that add up to `evidence`, which is that of the question's only item."""
 
     @abstractmethod
     def stored(self) -> tuple[dict[str, Any], dict[str, ndarray]]:

@@ -12,8 +12,9 @@ from pusu.features.schema import Family
 from pusu.features.spelling import spell
 from pusu.model.counts import _rows
 from pusu.model.counts.counts import Counts
+from pusu.model.evidence.contributions import Contributions
 from pusu.model.evidence.gaussian import GaussianColumn
-from pusu.model.evidence.source import Question, Source, Term
+from pusu.model.evidence.source import Question, Source
 from pusu.model.options import Options
 
 
@@ -81,16 +82,16 @@ class Scorer(ABC):
         joint, known, scripts = self.score(encoded, 1)
         return joint[0].tolist(), int(known[0]), int(scripts[0])
 
-    def source_terms(self, encoded: Encoded, left_out: LeftOut | None = None) -> list[Term]:
+    def contributions_of_sources(self, encoded: Encoded, left_out: LeftOut | None) -> list[Contributions]:
         """What the sources other than the counts add to the only item's score."""
         question = self.question(encoded, 1, left_out)
-        terms = []
+        contributions = []
         for source in self.sources.values():
             weight, evidence = self.weigh(source, question)
             if weight and evidence.any():
-                for term in source.explain(question, evidence[0]):
-                    terms.append(term._replace(weights=weight * term.weights))
-        return terms
+                for part in source.explain(question, evidence[0]):
+                    contributions.append(part._replace(weights=weight * part.weights))
+        return contributions
 
     def question(self, encoded: Encoded, threads: int, left_out: LeftOut | None) -> Question:
         """These items, as they are put to the other sources."""

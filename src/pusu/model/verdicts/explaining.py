@@ -1,6 +1,7 @@
 """Turning one item's score into an Explanation."""
 
-from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,112 +9,133 @@ from numpy import ndarray
 
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
-from pusu.features.keys import FAMILY_SHIFT
-from pusu.features.schema import Family
+from pusu.features.keys import ID, family_of
 from pusu.features.spelling import qualified, spell
-from pusu.model.methods.scorer import LeftOut, Scorer
-from pusu.model.verdicts.explanation import Evidence, Explanation, Span, typed
+from pusu.model.counts.counts import Counts
+from pusu.model.evidence.contributions import IGNORED, UNKNOWN, Contributions, Feature, Occurrences, one_row
+from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer
+from pusu.model.verdicts import _spans
+from pusu.model.verdicts.explained_words import typed
+from pusu.model.verdicts.explanation import Explanation
 from pusu.model.verdicts.verdict import Judge
 
-NUMBER_KINDS = (
-    "number",
-    "fine group",
-    "group",
-    "bin",
-)  # a number is named by the last of these that is known
+# A number is named by the last of these that is known.
+NUMBER_KINDS = ("number", "fine group", "group", "bin")
+# Where the ranges of kana, Han and Hangul begin and end.
+UNSPACED_EDGES = np.array([0x3040, 0xD7B0, 0xF900, 0xFB00, 0x20000, 0x40000], np.uint64)
 
 
 def explain(
     scorer: Scorer, judge: Judge, item: Any, encoded: Encoded, left_out: LeftOut | None, against: Label | None
 ) -> Explanation:
-    labels, schema = scorer.classes.labels, scorer.counts.schema
+    """The verdict on the only item, set against the runner-up unless `against` names another label."""
+    labels = scorer.classes.labels
     joint, known, scripts = (array[0].tolist() for array in scorer.score(encoded, 1, left_out))
     verdict = judge.verdict(joint, known, scripts)
     scores = dict(zip(labels, joint, strict=True))
     if against is None or against == verdict.label:
-        against = max(
-            (label for label in labels if label != verdict.label), key=scores.__getitem__, default=None
-        )
-    parts = scorer.break_down(encoded, left_out)
-    spans = _spans(scorer, item, *parts.occurrences)
-
-    found: list[tuple[str, Family, Any, list[Span]]] = []
-    numbers: dict[str, tuple[int, str, Any]] = {}  # a number's bucket and groups are told as one
-    for key, weights in zip(parts.keys.tolist(), parts.weights, strict=True):
-        family, spelling = spell(key, schema, scorer.counts.words)
-        if family.kind in NUMBER_KINDS:
-            rank, name, so_far = numbers.get(family.field, (-1, "", 0))
-            best = max((rank, name), (NUMBER_KINDS.index(family.kind), qualified(family, spelling)))
-            numbers[family.field] = (*best, so_far + weights)
-        else:
-            found.append(
-                (
-                    qualified(family, spelling),
-                    family,
-                    weights,
-                    spans[key] if family.kind != "category" else [],
-                )
-            )
-    found += [(name, Family(field, "number"), weights, []) for field, (_, name, weights) in numbers.items()]
-    for term in scorer.source_terms(encoded, left_out):
-        found.append((term.feature, Family(term.field, term.kind), term.weights, term.spans))
-
-    evidence = []
-    for name, family, weights, places in found:
-        by_label = dict(zip(labels, weights.tolist(), strict=True))
-        weight = (
-            0.0 if against is None or verdict.label is None else by_label[verdict.label] - by_label[against]
-        )
-        evidence.append(Evidence(name, family.kind, family.field, weight, by_label, places))
-    evidence.sort(key=lambda one: (-abs(one.weight), one.feature))
-
-    tokens: dict[str, list[Span]] = defaultdict(list)
-    unknown: dict[tuple[int, int], str] = {}
-    not_unknown = {*parts.keys.tolist(), *scorer.masked.tolist()}
-    for key, places in spans.items():
-        family = schema.families[key >> int(FAMILY_SHIFT)]
-        if family.kind == "token":
-            tokens[family.field] += places
-        if key not in not_unknown and family.kind in ("token", "category"):
-            text = typed(item, family.field)
-            for start, end in places:
-                word = "".join(text[start:end]) if family.kind == "token" else qualified(family, str(text))
-                unknown[key >> int(FAMILY_SHIFT), start] = word
-    return Explanation(
-        item=item,
-        verdict=verdict,
-        against=against,
-        bias=dict(zip(labels, parts.bias.tolist(), strict=True)),
-        scores=scores,
-        evidence=evidence,
-        unknown=list(dict.fromkeys(word for _, word in sorted(unknown.items()))),
-        tokens={field: _disjoint(places) for field, places in tokens.items()},
-    )
+        rivals = [label for label in labels if label != verdict.label]
+        against = max(rivals, key=scores.__getitem__, default=None)
+    bias, contributions = split_score(scorer, encoded, left_out)
+    bias_by_label = dict(zip(labels, bias.tolist(), strict=True))
+    return Explanation(item, verdict, against, bias_by_label, scores, contributions)
 
 
-def _spans(scorer: Scorer, item: Any, keys: ndarray, places: ndarray) -> dict[int, list[Span]]:
-    """Where each key occurs. Cut words reach the kernel as a token list, so their places are looked up."""
-    counts = scorer.counts
-    places = places.astype(np.int64)
-    if counts.encoder.settings.tokenizer == "words":
-        in_field = np.array([family.field for family in counts.schema.families])[keys >> FAMILY_SHIFT]
-        for field in counts.schema.of_kind("text"):
-            text, mine = typed(item, field.name), in_field == field.name
-            if isinstance(text, str) and mine.any():
-                words = np.array([token[1:3] for token in counts.encoder.cutter().tokens(text)])
-                places[mine] = np.stack([words[places[mine, 0], 0], words[places[mine, 1] - 1, 1]], axis=1)
-    spans: dict[int, dict[Span, None]] = defaultdict(dict)
-    for key, (start, end) in zip(keys.tolist(), places.tolist(), strict=True):
-        spans[key][start, end] = None
-    return {key: list(places) for key, places in spans.items()}
+def split_score(
+    scorer: Scorer, encoded: Encoded, left_out: LeftOut | None = None
+) -> tuple[ndarray, list[Contributions]]:
+    """The only item's bias, and the contributions of every source, which add up to its scores."""
+    breakdown = scorer.break_down(encoded, left_out)
+    counted = scorer.counts.dense(scorer.counts.table.find(breakdown.keys), scorer.classes)
+    if (copies := scorer.copies_by_class(left_out)) is not None:
+        counted = np.maximum(counted - copies, 0)
+    features = KeyedFeatures(scorer.counts, scorer.classes.labels, breakdown.keys, counted)
+    is_number = scorer.counts.schema.mask(*NUMBER_KINDS)[family_of(breakdown.keys)]
+    numbers = _numbers(features, breakdown.weights, np.flatnonzero(is_number))
+    if numbers:
+        breakdown = breakdown._replace(keys=breakdown.keys[~is_number], weights=breakdown.weights[~is_number])
+        features = KeyedFeatures(scorer.counts, scorer.classes.labels, breakdown.keys, counted[~is_number])
+    occurrences = _occurrences(scorer, encoded.items[0], breakdown)
+    words = Contributions(breakdown.weights, features, occurrences, _unspaced(scorer.counts, breakdown.keys))
+    return breakdown.bias, [words, *numbers, *scorer.contributions_of_sources(encoded, left_out)]
 
 
-def _disjoint(spans: list[Span]) -> list[Span]:
-    """A host name covers its parts, and one typed character, such as ½, can give several tokens."""
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start < joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
+class KeyedFeatures(Sequence[Feature]):
+    """Features that are spelled only when asked for. A word's number never changes, so that needs no lock."""
+
+    def __init__(self, counts: Counts, labels: list[Label], keys: ndarray, counted: ndarray) -> None:
+        self._schema = counts.schema.copy()
+        self._words = counts.words
+        self._labels = labels
+        self._keys = keys
+        self._counted = counted
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, row: Any) -> Any:
+        family, spelling = spell(int(self._keys[row]), self._schema, self._words)
+        counts = dict(zip(self._labels, self._counted[row].tolist(), strict=True))
+        return Feature(qualified(family, spelling), family.kind, family.field, counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+def _numbers(features: Sequence[Feature], weights: ndarray, rows: ndarray) -> list[Contributions]:
+    """One row for each number column, since its bucket and its groups are one fact."""
+    rows_by_field: dict[str, list[int]] = {}
+    for row in rows.tolist():
+        rows_by_field.setdefault(features[row].field, []).append(row)
+    numbers = []
+    for of_field in rows_by_field.values():
+        widest = max((features[row] for row in of_field), key=lambda one: NUMBER_KINDS.index(one.kind))
+        numbers.append(one_row(widest._replace(kind="number"), weights[of_field].sum(0)))
+    return numbers
+
+
+def _occurrences(scorer: Scorer, item: Any, breakdown: Breakdown) -> list[Occurrences]:
+    """The occurrences of each family of words or categories, as the kernel lists them, family by family."""
+    keys, spans = breakdown.occurrences
+    listed = np.concatenate([breakdown.keys, scorer.masked])
+    listed_rows = np.arange(len(listed), dtype=np.intc)
+    listed_rows[len(breakdown.keys) :] = IGNORED
+    rows = _spans.find_keys(listed, listed_rows, keys, UNKNOWN)
+    families = family_of(keys)
+    edges = [0, *(np.flatnonzero(families[1:] != families[:-1]) + 1).tolist(), len(keys)]
+    found = []
+    for start, stop in pairwise(edges if len(keys) else []):
+        field, kind = scorer.counts.schema.families[families[start]]
+        if kind not in NUMBER_KINDS:
+            found.append(Occurrences(field, kind, rows[start:stop], spans[start:stop]))
+    if scorer.counts.encoder.settings.tokenizer == "words":
+        return _placed_in_uncut_text(found, scorer.counts, item)
+    return found
+
+
+def _placed_in_uncut_text(occurrences: list[Occurrences], counts: Counts, item: Any) -> list[Occurrences]:
+    """Cut words reach the kernel as a token list, so their places in the text are looked up."""
+    words: dict[str, ndarray] = {}
+    placed = []
+    for family in occurrences:
+        text = typed(item, family.field)
+        if family.kind == "category" or not isinstance(text, str):
+            placed.append(family)
+            continue
+        if family.field not in words:
+            tokens = counts.encoder.cutter().tokens(text)
+            words[family.field] = np.array([token[1:3] for token in tokens], np.uint32)
+        starts, ends = words[family.field].T
+        spans = np.stack([starts[family.spans[:, 0]], ends[family.spans[:, 1] - 1]], axis=1)
+        placed.append(family._replace(spans=spans))
+    return placed
+
+
+def _unspaced(counts: Counts, keys: ndarray) -> ndarray:
+    """Which features are triples, or pairs of characters that are written without a space between."""
+    families = family_of(keys)
+    is_run: ndarray = counts.schema.mask("pair")[families]
+    for token in (keys & ID, keys >> np.uint64(26) & ID):
+        is_run &= np.searchsorted(UNSPACED_EDGES, token, "right") % 2 == 1
+    is_run |= counts.schema.mask("triple")[families]
+    return is_run

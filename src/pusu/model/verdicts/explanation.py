@@ -1,163 +1,261 @@
 """Why a verdict came out as it did: the evidence, and where it stands in the text as typed."""
 
+import heapq
 import html
 import math
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
 from dataclasses import dataclass
-from itertools import compress
+from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
 
 from pusu.errors import require
 from pusu.features.items import TEXT_FIELD, Label
+from pusu.model.evidence.contributions import Contributions
+from pusu.model.verdicts.explained_words import WeighedText, disjoint, typed, unknown_words, weighed_texts
 from pusu.model.verdicts.verdict import Verdict
 from pusu.terminal import printable, table
 
 Span = tuple[int, int]  # characters of a string, or positions in a token list
 SHOWN = 10
+LONGEST_WORD_SHOWN = 60
+STRENGTHS = (0.15, 0.35, 0.6)  # of the strongest weight: where weak, clear and strong evidence begin
+LEAST_STRONGEST = 0.3  # a text with nothing but faint evidence must not have it shown as strong
+
+
+def strength(weight: float, strongest: float) -> int:
+    """How a weight stands out beside the strongest shown with it: 0 not at all, 1 weak, 2 clear, 3 strong.
+
+    It is relative because each word's weight shrinks as a text grows.
+    """
+    return bisect_right(STRENGTHS, abs(weight) / max(abs(strongest), LEAST_STRONGEST))
 
 
 class Evidence(NamedTuple):
+    """One feature's part in a verdict."""
+
     feature: str
-    kind: str  # "token", "pair", "triple", "piece", "category" or "number"
+    kind: str  # "token", "pair", "triple", "piece", "category", "number" or "meaning"
     field: str
     weight: float  # log-odds for the verdict's label over the one it is set against
     weights: dict[Label, float]  # what it adds to each label's score
     spans: list[Span]
+    source: str = "lessons"  # or "base"
+    counts: dict[Label, int] | None = None  # how often that source learned it with each of its labels
 
 
-@dataclass(frozen=True, repr=False)
+class _WordTotal(NamedTuple):
+    name: str
+    weight: float
+    contributions: Contributions
+    row: int  # whose counts are the word's; negative if there is none
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """A label's score is its `bias` plus all the evidence's `weights`; their softmax is the verdict."""
+    """A label's score is its `bias` plus all the evidence's `weights`; their softmax is the verdict.
+
+    >>> model = pusu.Classifier().fit(["you idiot", "thank you"], ["abusive", "ok"])
+    >>> [word for word, weight in model.explain("What an IDIOT").words(1)]
+    ['IDIOT']
+    """
 
     item: Any
     verdict: Verdict
     against: Label | None
     bias: dict[Label, float]
     scores: dict[Label, float]
-    evidence: list[Evidence]  # strongest first
-    unknown: list[str]  # the words, as typed, that the model does not know
-    tokens: dict[str, list[Span]]  # where each text field's tokens stand
+    contributions: list[Contributions]  # the evidence in arrays, from which the rest is made when asked for
 
-    def highlights(self, field: str = TEXT_FIELD) -> list[tuple[int, int, float]]:
-        """(start, end, weight) for each token with evidence, in order. A pair's two share its weight."""
-        tokens = self.tokens.get(field, [])
-        first = {start: place for place, (start, _) in enumerate(tokens)}
-        last = {end: place for place, (_, end) in enumerate(tokens)}
-        weights: dict[int, float] = defaultdict(float)
-        for evidence in self.evidence:
-            if evidence.field == field and tokens:
-                places = [
-                    p
-                    for start, end in evidence.spans
-                    for p in range(first.get(start, 0), last.get(end, -1) + 1)
-                ]
-                for place in places:
-                    weights[place] += evidence.weight / len(places)
-        return [(*tokens[place], weight) for place, weight in sorted(weights.items())]
+    @cached_property
+    def evidence(self) -> list[Evidence]:
+        """Every feature's part, strongest first."""
+        return self.strongest(None)
+
+    @cached_property
+    def unknown(self) -> list[str]:
+        """The words, as typed, that the model does not know."""
+        return unknown_words(self.item, self.contributions)
+
+    @property
+    def fields(self) -> list[str]:
+        """The item's text fields that have words."""
+        return list(dict.fromkeys(field for texts in self._texts for field in texts))
+
+    def strongest(self, n: int | None) -> list[Evidence]:
+        """The first `n` of `evidence`, without the cost of the rest."""
+        sizes = abs(np.concatenate([np.zeros(0), *self._row_weights]))
+        least = np.sort(sizes)[-n] if n and n < len(sizes) else 0.0
+        evidence = []
+        for contributions, row_weights in zip(self.contributions, self._row_weights, strict=True):
+            chosen = abs(row_weights) >= least
+            spans = _spans_by_row(contributions, chosen)
+            for row in np.flatnonzero(chosen).tolist():
+                name, kind, field, counts = contributions.features[row]
+                weights = dict(zip(self.scores, contributions.weights[row].tolist(), strict=True))
+                weight, places = float(row_weights[row]), spans.get(row, [])
+                evidence.append(
+                    Evidence(name, kind, field, weight, weights, places, contributions.source, counts)
+                )
+        evidence.sort(key=lambda one: (-abs(one.weight), one.feature))
+        return evidence[:n]
+
+    def highlights(self, field: str = TEXT_FIELD, end: int | None = None) -> list[tuple[int, int, float]]:
+        """(start, end, weight) for each token with evidence, in order, or for those that start before `end`.
+
+        A pair's two tokens share its weight.
+        """
+        texts = [texts[field] for texts in self._texts if field in texts]
+        if not texts:
+            return []
+        starts = np.concatenate([text.starts[text.has_evidence] for text in texts])
+        ends = np.concatenate([text.ends[text.has_evidence] for text in texts])
+        weights = np.concatenate([text.weights[text.has_evidence] for text in texts])
+        if end is not None:
+            starts, ends, weights = (array[starts < end] for array in (starts, ends, weights))
+        token_starts, token_ends, _ = disjoint(starts, ends)  # a base may cut the text otherwise
+        totals = np.bincount(np.searchsorted(token_starts, starts, "right") - 1, weights)
+        return list(zip(token_starts.tolist(), token_ends.tolist(), totals.tolist(), strict=True))
 
     def words(self, n: int | None = SHOWN) -> list[tuple[str, float]]:
-        """The words as typed, and a row's values, each with all its evidence; strongest first."""
-        weights: dict[str, float] = defaultdict(float)
-        spellings: dict[str, str] = {}
-        for field in self.tokens:
-            for word, weight in self._words_of(field):
-                name = word if field == TEXT_FIELD or len(self.tokens) == 1 else f"{field}: {word}"
-                weights[spellings.setdefault(name.casefold(), name)] += weight
-        for evidence in self.evidence:
-            if evidence.field not in self.tokens:
-                weights[evidence.feature] += evidence.weight
-        return sorted(weights.items(), key=lambda pair: -abs(pair[1]))[:n]
+        """The words as typed, and a row's values, each with all its evidence; strongest first.
+
+        What a base says of a word is listed apart, as `idiot (base)`.
+        """
+        return [(word.name, word.weight) for word in self._word_totals(n)]
 
     def describe(self, weight: float) -> str:
-        """A weight in words: `5 times as likely for real`."""
+        """A weight in words: `moves the odds 5 times toward real`."""
         times = math.exp(min(abs(weight), 50))
-        amount = (
-            "over a million"
-            if times > 1e6
-            else f"{times:,.0f}"
-            if times >= 10
-            else f"{times:.{2 + (times < 1.1)}g}"
-        )
-        return f"{amount} times as likely for {self.verdict.label if weight >= 0 else self.against}"
+        if times > 1e6:
+            amount = "over a million"
+        elif times >= 10:
+            amount = f"{times:,.0f}"
+        else:
+            amount = f"{times:.3g}" if times < 1.1 else f"{times:.2g}"
+        return f"moves the odds {amount} times toward {self.verdict.label if weight >= 0 else self.against}"
 
     def to_dict(self, limit: int | None = None) -> dict[str, Any]:
         """With a limit, `rest` is what the evidence that is cut off adds to each label's score."""
-        cut = self.evidence[limit:] if limit is not None else []
+        listed = self.evidence if limit is None else self.strongest(limit)
+        rest = np.zeros(len(self.scores))
+        if len(listed) < sum(map(len, self._row_weights)):
+            for contributions in self.contributions:
+                rest += contributions.weights.sum(0)
+            for evidence in listed:
+                rest -= list(evidence.weights.values())
         return {
             "verdict": self.verdict.to_dict(),
             "against": self.against,
             "scores": self.scores,
             "bias": self.bias,
-            "evidence": [evidence._asdict() for evidence in self.evidence[:limit]],
-            "rest": {label: math.fsum(evidence.weights[label] for evidence in cut) for label in self.scores},
+            "evidence": [evidence._asdict() for evidence in listed],
+            "rest": dict(zip(self.scores, rest.tolist(), strict=True)),
             "unknown": self.unknown,
         }
 
     def to_pandas(self) -> Any:
+        """The evidence as a data frame."""
         pandas = require("pandas", "pandas", "to_pandas()")
         return pandas.DataFrame(self.evidence, columns=Evidence._fields)
+
+    def text(self, n: int | None = SHOWN) -> str:
+        """The verdict and its strongest `n` words, for a terminal."""
+        lines = [printable(self.verdict)]
+        if self.verdict.reason:
+            lines[0] += f": {printable(self.verdict.reason)}"
+        rows = [
+            (f"  {word.weight:+.2f}", f"{word.name}: {self.describe(word.weight)}{self._counts_of(word)}")
+            for word in self._word_totals(n, LONGEST_WORD_SHOWN)
+            if round(word.weight, 2)
+        ]
+        if rows:
+            lines.append(table(rows[0], rows[1:], ">"))
+        if self.unknown:
+            listed = ", ".join(word[:LONGEST_WORD_SHOWN] for word in self.unknown[:SHOWN])
+            more = f" and {len(self.unknown) - SHOWN:,} more" if len(self.unknown) > SHOWN else ""
+            lines.append(f"Unknown words: {printable(listed)}{more}")
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         return self.text()
 
-    def text(self, n: int | None = SHOWN) -> str:
-        """The verdict and its strongest `n` words, for a terminal."""
-        lines = [
-            printable(self.verdict) + (f": {printable(self.verdict.reason)}" if self.verdict.reason else "")
-        ]
-        if words := [(word, weight) for word, weight in self.words(n) if round(weight, 2)]:
-            rows = [(f"  {weight:+.2f}", f"{word[:60]}: {self.describe(weight)}") for word, weight in words]
-            lines.append(table(rows[0], rows[1:], ">"))
-        if self.unknown:
-            more = f" and {len(self.unknown) - SHOWN:,} more" if len(self.unknown) > SHOWN else ""
-            lines.append(f"Unknown words: {printable(', '.join(w[:60] for w in self.unknown[:SHOWN]))}{more}")
-        return "\n".join(lines)
-
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        parts = []
-        for field in self.tokens:
-            text, marks, at = typed(self.item, field), self.highlights(field), 0
-            strongest = max((abs(weight) for _, _, weight in marks), default=0) or 1
-            parts.append('<p style="white-space:pre-wrap">')
-            for start, end, weight in marks if isinstance(text, str) else ():
-                colour = (
-                    f"rgba({'230,97,1' if weight > 0 else '33,102,172'},{0.6 * abs(weight) / strongest:.2f})"
-                )
-                word = html.escape(text[start:end])
-                parts.append(f'{html.escape(text[at:start])}<span style="background:{colour}">{word}</span>')
-                at = end
-            parts.append(f"{html.escape(text[at:] if isinstance(text, str) else ' '.join(text))}</p>")
-        return f"{''.join(parts)}<pre>{html.escape(str(self))}</pre>"
+        paragraphs = [_marked_up(typed(self.item, field), self.highlights(field)) for field in self.fields]
+        return f"{''.join(paragraphs)}<pre>{html.escape(str(self))}</pre>"
 
-    def _words_of(self, field: str) -> Iterator[tuple[str, float]]:
-        """Han characters read best in words, so they are grouped by their strongest pairs and triples."""
-        text, marks = typed(self.item, field), self.highlights(field)
-        starts = [start for start, _, _ in marks]
-        free = [True] * len(marks)
-        for evidence in self.evidence:
-            if (
-                evidence.field == field
-                and evidence.kind in ("pair", "triple")
-                and _unspaced(evidence.feature)
+    @cached_property
+    def _row_weights(self) -> list[ndarray]:
+        """For each of the contributions, each row's log-odds for the verdict over `against`."""
+        if self.against is None or self.verdict.label is None:
+            return [np.zeros(len(part.weights)) for part in self.contributions]
+        labels = list(self.scores)
+        chosen, rival = labels.index(self.verdict.label), labels.index(self.against)
+        return [part.weights[:, chosen] - part.weights[:, rival] for part in self.contributions]
+
+    @cached_property
+    def _texts(self) -> list[dict[str, WeighedText]]:
+        pairs = zip(self.contributions, self._row_weights, strict=True)
+        return [weighed_texts(self.item, contributions, weights) for contributions, weights in pairs]
+
+    def _word_totals(self, n: int | None, longest: int | None = None) -> list[_WordTotal]:
+        """The strongest words of all the sources, with their names cut to `longest`."""
+        several_fields = len(self.fields) > 1
+        totals = []
+        for part, row_weights, texts in zip(self.contributions, self._row_weights, self._texts, strict=True):
+            mark = "" if part.source == "lessons" else f" ({part.source})"
+            is_placed = np.zeros(len(row_weights), bool)
+            for field, text in texts.items():
+                is_placed |= text.covered > 0
+                prefix = f"{field}: " if several_fields and field != TEXT_FIELD else ""
+                for word, weight, row in text.words(part.unspaced, n):
+                    totals.append(_WordTotal((prefix + word)[:longest] + mark, weight, part, row))
+            for row in np.flatnonzero(~is_placed).tolist():
+                name = part.features[row].name[:longest] + mark
+                totals.append(_WordTotal(name, float(row_weights[row]), part, row))
+        return heapq.nlargest(len(totals) if n is None else n, totals, key=lambda word: abs(word.weight))
+
+    def _counts_of(self, word: _WordTotal) -> str:
+        """How often it was learned with the two labels, or with a base's commonest two if it has others."""
+        if word.row < 0:
+            return " (by its parts)"
+        counts = word.contributions.features[word.row].counts
+        if not counts:
+            return ""
+        labels: list[Any] = [self.verdict.label, self.against]
+        if not all(label in counts for label in labels):
+            labels = heapq.nlargest(2, counts, key=counts.__getitem__)
+        return f" (seen in {', '.join(f'{counts[label]:,} {label}' for label in labels)})"
+
+
+def _spans_by_row(contributions: Contributions, chosen: ndarray) -> dict[int, list[Span]]:
+    is_chosen = np.append(chosen, [False, False])  # for IGNORED and UNKNOWN
+    spans: dict[int, dict[Span, None]] = {}
+    for family in contributions.occurrences:
+        if family.kind != "category":
+            wanted = np.flatnonzero(is_chosen[family.rows])
+            for row, (start, end) in zip(
+                family.rows[wanted].tolist(), family.spans[wanted].tolist(), strict=True
             ):
-                for start, end in evidence.spans:
-                    inside = slice(bisect_left(starts, start), bisect_left(starts, end))
-                    if all(free[inside]):
-                        free[inside] = [False] * len(free[inside])
-                        yield "".join(text[start:end]), sum(weight for _, _, weight in marks[inside])
-        for start, end, weight in compress(marks, free):
-            yield "".join(text[start:end]), weight
+                spans.setdefault(row, {})[start, end] = None
+    return {row: list(places) for row, places in spans.items()}
 
 
-def _unspaced(feature: str) -> bool:
-    return " " not in feature.rpartition(": ")[2]
-
-
-def typed(item: Any, field: str) -> Any:
-    """A text field's string or token list."""
-    value: Any = item.get(field) if isinstance(item, Mapping) else item
-    return value if isinstance(value, str) else list(value) if hasattr(value, "__len__") else str(value)
+def _marked_up(text: Any, highlights: list[tuple[int, int, float]]) -> str:
+    """A paragraph for a notebook: orange for the verdict, and blue against it."""
+    if not isinstance(text, str):
+        text, highlights = " ".join(text), []
+    strongest = max((abs(weight) for _, _, weight in highlights), default=0.0)
+    parts, done = [], 0
+    for start, end, weight in highlights:
+        hue = "230,97,1" if weight > 0 else "33,102,172"
+        style = f"background:rgba({hue},{0.2 * strength(weight, strongest):.1f})"
+        parts.append(
+            f'{html.escape(text[done:start])}<span style="{style}">{html.escape(text[start:end])}</span>'
+        )
+        done = end
+    return f'<p style="white-space:pre-wrap">{"".join(parts)}{html.escape(text[done:])}</p>'
