@@ -1,16 +1,24 @@
-"""Bytes to text, where nothing says which encoding they are in."""
+"""Bytes to text, where their encoding is not known for sure."""
 
 
-def encoding_of(data: bytes) -> str | None:
-    """The name of the codec that these bytes are likeliest to be in, or None if they are not text."""
+def encoding_of(data: bytes, declared: str | None = None) -> str | None:
+    """The name of the codec that these bytes are likeliest to be in, or None if they are not text.
+
+    If they come with a `declared` codec, the choice is between that and UTF-8, which editors save as.
+    """
     import chardet
 
     guess = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) or 1, compat_names=False
+        data,
+        encoding_era=chardet.EncodingEra.ALL if declared else chardet.EncodingEra.MODERN_WEB,
+        include_encodings=["utf-8", "utf-8-sig", declared] if declared else None,
+        no_match_encoding=declared or "cp1252",
+        max_bytes=len(data) or 1,
+        compat_names=False,
     )
     return guess["encoding"]
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, declared: str | None = None) -> str:
     """The text of some bytes. A byte that does not fit their encoding costs one character."""
-    return data.decode(encoding_of(data) or "utf-8", "replace")
+    return data.decode(encoding_of(data, declared) or declared or "utf-8", "replace")

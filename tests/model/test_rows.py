@@ -117,8 +117,8 @@ def test_columns_are_matched_by_name_and_an_absent_one_is_named():
     assert model.predict([{"extra": 0, "b": "y", "a": 9}, {"b": "unseen"}]).tolist() == [1, 0]
     with pytest.raises(InputError, match="needs the column 'a'"):
         model.classify({"b": "x"})
-    with pytest.raises(InputError, match="row 1, column 'a': '1,5' is not a number"):
-        model.predict([{"a": 1, "b": "x"}, {"a": "1,5"}])
+    with pytest.raises(InputError, match="row 1, column 'a': '1,5,0' is not a number"):
+        model.predict([{"a": 1, "b": "x"}, {"a": "1,5,0"}])
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])

@@ -176,7 +176,7 @@ def test_an_ambiguous_number_is_refused_until_the_decimal_mark_is_given(read):
 
 @given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_any_grouped_number_comes_back(value, marks):
-    from pusu.sources.tables.numbers import NumberColumn
+    from pusu.features.numbers import NumberColumn
 
     cell = f"{value:,.2f}".translate(str.maketrans(",.", marks))
     assert math.isclose(NumberColumn(None, None)(cell), value, abs_tol=0.0051)
@@ -218,12 +218,8 @@ def test_adult_has_six_number_columns_and_eight_of_categories():
     assert (kinds.count("number"), kinds.count("category")) == (6, 8)
 
 
-def test_a_row_of_empty_cells_that_gets_no_verdict_is_listed(read):
-    reading = read("id,text\n1,hello\n,\n\n3,bye\n", labelled=False)
-    assert reading.texts == ["hello", "bye"]
-    (warning,) = reading.summary.warnings()
-    assert warning.startswith("Left out 1 (every cell is empty)")
-    assert warning.endswith("line 3")
+def test_a_row_of_empty_cells_is_kept_for_its_verdict_and_a_blank_line_is_not(read):
+    assert read("id,text\n1,hello\n,\n\n3,bye\n", labelled=False).texts == ["hello", "", "bye"]
 
 
 def test_headings_over_groups_of_columns_are_not_the_header(read):

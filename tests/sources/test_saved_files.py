@@ -121,9 +121,10 @@ def test_a_saved_file_gives_the_rows_of_the_clean_one(tmp_path, name):
     path = saved(tmp_path, name, SAVED[name])
     assert pairs(path) == ROWS
     unlabelled = pusu.read(path, labelled=False, known_labels=["ok", "very rude"])
-    assert [(example.id, example.item) for example in unlabelled] == [
-        (n, t) for n, (t, _) in enumerate(ROWS, 1)
-    ]
+    expected = [text for text, _ in ROWS]
+    if name == "empty-rows.csv":  # a row of empty cells gets a verdict too
+        expected = [expected[0], "", *expected[1:], ""]
+    assert [(example.id, example.item) for example in unlabelled] == list(enumerate(expected, 1))
 
 
 @given(
@@ -255,8 +256,6 @@ def test_fasttext_lines(tmp_path):
         ("rude words", "bad"),
     ]
     assert list(reading.summary.left_out["no label"]) == [f"{path}, line 3"]
-    with pytest.raises(InputError, match="line 1 has the labels"):
-        pairs(saved(tmp_path, "b.txt", "__label__a __label__b both\n"))
 
 
 @pytest.mark.parametrize(
@@ -339,7 +338,6 @@ def test_a_merged_label_counts_for_each_of_its_rows(tmp_path):
         ("a.json", json.dumps(RECORDS)[:-1], "cut short"),
         ("a.jsonl", JSONL + '{"text": "cut', "line 7: .* not valid JSON"),
         ("a.jsonl", JSONL + "17\n", "line 7: a record must be"),
-        ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "one label per example"),
         ("a.jsonl", '{"text": [1, 2], "label": "x"}', "line 1, column 'text'"),
         ("a.pdf", b"%PDF-1.7\n", "not text"),
         ("a.bin", bytes(range(256)) * 9, "--encoding"),

@@ -28,6 +28,7 @@ def add_reading_options(parser: argparse.ArgumentParser, columns: bool = True) -
     add = _group(parser, "reading (all found unasked where the file is clear)", "reading_options")
     add("--text", action="append", metavar="COL", help="the text column, by name or number; may repeat")
     add("--label", metavar="COL", help="the label column, by name or number (the first is 1)")
+    add("--label-separator", metavar="CHAR", help="what stands between a text's several labels, such as ';'")
     add("--encoding", metavar="NAME", help="such as utf-8, gb18030, big5 or windows-1252")
     add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
@@ -135,7 +136,7 @@ def model_params(args: argparse.Namespace, reading: "Reading | None" = None) -> 
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
     """Before any work is done, refuse an output that cannot be written or would replace an input."""
-    from pusu.sources.addressing import parse_source
+    from pusu.sources.addressing import parse_sources
 
     if output is None:
         return
@@ -144,7 +145,7 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
         raise OptionError(f"{output} is a folder; name a file to write")
     if not target.parent.is_dir():
         raise OptionError(f"cannot write {output}: there is no folder {target.parent}")
-    for source in map(parse_source, filter(None, inputs)):
+    for source in parse_sources(filter(None, inputs)):
         if source.holds(target):
             raise OptionError(f"writing {output} would change the input {source.place}; choose another path")
 

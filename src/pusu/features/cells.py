@@ -1,6 +1,7 @@
 """A table's cells: which are missing, what number or category they hold, and what kind a column is."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,12 +11,19 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.errors import InputError
+from pusu.features.labels import clean_label
+from pusu.features.numbers import readings
 
 NO_CATEGORY = frozenset({"", "?"})  # "NA" can be North America
-NO_NUMBER = NO_CATEGORY | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "—"}
+SPREADSHEET_ERRORS = frozenset({"#n/a", "#name?", "#ref!", "#value!", "#num!", "#null!", "#div/0!"})
+NO_NUMBER = NO_CATEGORY | SPREADSHEET_ERRORS | {"na", "n/a", "nan", "null", "none", "-", "--", "–", "—"}
 LARGEST_NUMBER = 1e38  # a bucket is a float32
 SMALLEST_NUMBER = 1e-30
 BUCKET_DIGITS = 4  # enough to tell years apart
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[ _.-])?(?:id|uuid|guid|index|#)|idx|no\.?|row|unnamed: \d+|__index_level_\d+__)"
+    r"|.*[a-z]I[dD]|.*(?:序号|序號|编号|編號)"
+)
 
 
 def is_absent(cell: Any) -> bool:
@@ -27,19 +35,34 @@ def is_absent(cell: Any) -> bool:
 
 def is_missing(cell: Any) -> bool:
     """Whether a cell holds no number: it is absent, empty, `?`, `NA` or the like."""
-    return cell.strip().casefold() in NO_NUMBER if isinstance(cell, str) else is_absent(cell)
+    return clean_label(cell).casefold() in NO_NUMBER if isinstance(cell, str) else is_absent(cell)
 
 
 def to_number(cell: Any) -> float | None:
+    """A cell's number, or None if it is missing. A string may be as spreadsheets write it: `$1,234.5`."""
     if is_missing(cell):
         return None
     try:
         number = float(cell)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{cell!r:.60} is not a number") from None
+        number = _spelled_number(cell)
     if not abs(number) <= LARGEST_NUMBER:
         raise InputError(f"{cell!r:.60} is beyond {LARGEST_NUMBER:g}, the largest number that pusu takes")
     return number
+
+
+def _spelled_number(cell: Any) -> float:
+    values = readings(cell) if isinstance(cell, str) else {}
+    if not values:
+        raise InputError(
+            f"{cell!r:.60} is not a number. Correct the cell, or name the column's kind in columns="
+        )
+    if len(set(values.values())) > 1 and "." not in cell:
+        raise InputError(
+            f"{cell!r} may be {values['point']:g} or {values['comma']:g}. "
+            "Give the column as numbers, or read its file with pusu.read, which takes decimal="
+        )
+    return values.get("point", values.get("comma", 0.0))
 
 
 def to_category(cell: Any) -> str | None:
@@ -61,42 +84,44 @@ def buckets(numbers: ndarray) -> ndarray:
     return floors.astype(np.float32)
 
 
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it holds ids or row numbers."""
+    return not name.strip() or _ID_NAME.fullmatch(name.strip()[:200]) is not None
+
+
 def infer_kind(name: str, values: Sequence[Any]) -> Literal["text", "category", "number"] | None:
-    """What a column holds, or None if it only names its rows. The order of the values does not matter."""
-    if any(issubclass(kind, list | tuple | ndarray) for kind in set(map(type, values))):
-        return "text"
-    seen = Counter(map(str, values))
-    distinct = [text for text in seen if not is_missing(text) and text not in ("<NA>", "NaT")]
-    present = sum(seen[text] for text in distinct)
-    unique = len(distinct) > 0.95 * present
-    if unique and _named_as_id(name):
+    """What a column holds, or None if it only names its rows. The order of the values does not matter.
+
+    Files and frames both go by this, so that a table gets the same kinds whichever way it comes.
+    """
+    if is_id_name(name):
         return None
-    if present and all(map(_is_numeric, distinct)):
-        names_rows = unique and present >= 50 and _are_serial([float(text) for text in distinct])
-        return None if names_rows else "number"
-    wordy = sum(map(_is_wordy, distinct)) > 0.3 * len(distinct)
-    if wordy and (len(distinct) > 0.2 * present or len(distinct) > 200):
+    lists = [value for value in values if isinstance(value, list | tuple | ndarray)]
+    if lists:
+        return "text" if all(isinstance(part, str) for tokens in lists for part in tokens) else None
+    written = Counter(str(value) for value in values if not is_absent(value))
+    seen = {text: times for text, times in written.items() if not is_missing(text)}
+    present = sum(seen.values())
+    names_rows = present >= 50 and len(seen) > 0.95 * present
+    numbers = {text: number for text in seen if (number := _likely_number(text)) is not None}
+    # One mistyped cell must be refused by name, not turn a column of numbers into categories.
+    if numbers and sum(seen[text] for text in numbers) >= 0.9 * present:
+        if names_rows and _are_serial(list(numbers.values())):
+            return None
+        return "number"
+    wordy = sum(map(_is_wordy, seen)) > 0.3 * len(seen)
+    if wordy and (len(seen) > 0.2 * present or len(seen) > 200):
         return "text"
     if name.strip().casefold() == "text":
         return "text"
-    return None if unique and present >= 50 else "category"
+    return None if names_rows else "category"
 
 
-def _named_as_id(name: str) -> bool:
-    words = name.casefold().replace("_", " ").replace("-", " ").split() or ["id"]
-    return (
-        words[-1] in ("id", "uuid", "guid", "index", "#")
-        or words[0] == "unnamed:"
-        or name.endswith(("Id", "编号", "序号"))
-    )
-
-
-def _is_numeric(text: str) -> bool:
+def _likely_number(text: str) -> float | None:
     try:
-        float(text)
+        return float(text)
     except ValueError:
-        return False
-    return True
+        return next(iter(readings(text).values()), None)
 
 
 def _are_serial(numbers: list[float]) -> bool:

@@ -49,7 +49,21 @@ def one_item(item: Any) -> Any:
 
 
 def item_list(items: Any) -> list[Any]:
-    return items if type(items) is list else list(_plain(items, "texts"))
+    """The items in a list, whatever they came in."""
+    return items if type(items) is list else list(_items(items))
+
+
+def _items(items: Any) -> Iterable[Any]:
+    """One column of strings, which `frame[["text"]].values` gives, holds texts and not tokens."""
+    if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.kind in "OUT":
+        if items.shape[1] == 1:
+            return items[:, 0].tolist()  # type: ignore[no-any-return]
+        if any(isinstance(cell, str) and len(cell.split()) > 2 for cell in items[:100].flat):
+            raise InputError(
+                f"the array has {items.shape[1]} columns, and no names for them. "
+                "Give the frame itself, or join the columns into one text"
+            )
+    return _plain(items, "texts")
 
 
 def label_list(labels: Any, first_row: int = 0) -> list[Label]:
@@ -80,7 +94,7 @@ def examples(items: Any, labels: Any) -> tuple[list[Any], list[Label]]:
 
 def chunks(items: Any, labels: Any) -> Iterator[tuple[list[Any], list[Label]]]:
     """Examples a chunk at a time, so that a stream is never held whole. What is in memory is one chunk."""
-    items, labels = _plain(items, "texts"), _plain(labels, "labels")
+    items, labels = _items(items), _plain(labels, "labels")
     if not isinstance(items, Iterator):
         yield examples(items, labels)
         return

@@ -1,6 +1,8 @@
 """What a SOURCE names: a path, an address or standard input, with the label that `LABEL=` gives it."""
 
+import glob
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -48,7 +50,18 @@ class Source(NamedTuple):
         return any(os.path.samestat(own, path.stat()) for path in enclosing)
 
 
+def parse_sources(specs: Iterable[SourceSpec]) -> list[Source]:
+    """The sources, with each pattern such as `ham=/var/vmail/*/Maildir` expanded, as no shell does."""
+    sources = []
+    for source in map(parse_source, specs):
+        is_pattern = source.path is not None and not os.path.lexists(source.path)
+        matches = sorted(glob.glob(str(source.path), recursive=True)) if is_pattern else []  # noqa: PTH207
+        sources += [Source(match, Path(match), source.label) for match in matches] or [source]
+    return sources
+
+
 def parse_source(spec: SourceSpec) -> Source:
+    """One path, address, "-", "LABEL=PATH" or (label, path)."""
     label: Label | None = None
     if isinstance(spec, tuple) and len(spec) == 2:
         label, spec = spec

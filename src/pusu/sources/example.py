@@ -1,13 +1,31 @@
 """One thing read from a source: what to classify, its label, and where it came from."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from pusu.features.items import Item, Label
+from pusu.features.items import Item
+
+
+class Place(str):
+    """Where a row or line is, as in "comments.csv, line 12", with its parts kept for listing runs of them."""
+
+    __slots__ = ("number", "within")
+    within: str
+    number: int
+
+    def __new__(cls, within: str, number: int) -> Self:
+        place = str.__new__(cls, f"{within} {number}")
+        place.within, place.number = within, number
+        return place
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Place, (self.within, self.number)
 
 
 class Example(NamedTuple):
+    """An item with its label. Where texts have several labels, `label` is a list of them."""
+
     item: Item
-    label: Label | None = None
+    label: Any = None
     id: str | int = ""  # what `predict` prints: a file's path, or a row's number
     place: str = ""  # for messages, as in "comments.csv, line 12"
     key: str | None = None  # an identity that the source gives, such as a mail's fingerprint

@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.content import Content, NotTextError
-from pusu.sources.example import Example
+from pusu.sources.example import Example, Place
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 from pusu.sources.tables.column_names import known_names
@@ -39,7 +39,10 @@ def is_table_name(name: str) -> bool:
 
 
 class FileReader:
-    """`source` is the resolved path. In a folder, a file in no other format is one text, not lines."""
+    """`source` is the resolved path. In a folder, a file in no other format is one text, not lines.
+
+    `partition` holds the columns that a table gets from the names of its folders, such as `day=1`.
+    """
 
     def __init__(
         self,
@@ -50,10 +53,12 @@ class FileReader:
         *,
         needs_label: bool,
         in_folder: bool,
+        partition: Mapping[str, str | None],
     ) -> None:
         self._content, self._settings, self._summary = content, settings, summary
         self._place, self._source = content.place, source
         self._needs_label, self._in_folder = needs_label, in_folder
+        self._partition = dict(partition)
         # A live pipe's sample is what has come so far, so that its first line is answered at once.
         self._ready = content.head.count(b"\n") if content.live else None
 
@@ -86,6 +91,8 @@ class FileReader:
             return self._records(records_of(pieces, self._place), "JSON", "line")
         lines = lines_of(pieces, self._place)
         if format == "fasttext":
+            if any(len(set(_FASTTEXT_LABEL.findall(line))) > 1 for line in start.split("\n")[:-1] or [start]):
+                self._settings.met_several_labels()
             return self._lines(lines, fasttext=True)
         return (
             self._lines(lines) if format == "lines" else self._table_or_lines(start, lines, format == "csv")
@@ -152,18 +159,14 @@ class FileReader:
     def _lines(self, lines: Iterable[str], fasttext: bool = False) -> Iterator[Example]:
         if self._settings.needs_table or not fasttext:
             self._check_plain("plain lines")
+        within = f"{self._place}, line"
         for number, text in enumerate(lines, 1):
             if self._settings.labelled and not text.strip():
                 continue
-            place = f"{self._place}, line {number}"
             labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(text))) if fasttext else []
-            if len(labels) > 1 and self._needs_label:
-                raise InputError(
-                    f"{place} has the labels {labels!r:.60}, but pusu takes one label per example"
-                )
             if labels:
                 text = _FASTTEXT_LABEL.sub("", text).strip()
-            yield Example(text, labels[0] if labels else None, number, place, None, self._source)
+            yield Example(text, labels or None, number, Place(within, number), None, self._source)
 
     def _table_or_lines(self, start: str, lines: Iterator[str], is_table: bool) -> Iterator[Example]:
         settings = self._settings
@@ -197,15 +200,19 @@ class FileReader:
     def _rows(self, table: "Table") -> Iterator[Example]:
         from pusu.sources.tables.rows import examples_of
 
+        table = table.with_columns(self._partition)
         return examples_of(table, self._settings, self._summary, self._source, self._needs_label)
 
     def _records(self, records: Iterator["Record"], format: str, unit: str) -> Iterator[Example]:
+        from pusu.sources.formats import label_studio
         from pusu.sources.formats.exports import from_exported, is_exported
         from pusu.sources.formats.json_records import table_of
         from pusu.sources.tables.table import Table, first_rows
 
         ready = len(_WHOLE_RECORD.findall(self._content.head)) if self._content.live else None
         top = first_rows(records, ready)
+        if top and label_studio.is_task(top[0][1]):
+            top, records = self._annotations(top, records)
         everything = itertools.chain(top, records)
         if top and isinstance(top[0][1], dict) and is_exported(top[0][1]) and not self._settings.asked:
             return (from_exported(record, f"{self._place}, {unit} {number}") for number, record in everything)
@@ -213,6 +220,21 @@ class FileReader:
             rows = ((number, row if isinstance(row, list) else [row]) for number, row in everything)
             return self._grid(Table(self._place, format, unit, None, [], rows))
         return self._rows(table_of(top, records, self._place, format, unit))
+
+    def _annotations(
+        self, top: list["Record"], rest: Iterator["Record"]
+    ) -> tuple[list["Record"], Iterator["Record"]]:
+        """Label Studio's tasks as plain records. If they answer one question, that is the label."""
+        from pusu.sources.formats.label_studio import flattened, questions_in
+
+        questions, asked = sorted(questions_in(top)), self._settings.label
+        if self._needs_label and asked is None and len(questions) != 1:
+            found = f"answers the questions {', '.join(questions)}; choose one with --label"
+            lacking = "has no Choices to take labels from; export tasks that have been classified"
+            raise InputError(f"{self._place}, a Label Studio export, {found if questions else lacking}")
+        label_from = questions[0] if len(questions) == 1 and asked != questions[0] else None
+        each = self._settings.labelled and self._needs_label
+        return list(flattened(top, label_from, each)), flattened(rest, label_from, each)
 
 
 def _format_by_text(start: str, named: str | None) -> str | None:

@@ -5,17 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from pusu.errors import InputError
+from pusu.features.cells import SPREADSHEET_ERRORS
 from pusu.features.items import Label
 from pusu.features.labels import clean_label, label_key
 
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!)")
+_WRITTEN_LIST = re.compile(r"\[.*\]", re.DOTALL)
+_SEPARATORS = "#|;,+/&、，；"
 _MANY_LABELS = 20_000  # from here on, a column of ids is refused without reading to its end
 
 
 def tidy(text: str) -> str:
     """A label or category without outer spaces and invisible characters, and with 1.0 as 1."""
     text = clean_label(text)
-    return "" if _SPREADSHEET_ERROR.fullmatch(text) else text
+    return "" if text.casefold() in SPREADSHEET_ERRORS else text
 
 
 def folded(label: object) -> str:
@@ -29,6 +31,30 @@ def look_alikes(labels: Iterable[Label]) -> list[list[Label]]:
     for label in labels:
         groups[folded(label).rstrip(".,;!。、")].append(label)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def joined_labels(labels: Iterable[Label]) -> tuple[str, str] | None:
+    """A label that seems to be others joined by a separator, as `delivery#billing` is, and that separator."""
+    names = [label for label in labels if isinstance(label, str)]
+    known = set(map(folded, names))
+    for separator in _SEPARATORS:
+        for name in names:
+            parts = split_labels(name, separator)
+            if len(parts) > 1 and known.issuperset(map(folded, parts)):
+                return name, separator
+    for name in names:  # how pandas writes a list into a CSV file
+        if _WRITTEN_LIST.fullmatch(name) and len(split_labels(name, ",")) > 1:
+            return name, ","
+    return None
+
+
+def split_labels(cell: str, separator: str) -> list[str]:
+    """The labels in one cell, which may also be a written list such as `['a', 'b']`."""
+    if _WRITTEN_LIST.fullmatch(cell.strip()):
+        parts = [part.strip().strip("'\"") for part in cell.strip()[1:-1].split(separator)]
+    else:
+        parts = cell.split(separator)
+    return [label for label in map(tidy, parts) if label]
 
 
 class Spellings:
@@ -47,11 +73,10 @@ class Spellings:
             self._settled[spelling] = self._first.setdefault(key, _tidied(spelling)) if key else None
         return self._settled[spelling]
 
-    def count(self, spelling: Label) -> None:
+    def meet(self, spelling: Label) -> Label | None:
+        """Count one use of a spelling, and settle it."""
         self._met[spelling] += 1
-
-    def in_use(self) -> set[Label]:
-        return self._known | self._groups().keys()
+        return self.settle(spelling)
 
     def respellings(self) -> dict[Label, Label]:
         """From the first spelling to the commonest, wherever they differ."""
@@ -68,10 +93,16 @@ class Spellings:
             best = self._best(label, met)
             if others := [f"{other!r} ({count:,})" for other, count in met.most_common() if other != best]:
                 notes.append(f"Taken as the label {best!r}: {', '.join(others[:10])}.")
-        return notes + [
-            f"The labels {' and '.join(map(repr, labels))} differ only in punctuation, but are kept apart."
-            for labels in look_alikes(self.totals())
-        ]
+        for labels in look_alikes(self.totals()):
+            listed = " and ".join(map(repr, labels))
+            notes.append(f"The labels {listed} differ only in punctuation, but are kept apart.")
+        if joined := joined_labels(self.totals()):
+            label, separator = joined
+            notes.append(
+                f"The label {label!r} looks like several labels. If a text can have more than one, "
+                f"add --label-separator '{separator}'."
+            )
+        return notes
 
     def _groups(self) -> dict[Label, Counter[Label]]:
         groups: dict[Label, Counter[Label]] = defaultdict(Counter)

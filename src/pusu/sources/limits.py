@@ -10,6 +10,8 @@ MAX_LAYERS = 3  # of compression within compression
 # Text shrinks 3 to 10 times. Past FREE_EXPANSION bytes, a file may unpack to MAX_EXPANSION times its size.
 FREE_EXPANSION = 64_000_000
 MAX_EXPANSION = 500
+MAX_JSON = 1_000_000_000  # characters of a JSON file that is not one record to a line, and so is held whole
+FREE_WORKBOOK = 200_000_000  # bytes that any workbook may take in memory; past it, MAX_EXPANSION applies
 MAX_WORKBOOK = 2_000_000_000  # bytes unpacked; a sheet is held in memory whole
 
 
@@ -21,5 +23,5 @@ def check_expansion(place: str, packed: int, unpacked: int) -> None:
     if unpacked > max(FREE_EXPANSION, packed * MAX_EXPANSION):
         raise InputError(
             f"{place} unpacks to over {MAX_EXPANSION} times its size, the limit for compressed input; "
-            "if that is as it should be, unpack it first"
+            "if that is as it should be, save it uncompressed first"
         )

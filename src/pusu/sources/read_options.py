@@ -38,7 +38,11 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str | None = None
     input_format: str | None = None
+    label_separator: str | None = None
+    ignore: Sequence[str] = ()  # columns that are neither the label nor evidence
     labelled: bool = True
+    tagged: bool | None = None  # whether a text has a list of labels; None until the first example shows it
+    follows_model: bool = False
     whole_texts: bool = False  # whether plain text is one text, not one per line
     known_labels: Sequence[Label] = ()
     usual_text: str | None = None  # the columns that the model was trained from
@@ -52,6 +56,11 @@ class ReadOptions:
             self.delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
                 raise OptionError(f"the delimiter is one character or 'tab', not {self.delimiter!r}")
+        if self.label_separator is not None:
+            self.label_separator = _DELIMITER_NAMES.get(self.label_separator.lower(), self.label_separator)
+            if not self.label_separator:
+                raise OptionError("the label separator cannot be empty")
+            self.tagged = True
         if self.decimal not in (None, "point", "comma"):
             raise OptionError(f"the decimal mark is 'point' or 'comma', not {self.decimal!r}")
         if self.input_format is not None:
@@ -66,6 +75,22 @@ class ReadOptions:
         """Whether the examples are rows, which only a table can give."""
         return bool(self.row_columns) or self.all_columns or any(kind != "text" for _, kind in self.asked)
 
+    def met_several_labels(self) -> None:
+        """Note that a source's first rows have lists of labels, unless earlier ones settled it otherwise."""
+        if self.tagged is None:
+            self.tagged = True
+
+    def table_options(self) -> list[str]:
+        """The options that were given and that only a table can follow."""
+        given = {
+            "--text": any(kind == "text" for _, kind in self.asked),
+            "--label": self.label,
+            "--header": self.header,
+            "--delimiter": self.delimiter,
+            "--decimal": self.decimal,
+        }
+        return [option for option, value in given.items() if value]
+
     def column_names(self) -> list[str]:
         """Every name by which the user or the model calls a column."""
         names = [*(name for name, _ in self.asked), self.label, self.usual_text, self.usual_label]
@@ -73,7 +98,10 @@ class ReadOptions:
 
     def follow(self, model: Any) -> None:
         """Read as a `Classifier` or `Filter` was taught: the same columns, and labels spelled its way."""
+        self.follows_model = True
         known = model.summary()
+        if self.tagged is None and known.labels:
+            self.tagged = False
         self.known_labels = [*known.labels, *self.known_labels]
         self.row_columns = {name: kind for name, kind in known.columns.items() if kind} or None
         names = getattr(model, "metadata", {}).get(METADATA_KEY, {})

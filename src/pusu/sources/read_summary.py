@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pusu.features.items import ColumnKind, Label
+from pusu.sources.example import Place
 from pusu.terminal import counted, printable, table
 
 _PLACES_SHOWN = 20
@@ -47,9 +48,8 @@ class Places:
         self.count = 0
 
     def add(self, place: str) -> None:
-        start, _, number = place.rpartition(" ")
-        if number.isdecimal() and start.endswith((", line", ", row", ", record")):
-            self._numbers[start].append(int(number))
+        if isinstance(place, Place):
+            self._numbers[place.within].append(place.number)
         else:
             self._numbers[place].append(0)
         self.count += 1
@@ -72,7 +72,8 @@ class Places:
                     break
                 shown += 1
             listed = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
-            parts.append(f"{start}{'s' * (len(numbers) > 1)} {listed}" if numbers[0] else start)
+            plural = "s" if len(numbers) > 1 else ""
+            parts.append(f"{start}{plural} {listed}" if numbers[0] else start)
             if (room := room - (len(runs) if numbers[0] else 4)) <= 0:
                 break
         rest = self.count - shown

@@ -2,31 +2,31 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pusu.errors import InputError, OptionError
 from pusu.features.items import ColumnKind, Item, Label
-from pusu.sources.addressing import STANDARD_INPUT, Source, SourceSpec, parse_source
+from pusu.sources.addressing import STANDARD_INPUT, Source, SourceSpec, parse_sources
 from pusu.sources.content import Content, NotTextError
 from pusu.sources.example import Example
 from pusu.sources.files import FileReader
-from pusu.sources.labels import Spellings
+from pusu.sources.labels import Spellings, folded
 from pusu.sources.read_options import METADATA_KEY, Bins, Column, Columns, ReadOptions, asked_columns
 from pusu.sources.read_summary import ReadSummary
-
-_TOTALS = frozenset(["Total", "TOTAL", "total", "Grand Total", "Sum", "合计", "总计", "合計", "總計"])
 
 
 def read(
     *sources: SourceSpec,
     text: Columns = None,
     label: Column | None = None,
+    label_separator: str | None = None,
     category: Columns = None,
     number: Columns = None,
     gaussian: Columns = None,
     bins: Bins = None,
     all_columns: bool = False,
+    ignore: Sequence[Column] = (),
     encoding: str | None = None,
     sheet: str | int | None = None,
     header: bool | None = None,
@@ -42,11 +42,17 @@ def read(
     A source is a path, an address, "-" for standard input, "LABEL=PATH" or (label, path). The keywords are
     the commands' options; a column is a name or a number from 1. With `labelled=False` no label is needed
     and no row is left out. A `model` (a Classifier or Filter) settles the columns and the labels' spelling.
+    `ignore` names columns that must not be taken for the text, the label or other evidence.
+
+        >>> data = pusu.read("examples/comments.csv")
+        >>> model = pusu.Classifier().fit(data.texts, data.labels)
     """
     settings = ReadOptions(
         asked=asked_columns(bins, text=text, category=category, number=number, gaussian=gaussian),
         label=None if label is None else str(label),
+        label_separator=label_separator,
         all_columns=all_columns,
+        ignore=list(map(str, ignore)),
         encoding=encoding,
         sheet=None if sheet is None else str(sheet),
         header=header,
@@ -58,7 +64,7 @@ def read(
     )
     if model is not None:
         settings.follow(model)
-    return Reading([parse_source(source) for source in sources], settings)
+    return Reading(parse_sources(sources), settings)
 
 
 class Reading:
@@ -98,34 +104,40 @@ class Reading:
         if self._examples is None:
             examples = list(progress(self, "reading", self.share_read) if progress else self)
             if better := self.respellings():
-                examples = [
-                    each._replace(label=better[each.label]) if each.label in better else each
-                    for each in examples
-                ]
+                examples = [example._replace(label=_respelled(example.label, better)) for example in examples]
             self._examples = examples
         return self
 
     @property
     def examples(self) -> list[Example]:
+        """Every example, read on first use."""
         return self.load()._examples or []
 
     @property
     def texts(self) -> list[Item]:
+        """Each example's item: a text, a token list, a mail or a row."""
         return [example.item for example in self.examples]
 
     @property
     def labels(self) -> list[Any]:
+        """Each example's label or, if `is_tagged`, its list of them."""
         return [example.label for example in self.examples]
 
     @property
     def columns(self) -> dict[str, ColumnKind] | None:
         """The kind of each column, for `Classifier(columns=)`; None unless the examples are rows."""
-        if self._stream is not None:
-            self._stream = itertools.chain(list(itertools.islice(self._stream, 1)), self._stream)
+        self._read_first()
         return self._settings.row_columns
 
     @property
+    def is_tagged(self) -> bool:
+        """Whether each example has a list of labels, for a `Tagger`, and not one label."""
+        self._read_first()
+        return bool(self._settings.tagged)
+
+    @property
     def has_many_files(self) -> bool:
+        """Whether a row's number alone would not say which row it is."""
         return len(self._sources) > 1 or any(source.path and source.path.is_dir() for source in self._sources)
 
     def take_plain_text_whole(self) -> None:
@@ -141,12 +153,17 @@ class Reading:
         return {}
 
     def respellings(self) -> dict[Label, Label]:
+        """From each label's first spelling to its commonest, for `Classifier.relabel` after streaming."""
         return self._spellings.respellings()
 
     def share_read(self) -> float | None:
         """From 0 to 1; None for a pipe."""
         share = self._share_of_source()
         return None if share is None else (self._sources_done + min(share, 1)) / len(self._sources)
+
+    def _read_first(self) -> None:
+        if self._stream is not None and not self.summary.examples:
+            self._stream = itertools.chain(list(itertools.islice(self._stream, 1)), self._stream)
 
     def _all(self) -> Iterator[Example]:
         summary = self.summary
@@ -155,6 +172,7 @@ class Reading:
             yield from self._settled(self._read(source), source.label)
             if summary.examples == before and len(self._sources) > 1:
                 summary.notes.append(f"There are no examples in {source}.")
+        self._check_options_followed()
         summary.labels = self._spellings.totals()
         if self._settings.labelled:
             summary.notes += self._spellings.notes()
@@ -163,46 +181,49 @@ class Reading:
                 why = [line for line in summary.warnings() if line.startswith("Left out")]
                 raise InputError(". ".join([f"there are no labelled examples in {places}", *why]))
 
+    def _check_options_followed(self) -> None:
+        """An option that no source could follow is an error, unless it may be meant for a model's data."""
+        settings, tables = self._settings, self.summary.tables
+        if settings.follows_model or not self.summary.examples:
+            return
+        unfollowed = [] if tables else settings.table_options()
+        if unfollowed:
+            raise OptionError(f"{unfollowed[0]} is for tables, and no source was read as one")
+        if settings.sheet is not None and all(table.format != "workbook" for table in tables):
+            raise OptionError("--sheet is for workbooks, and no source is one")
+
     def _settled(self, examples: Iterator[Example], given: Label | None) -> Iterator[Example]:
         """The examples under their settled labels, less those that cannot be learned from."""
-        summary, spellings, labelled = self.summary, self._spellings, self._settings.labelled
-        doubtful: list[tuple[Example, Label]] = []  # held back, since at a table's end they may be its footer
+        summary, labelled = self.summary, self._settings.labelled
         for example in examples:
-            spelling = example.label if given is None else given
-            label = None if spelling is None else spellings.settle(spelling)
-            if label != example.label:
-                example = example._replace(label=label)
-            if spelling is None or label is None:
-                if labelled:
-                    summary.leave_out("no label", example.place)
-                    continue
-            elif labelled and example.cells and given is None and (example.item == "" or label in _TOTALS):
-                doubtful.append((example, spelling))
+            label = self._label(example.label if given is None else given, example.place)
+            if labelled and label is None:
+                summary.leave_out("no label", example.place)
                 continue
-            else:
-                if doubtful:
-                    yield from self._kept(doubtful)
-                spellings.count(spelling)
             if labelled and example.item == "":
                 summary.remark("no text", example.place, warn=True)
             summary.examples += 1
-            yield example
-        if doubtful:
-            used = spellings.in_use()
-            for example, _ in doubtful:
-                if example.label not in used:
-                    why = "a total" if example.label in _TOTALS else "no text in any row of its label"
-                    summary.leave_out(why, example.place)
-            yield from self._kept([row for row in doubtful if row[0].label in used])
+            yield example if label is example.label else example._replace(label=label)
 
-    def _kept(self, doubtful: list[tuple[Example, Label]]) -> Iterator[Example]:
-        for example, spelling in doubtful:
-            self._spellings.count(spelling)
-            if example.item == "":
-                self.summary.remark("no text", example.place, warn=True)
-            self.summary.examples += 1
-            yield example
-        doubtful.clear()
+    def _label(self, written: Any, place: str) -> Any:
+        """A label as it is settled: a list of labels if texts have several, and None if there is none."""
+        settings = self._settings
+        if written is None:
+            return None
+        if not settings.tagged and not isinstance(written, list):
+            settings.tagged = False
+            return self._spellings.meet(written)
+        spellings = written if isinstance(written, list) else [written]
+        labels = [label for label in dict.fromkeys(map(self._spellings.meet, spellings)) if label is not None]
+        if settings.tagged is None:
+            settings.tagged = len(labels) > 1
+        if settings.tagged:
+            return labels
+        if len(labels) > 1 and settings.labelled:
+            remedy = "the model takes one" if settings.follows_model else "earlier examples have one each"
+            advice = "" if settings.follows_model else ". To allow several, add --label-separator ,"
+            raise InputError(f"{place} has the labels {labels!r:.60}, but {remedy}{advice}")
+        return labels[0] if labels else None
 
     def _read(self, source: Source) -> Iterator[Example]:
         needs_label = self._settings.labelled and source.label is None
@@ -226,13 +247,25 @@ class Reading:
         return self._folder(str(source.path), needs_label)
 
     def _file(
-        self, path: str | None, place: str, source: str, needs_label: bool, in_folder: bool = False
+        self,
+        path: str | None,
+        place: str,
+        source: str,
+        needs_label: bool,
+        in_folder: bool = False,
+        partition: Iterable[tuple[str, str | None]] = (),
     ) -> Iterator[Example]:
         with Content(path, place, self.on_wait) as content:
             if not in_folder:
                 self._share_of_source = lambda: content.bytes_read / content.size if content.size else None
             reader = FileReader(
-                content, self._settings, self.summary, source, needs_label=needs_label, in_folder=in_folder
+                content,
+                self._settings,
+                self.summary,
+                source,
+                needs_label=needs_label,
+                in_folder=in_folder,
+                partition=dict(partition),
             )
             yield from _from(reader, source)
 
@@ -240,7 +273,7 @@ class Reading:
         from pusu.sources.folders import entries_of
         from pusu.sources.formats.mailboxes import read_maildir, read_messages
 
-        entries = entries_of(folder, self.summary, needs_label)
+        entries = entries_of(folder, self.summary, needs_label, by_column=self._settings.label is not None)
         done = 0
         self._share_of_source = lambda: done / len(entries) if len(entries) > 1 else None
         labelled = not needs_label or all(entry.label for entry in entries)
@@ -248,18 +281,36 @@ class Reading:
             labelled and self._settings.input_format in (None, "mail") and not self._settings.needs_table
         )
         messages = read_messages([entry.path for entry in entries] if may_be_mail else [])
-        for path, resolved, label, is_maildir in entries:
+        for path, resolved, label, is_maildir, partition in entries:
             if message := next(messages, None):
                 examples = _from([message], resolved)
             elif is_maildir:
                 examples = read_maildir(path)
             else:
-                examples = self._file(path, path, resolved, needs_label and label is None, in_folder=True)
+                examples = self._file(path, path, resolved, needs_label and label is None, True, partition)
             try:
-                yield from (example._replace(label=label) for example in examples) if label else examples
+                yield from _under_folder(examples, label, needs_label) if label else examples
             except NotTextError:
                 self.summary.leave_out("not text, or needs --encoding", path)
             done += 1
+
+
+def _under_folder(examples: Iterable[Example], label: str, needs_label: bool) -> Iterator[Example]:
+    """The examples with their folder's name as their label, unless a table has other labels of its own."""
+    for example in examples:
+        own = example.label
+        if needs_label and example.cells and own not in (None, "") and folded(own) != folded(label):
+            raise InputError(
+                f"{example.place} has the label {own!r:.60}, but lies in the folder '{label}'. "
+                "Name the label column with --label or, to go by the folders, give each as LABEL=PATH"
+            )
+        yield example._replace(label=label)
+
+
+def _respelled(label: Any, better: Mapping[Label, Label]) -> Any:
+    if isinstance(label, list):
+        return [better.get(one, one) for one in label]
+    return better.get(label, label)
 
 
 def _from(examples: Iterable[Example], source: str) -> Iterator[Example]:

@@ -116,9 +116,6 @@ class Dialect:
             if '"' not in line or self._is_unquoted():
                 yield number, self._split(line)
                 continue
-            if self._quoting and (row := self._around_one_quoted_cell(line)):
-                yield number, row
-                continue
             taken[:] = [line]
             row = self._read(continued())
             if self._quoting is None and (row or is_whole or len(taken) == 1 or '"' in taken[-1]):
@@ -138,19 +135,6 @@ class Dialect:
             return []
         cells = line.split(self.delimiter, limits.MAX_COLUMNS)
         return [cell.lstrip(" ") for cell in cells] if self._spaced else cells
-
-    def _around_one_quoted_cell(self, line: str) -> Row | None:
-        """The usual row, if this is one. The csv module, going letter by letter, takes four times as long."""
-        before, _, rest = line.partition('"')
-        inside, closed, after = rest.rpartition('"')
-        if not closed or self._spaced or before[-1:] not in self.delimiter or after[:1] not in self.delimiter:
-            return None
-        if '"' in inside:
-            parts = inside.split('""')
-            if '"' in "".join(parts):
-                return None
-            inside = '"'.join(parts)
-        return [*self._split(before)[:-1], inside, *self._split(after)[1:]]
 
     def _read(self, lines: Iterable[str], **options: Any) -> Row | None:
         try:

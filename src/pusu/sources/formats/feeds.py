@@ -3,10 +3,12 @@
 import hashlib
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from pusu.decoding import decode
 from pusu.errors import InputError
 from pusu.mail.charsets import codec_for
 from pusu.sources.example import Example
@@ -20,7 +22,12 @@ _PROLOG = (
 _FEED_START = re.compile(_PROLOG + rb"<(?:\w+:)?(rss|feed|RDF)[\s>]", re.DOTALL | re.IGNORECASE)
 _PAGE_START = re.compile(rb"<(?:!doctype\s+html|html|head|body|script)[\s>]", re.IGNORECASE)
 _PAGE_TITLE = re.compile(rb"<title[^<>]*>([^<]{1,200})<", re.IGNORECASE)
-_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
+_ENTITY = re.compile(r"""<!ENTITY\s+(?:%\s+)?([^\s"']+)\s+(["'])((?:(?!\2|<!ENTITY).)*+)""", re.DOTALL)
+_ENTITY_USE = re.compile(r"&(?:#38;|#x26;)?([^\s#&;<]{1,200});")
+_CHARACTER_REFERENCES = re.compile(r"(?:&#(?:[0-9]+|[xX][0-9a-fA-F]+);)+")
+# feedparser lets a photo's caption, or a podcast's blurb, take the place of the entry's own title or summary.
+_ABOUT_MEDIA = re.compile(r"<(/?)(?:media|itunes):(title|description|summary)(?:\s[^<>]*?)?(/?)>")
 _HEAD = 8192
 
 
@@ -43,13 +50,23 @@ def read_feed(data: bytes, place: str, encoding: str | None = None) -> Iterator[
     if len(data) > MAX_FEED_BYTES:
         raise InputError(f"{place} is larger than {MAX_FEED_BYTES // 10**6} MB, the limit for a feed")
     _check_whole(_narrowed(data), place)
-    data, encoding = _mended(data, encoding)
-    parsed = feedparser.parse(
-        io.BytesIO(data),  # bare bytes would be tried as a file's name
-        response_headers={"content-type": f"application/xml; charset={encoding}"} if encoding else {},
-        sanitize_html=False,
-        resolve_relative_uris=False,
-    )
+    if encoding is None and (declared := _DECLARED.match(data)):
+        encoding = declared[1].decode()
+    markup = decode(data, encoding and (codec_for(encoding) or None))
+    _check_entities(markup, place)
+    markup = _CHARACTER_REFERENCES.sub(_whole_characters, markup)
+    markup = _ABOUT_MEDIA.sub(r"<\1attached_\2\3>", markup)
+    try:
+        parsed = feedparser.parse(
+            io.BytesIO(markup.encode(errors="replace")),  # bare bytes would be tried as a file's name
+            response_headers={"content-type": "application/xml; charset=utf-8"},
+            sanitize_html=False,
+            resolve_relative_uris=False,
+        )
+    except MemoryError:
+        raise
+    except Exception as error:  # feedparser has no error of its own for markup that it trips over
+        raise InputError(f"cannot read {place} as a feed: {type(error).__name__}: {error}") from error
     if not parsed.entries:
         raise InputError(f"{place} is a feed with no entries")
     texts = [_entry_text(entry) for entry in parsed.entries]
@@ -62,15 +79,24 @@ def _narrowed(data: bytes) -> bytes:
     return data.replace(b"\0", b"")
 
 
-def _mended(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
-    """For one stray byte, as where a summary was cut in mid-character, feedparser garbles the whole feed."""
-    declared = _DECLARED.search(data, 0, 200)
-    for codec in filter(None, ["utf-8", codec_for(encoding or (declared[1].decode() if declared else ""))]):
-        text = data.decode(codec, "replace")
-        beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-        if "\0" not in text[:4] and 20 * text.count("\ufffd") <= beyond_ascii:
-            return text.encode(), "utf-8"
-    return data, encoding
+def _check_entities(markup: str, place: str) -> None:
+    """A feed may define entities, and the parser spells out each use of one."""
+    lengths: Counter[str] = Counter()
+    for name, _, value in _ENTITY.findall(markup):
+        if _ENTITY_USE.search(value):
+            raise InputError(f"{place} defines the entity &{name}; by other entities, which no feed needs")
+        lengths[name] = max(lengths[name], len(value))
+    if lengths and sum(lengths[use[1]] for use in _ENTITY_USE.finditer(markup)) > MAX_FEED_BYTES:
+        raise InputError(f"{place} repeats its entities to over {MAX_FEED_BYTES // 10**6} MB, the limit")
+
+
+def _whole_characters(references: re.Match[str]) -> str:
+    """Some programs write an emoji as two references, one for each half of its UTF-16 form."""
+    written = references[0].replace("&#", "").lower().split(";")[:-1]
+    numbers = [int(number[1:], 16) if number[0] == "x" else int(number[:20]) for number in written]
+    halves = "".join(chr(number) if number <= sys.maxunicode else "\ufffd" for number in numbers)
+    text = halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "".join(f"&#{ord(character)};" for character in text)
 
 
 def _check_whole(data: bytes, place: str) -> None:
@@ -92,11 +118,18 @@ def _check_whole(data: bytes, place: str) -> None:
 
 
 def _entry_text(entry: Any) -> str:
+    """The title and the body. A video's entry may have no words but those about its media."""
     bodies = [*entry.get("content", []), entry.get("summary_detail")]
     body = next(filter(None, map(_plain, bodies)), "")
-    title = _plain(entry.get("title_detail"))
+    body = body or _attached(entry, "description") or _attached(entry, "summary")
+    title = _plain(entry.get("title_detail")) or _attached(entry, "title")
     # Microblogs repeat the post as its title.
     return body if title.split() == body.split() else f"{title}\n{body}".strip()
+
+
+def _attached(entry: Any, name: str) -> str:
+    value = entry.get(f"attached_{name}")
+    return _plain({"type": "html", "value": value}) if isinstance(value, str) else ""
 
 
 def _plain(detail: Any) -> str:

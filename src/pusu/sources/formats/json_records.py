@@ -10,6 +10,7 @@ from pusu.errors import InputError
 from pusu.sources import limits
 from pusu.sources.tables.column_names import TEXT_NAMES, name_key
 from pusu.sources.tables.table import NumberedRow, Row, Table, check_width
+from pusu.sources.text_stream import lines_of
 
 Record = tuple[int, Any]  # a value, and the line on which it starts
 
@@ -17,7 +18,8 @@ _BETWEEN = re.compile(r"[\s,\ufeff\x1e\x1a]*")
 _STARTS_AS_JSON = re.compile(r'[\s\ufeff]*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
 _NESTED = frozenset([dict, list])
 _WRAPPER_KEYS = {"data", "rows", "records", "items", "results"}  # beside these, "message" is a status
-_LONG_RECORD = 1 << 16
+_LINES_OF_CELLS = re.compile(r'\s*\[ *["\d].*\] *\n\s*\[')
+_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def starts_as_json(text: str) -> bool:
@@ -39,69 +41,72 @@ def records_of(pieces: Iterator[str], place: str) -> Iterator[Record]:
 
 
 def _values(pieces: Iterator[str], place: str) -> Iterator[Record]:
-    decode = json.JSONDecoder(strict=False).raw_decode
-    text, position, line = "", 0, 1
-    in_array: bool | None = None  # None until the first value shows it
+    """JSON Lines are streamed. Any other layout is held whole, as text, and parsed value by value."""
+    start = ""
+    for piece in pieces:
+        start += piece
+        if "\n" in start.lstrip() or len(start) > limits.MAX_TEXT:
+            break
+    pieces = itertools.chain([start], pieces)
+    if not _is_one_to_a_line(start):
+        yield from _values_in(_whole(pieces, place), place, 1)
+        return
+    for number, line in enumerate(lines_of(pieces, place), 1):
+        yield from _values_in(line, place, number, arrays_hold_records=False)
 
-    def read_on() -> bool:
-        """Add to the text. A long record is parsed again only as often as it doubles, or a line ends."""
-        nonlocal text, position
-        parts = [text[position:]]
-        size = before = len(parts[0])
-        if before > limits.MAX_TEXT:
-            raise limits.too_long(f"the record at {place}, line {line}")
-        for piece in pieces:
-            parts.append(piece)
-            size += len(piece)
-            if piece and (
-                before < _LONG_RECORD or size > min(2 * before, limits.MAX_TEXT) or piece[-1] == "\n"
-            ):
-                break
-        text, position = "".join(parts), 0
-        return size > before
 
-    while True:
-        start = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
-        line += text.count("\n", position, start)
-        position = start
-        if start == len(text):
-            if read_on():
-                continue
-            if in_array:
-                raise InputError(f"{place} is cut short: its array never closes")
-            return
-        if in_array is None:
-            in_array = text[start] == "[" and not _is_line_of_cells(text, start)
-            position += in_array
+def _is_one_to_a_line(start: str) -> bool:
+    """Whether the first line is a whole object or string, or the first of many such as ["text", "ok"]."""
+    first_line = start.lstrip().partition("\n")[0].rstrip(" \t,")
+    if first_line.startswith("["):
+        return _LINES_OF_CELLS.match(start) is not None
+    return len(first_line) > limits.MAX_TEXT or first_line.endswith(("}", '"'))
+
+
+def _whole(pieces: Iterator[str], place: str) -> str:
+    parts, length = [], 0
+    for piece in pieces:
+        parts.append(piece)
+        if (length := length + len(piece)) > limits.MAX_JSON:
+            raise InputError(
+                f"{place} is longer than {limits.MAX_JSON:,} characters, the limit for a JSON document. "
+                "Save it as JSON Lines, which has none"
+            )
+    return "".join(parts)
+
+
+def _values_in(text: str, place: str, line: int, arrays_hold_records: bool = True) -> Iterator[Record]:
+    """The values that stand one after another in a text, whose first line has the number `line`."""
+    counted = position = 0
+    in_array = False
+    while (start := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        if arrays_hold_records and text[start] == ("]" if in_array else "["):
+            in_array, position = not in_array, start + 1
             continue
-        if in_array and text[start] == "]":
-            position, in_array = start + 1, None
-            continue
+        line += text.count("\n", counted, start)
+        counted = start
         try:
-            value, position = decode(text, start)
+            value, position = _decode(text, start)
         except json.JSONDecodeError as error:
-            may_go_on = error.msg.startswith("Unterminated") or text.find("\n", error.pos) < 0
-            if may_go_on and read_on():
-                continue
-            why = error.msg.removesuffix(" at").removesuffix(" starting")
-            raise InputError(f"{place}, line {line}: the record here is not valid JSON: {why}") from None
+            raise InputError(
+                f"{place}, line {line}: the record here is not valid JSON: {error.msg} (column {error.colno})"
+            ) from None
         except RecursionError:
             raise _too_deep(f"{place}, line {line}") from None
         except ValueError:
             raise InputError(f"{place}, line {line}: a number has thousands of digits") from None
+        if position - start > limits.MAX_TEXT and (in_array or not _held_records(value)):
+            raise limits.too_long(f"the record at {place}, line {line}")
         yield line, value
-        if text.find("\n", start, position) >= 0:
-            line += text.count("\n", start, position)
-
-
-def _is_line_of_cells(text: str, start: int) -> bool:
-    """Whether the array here is the first of many, one to a line, such as ["some text", "ok"]."""
-    return re.compile(r'\[ *["\d].*\] *\n\s*\[').match(text, start) is not None
+    if in_array:
+        raise InputError(f"{place} is cut short: its array never closes")
 
 
 def _held_records(value: Any) -> list[Any] | None:
     """The records in {"data": [...]}, or in one of the shapes that pandas's `to_json` writes."""
     if not isinstance(value, dict) or not value:
+        return None
+    if isinstance(value.get("data"), dict):  # one task of a labelling tool, with its annotations
         return None
     if isinstance(value.get("columns"), list) and isinstance(rows := value.get("data"), list):
         names = list(map(str, value["columns"]))

@@ -8,6 +8,7 @@ import python_calamine as calamine
 
 from pusu.errors import InputError
 from pusu.sources.content import Content
+from pusu.sources.formats.workbook_size import check_workbook_size
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 from pusu.sources.tables.column_names import known_names, name_key
@@ -15,14 +16,20 @@ from pusu.sources.tables.table import NumberedRow, Table
 
 
 def workbook_grid(content: Content, settings: ReadOptions, summary: ReadSummary) -> Table:
+    check_workbook_size(content.seekable(), content.place, content.size or content.bytes_read)
     try:
         with calamine.CalamineWorkbook.from_filelike(content.seekable()) as book:
             sheet = _sheet(book, settings, content.place, summary)
+        cells = sheet.to_python()
+    except OverflowError:
+        raise InputError(
+            f"{content.place} has a cell formatted as a duration, with too large a number for one"
+        ) from None
     except calamine.PasswordError:
         raise InputError(f"{content.place} is locked with a password; save a copy without one") from None
     except calamine.CalamineError as error:
         raise InputError(f"cannot read {content.place} as a workbook: {error}") from error
-    return Table(f"{content.place}, sheet {sheet.name}", "workbook", "row", None, [], _rows(sheet))
+    return Table(f"{content.place}, sheet {sheet.name}", "workbook", "row", None, [], _rows(sheet, cells))
 
 
 def _sheet(
@@ -69,10 +76,9 @@ def _sheet(
     return likely[0]
 
 
-def _rows(sheet: calamine.CalamineSheet) -> Iterator[NumberedRow]:
+def _rows(sheet: calamine.CalamineSheet, rows: list[list[Any]]) -> Iterator[NumberedRow]:
     if sheet.start is None:
         return
-    rows = sheet.to_python()
     top, left = sheet.start
     # A label merged down over several rows is stored in the first alone.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():

@@ -26,9 +26,6 @@ LABEL_NAMES = _groups(
     "topic type tag intent 类型 類型 标记 主题",
 )
 _ALL_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES)
-_ID_NAME = re.compile(
-    r"(?i:(?:.*[ _.-])?id|idx|index|no\.?|row|#|uuid|unnamed: \d+)|.*[a-z]I[dD]|序号|序號|编号|編號"
-)
 _IGNORED = re.compile(r"[\s_\-:*\ufeff\u200b]+")
 
 
@@ -41,7 +38,3 @@ def known_names(row: Iterable[object], settings: ReadOptions) -> int:
     """How many of a row's cells are the names of a text or label column, or of one that was asked for."""
     names = _ALL_NAMES.union(map(name_key, settings.column_names()))
     return len(names.intersection(name_key(cell) for cell in row if isinstance(cell, str)))
-
-
-def is_id_name(name: str) -> bool:
-    return _ID_NAME.fullmatch(name[:200]) is not None

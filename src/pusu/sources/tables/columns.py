@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 from pusu.errors import InputError, OptionError
-from pusu.features.cells import infer_kind
+from pusu.features.cells import infer_kind, is_id_name, is_missing
 from pusu.features.items import ColumnKind
+from pusu.features.numbers import is_number
 from pusu.sources.labels import folded
 from pusu.sources.read_options import ReadOptions
-from pusu.sources.tables.column_names import LABEL_NAMES, TEXT_NAMES, is_id_name, name_key
-from pusu.sources.tables.numbers import is_absent, is_number, readings
+from pusu.sources.tables.column_names import LABEL_NAMES, TEXT_NAMES, name_key
 from pusu.sources.tables.table import Table, is_blank, is_prose
 
 _COLUMNS_LISTED = 40
@@ -35,6 +35,7 @@ def choose_columns(table: Table, settings: ReadOptions, needs_label: bool) -> Ch
         if label in [field.position for field in fields]:
             raise OptionError(f"the column '{settings.label}' cannot be both the label and evidence for it")
     columns.take(label, *(field.position for field in fields))
+    columns.take(*map(columns.find, settings.ignore))
     if settings.label is None:
         label = columns.named(settings.usual_label, LABEL_NAMES, "--label" if needs_label else None)
         columns.take(label)
@@ -170,7 +171,7 @@ class _Columns:
     def _is_filler(self, position: int) -> bool:
         """Whether a column is an id, or has no name and holds row numbers or next to nothing."""
         if name := self._given[position]:
-            return is_id_name(name) or name.startswith("__index_level_")
+            return is_id_name(name)
         values, rows = self._values(position), len(self._table.sample)
         if self._table.width == 1:
             return False
@@ -198,14 +199,4 @@ class _Columns:
 
     def _kind(self, position: int) -> ColumnKind | None:
         values = self._values(position)
-        present = [value for value in values if not is_absent(value)]
-        numbers = list(filter(is_number, present))
-        # One mistyped cell must be refused by name, not turn a column of numbers into categories.
-        if numbers and len(numbers) >= 0.9 * len(present):
-            values = [
-                next(iter(readings(cell).values())) if isinstance(cell, str) else cell for cell in numbers
-            ]
-        elif any(isinstance(value, list) for value in values):
-            return "text" if all(isinstance(part, str) for value in values for part in value) else None
-        kind: ColumnKind | None = infer_kind(self._names[position], values) if present else None
-        return kind
+        return None if all(map(is_missing, values)) else infer_kind(self._names[position], values)

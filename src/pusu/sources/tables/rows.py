@@ -6,61 +6,58 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from pusu.errors import InputError, OptionError
-from pusu.features.items import ColumnKind, Label
-from pusu.sources import limits
-from pusu.sources.example import Example
+from pusu.features.items import ColumnKind
+from pusu.sources.example import Example, Place
 from pusu.sources.labels import LabelColumn, tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary, TableRead
 from pusu.sources.tables.columns import Choice, ChosenColumn, choose_columns
-from pusu.sources.tables.numbers import NumberColumn, marks_shown
+from pusu.sources.tables.label_cells import checked, label_in, without_footer
+from pusu.sources.tables.number_columns import NumberColumn, marks_shown
 from pusu.sources.tables.table import NumberedRow, Row, Table, filled, is_blank
 
 
 def examples_of(
     table: Table, settings: ReadOptions, summary: ReadSummary, source: str, needs_label: bool
 ) -> Iterator[Example]:
+    """One example for each row of data, from the columns that the options name or that pusu finds."""
     first = next(table.rows, None)
     if first is None or (settings.labelled and not table.sample):
         return
     table = table._replace(rows=itertools.chain([first], table.rows))
     choice = choose_columns(table, settings, needs_label)
-    names, label_at, fields = table.names, choice.label, choice.fields
-    is_plain = not settings.row_columns and [field.kind for field in fields] == ["text"]
-    if not is_plain:
-        settings.row_columns = settings.row_columns or {field.name: field.kind for field in fields}
+    if [field.kind for field in choice.fields] != ["text"] and not settings.row_columns:
+        settings.row_columns = {field.name: field.kind for field in choice.fields}
     summary.tables.append(_described(table, choice, needs_label))
-    readers = _readers(table, fields, settings)
-    check = (
-        LabelColumn(names[label_at], table.place, settings.known_labels)
-        if needs_label and label_at is not None
-        else None
-    )
+    examples = _examples(table, choice, settings, summary, source)
+    if not needs_label or choice.label is None:
+        yield from examples
+        return
+    labels = [row[choice.label] for row in table.sample]
+    if any(isinstance(label, list) and len(label) > 1 for label in labels):
+        settings.met_several_labels()
+    column = LabelColumn(table.names[choice.label], table.place, settings.known_labels)
+    yield from checked(without_footer(examples, settings, summary), column)
 
-    prefix = f"{table.place}, {table.unit} "
-    text_at = fields[0].position
+
+def _examples(
+    table: Table, choice: Choice, settings: ReadOptions, summary: ReadSummary, source: str
+) -> Iterator[Example]:
+    names, within = table.names, f"{table.place}, {table.unit}"
+    readers = _readers(table, choice.fields, settings)
+    is_plain, text_at, label_at = not settings.row_columns, choice.fields[0].position, choice.label
     if table.width == 1:
         table = table._replace(rows=_without_last_gap(table.rows))
     rows = table.rows if table.typed else _even_rows(table, choice, settings, summary)
     for count, (number, row) in enumerate(rows, 1):
-        place = prefix + str(number)
+        place = Place(within, number)
         item = row[text_at]
         if not is_plain:
             item = _item(row, readers, place)
         elif type(item) is not str:
             item = _item(row, readers, place).popitem()[1]
-        label = None if label_at is None else row[label_at]
-        if type(label) is not str and label is not None:
-            label = _label(label, table.typed, place if needs_label else None)
-        if check and label not in (None, ""):
-            if isinstance(label, str) and len(label) > limits.MAX_LABEL:
-                raise check.refusal(
-                    f"{table.unit} {number} has over {limits.MAX_LABEL} characters, the limit"
-                )
-            check.count(label)
+        label = None if label_at is None else label_in(row[label_at], table.typed, settings.label_separator)
         yield Example(item, label, count, place, None, source, dict(zip(names, row, strict=True)))
-    if check:
-        check.check()
 
 
 def typed_row(pairs: list[str], columns: Mapping[str, ColumnKind], decimal: str | None) -> dict[str, Any]:
@@ -102,10 +99,10 @@ def _even_rows(
     for number, row in table.rows:
         cell = row[first_field] if len(row) == end else None
         if not cell or (type(cell) is str and (cell.isspace() or cell.lstrip("\ufeff") == repeated_name)):
-            place = f"{table.place}, {table.unit} {number}"
-            if not filled(row) and (width > 1 or settings.labelled):
-                if len(row) > 1 and not settings.labelled:  # the caller may be pairing results with rows
-                    summary.leave_out("every cell is empty", place)
+            place = table.place_of(number)
+            # A row of empty cells gets its verdict, since the caller may be pairing results with rows.
+            is_blank_line = width > 1 and len(row) <= 1
+            if not filled(row) and (settings.labelled or is_blank_line):
                 continue
             if width > 1 and [tidy(str(cell or "")) for cell in row] == table.header:
                 summary.leave_out("the header again", place)
@@ -202,15 +199,3 @@ def _category(cell: Any) -> str | None:
     if cell is None or cell != cell:
         return None
     return tidy(str(cell).lower() if isinstance(cell, bool) else str(cell)) or None
-
-
-def _label(cell: Any, typed: bool, place: str | None) -> Label | None:
-    """A label that is not a string. Several in a list are an error at `place`, if the label matters."""
-    if isinstance(cell, list):
-        if len(cell) == 1 and not isinstance(cell[0], list | dict):
-            return _label(cell[0], typed, place)
-        if cell and place:
-            raise InputError(f"{place} has the labels {cell!r:.60}, but pusu takes one label per example")
-        return None
-    is_whole = type(cell) is int or (type(cell) is float and cell.is_integer())
-    return int(cell) if is_whole and typed else _category(cell)

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from pusu.errors import InputError
+from pusu.features.cells import is_missing
+from pusu.features.numbers import is_number
 from pusu.sources import limits
+from pusu.sources.example import Place
 from pusu.sources.labels import folded, tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 from pusu.sources.tables.column_names import known_names
-from pusu.sources.tables.numbers import is_absent, is_number
 
 Row: TypeAlias = list[Any]
 NumberedRow: TypeAlias = tuple[int, Row]
@@ -33,6 +35,26 @@ class Table(NamedTuple):
     rows: Iterator[NumberedRow]  # all of them
     delimiter: str | None = None
     typed: bool = False  # whether rows are records, whose format tells the number 1 from the text "1"
+
+    def place_of(self, number: int) -> Place:
+        """Where the row with this number is."""
+        return Place(f"{self.place}, {self.unit}", number)
+
+    def with_columns(self, values: dict[str, str | None]) -> "Table":
+        """The table with further columns that have one value throughout, unless it has them already."""
+        added = {name: value for name, value in values.items() if name not in (self.header or ())}
+        if not added:
+            return self
+        width, cells = self.width, list(added.values())
+
+        def widened(row: Row) -> Row:
+            return (row + [None] * width)[:width] + cells + row[width:] if row else row
+
+        return self._replace(
+            header=self.header and [*self.header, *added],
+            sample=list(map(widened, self.sample)),
+            rows=((number, widened(row)) for number, row in self.rows),
+        )
 
     @property
     def width(self) -> int:
@@ -86,14 +108,15 @@ def find_table(grid: Table, settings: ReadOptions, summary: ReadSummary, ready: 
     start, has_header = _start(rows, settings, grid.place)
     for number, row in top[:start]:
         if filled(row):
-            summary.leave_out("above the table", f"{grid.place}, {grid.unit} {number}")
+            summary.leave_out("above the table", grid.place_of(number))
     header = [tidy(str(cell)) if not is_blank(cell) else "" for cell in rows[start]] if has_header else None
     body = [row for row in rows[start + has_header :] if filled(row)]
     if header and body and all(len(row) == len(header) + 1 and str(row[0]).isdecimal() for row in body):
         is_numbered = len({row[0] for row in body}) == len(body) > 2 and all(
             not is_blank(row[-1]) for row in body
         )
-        header = [""] * is_numbered + header  # R writes no name above its row numbers
+        if is_numbered:  # R writes no name above its row numbers
+            header = ["", *header]
     width = len(header) if header else _commonest(map(len, body))
     if width == 1 and not has_header and settings.header is None and _may_name_column(body):
         summary.notes.append(
@@ -119,6 +142,8 @@ def _start(rows: list[Row], settings: ReadOptions, place: str) -> tuple[int, boo
     scores = {index: known_names(rows[index], settings) for index in used[:_HEADER_WITHIN]}
     for index in sorted(filter(scores.get, scores), key=lambda index: (-scores[index], index < first)):
         is_top = index == first or (index > first and index in wide and _is_under_title(rows, index))
+        if _follows_data(rows, index):
+            continue
         if scores[index] > 1 or (is_top and not _recurs(rows[index], rows[index + 1 :])):
             return index, True
     below = [rows[index] for index in used if index > first]
@@ -126,6 +151,13 @@ def _start(rows: list[Row], settings: ReadOptions, place: str) -> tuple[int, boo
         return first, True
     # Without a label, a lone cell above the others may as well be a text that wants its verdict.
     return (first if settings.labelled or (first and not filled(rows[first - 1])) else 0), False
+
+
+def _follows_data(rows: list[Row], index: int) -> bool:
+    """Whether a row stands right under ordinary ones. It is then data, even if it reads like a header."""
+    above = rows[max(index - 2, 0) : index]
+    is_as_full = all(filled(row) >= filled(rows[index]) for row in above)
+    return len(above) == 2 and is_as_full and all(_recurs(row, rows[index + 1 :]) for row in above)
 
 
 def _is_under_title(rows: list[Row], index: int) -> bool:
@@ -153,9 +185,9 @@ def _is_header(row: Row, below: list[Row], settings: ReadOptions, place: str) ->
     if row in below or _recurs(row, below) or any(_key(cell) in known or is_number(cell) for cell in cells):
         return False
     columns = [
-        [other[index] for other in below if index < len(other) and not is_absent(other[index])]
+        [other[index] for other in below if index < len(other) and not is_missing(other[index])]
         for index, cell in enumerate(row)
-        if not is_absent(cell)
+        if not is_missing(cell)
     ]
     if any(column and all(map(is_number, column)) for column in columns):
         return True

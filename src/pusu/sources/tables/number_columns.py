@@ -1,55 +1,12 @@
-"""Numbers as spreadsheets save them: decimal commas, thousands separators, percent and currency signs."""
+"""Reading a file's number column, whose decimal mark only its cells together can show."""
 
-import math
-import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 from pusu.features.cells import LARGEST_NUMBER, is_missing
-from pusu.sources.labels import tidy
+from pusu.features.numbers import LONGEST, readings
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|元|USD|EUR|GBP|CNY|RMB|CHF)"
-_DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+]?) ?{_CURRENCY}? ?(?P<inner_sign>[-+]?)"
-    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?:[eE](?P<exponent>[-+]?\d{1,3}))?"
-    rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?P<last_sign>-?)(?(open)\))",
-    re.ASCII,
-)
-_LOOK_ALIKES = str.maketrans("−–’。", "--'.")
 _MARKS = {"point": ".", "comma": ","}
-# The whole part is bare, or grouped in threes (1,234,567) or the Indian way (12,34,567).
-_DIGITS = {
-    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{group}' ])(?:\d{{2,3}}\2)*\d{{3}})(?:[{decimal}](\d*))?")
-    for mark, decimal, group in [("point", ".", ","), ("comma", ",", ".")]
-}
-_LONGEST = 100
-
-
-def readings(cell: str) -> dict[str, float]:
-    """The cell's value under each decimal mark, "point" and "comma", with which it is a number."""
-    text = unicodedata.normalize("NFKC", cell[:_LONGEST]).translate(_LOOK_ALIKES).strip().removeprefix("'")
-    found = _DRESSED.fullmatch(text) if len(cell) < _LONGEST else None
-    if not found:
-        return {}
-    signs = "".join(found.group("sign", "inner_sign", "last_sign")) + "-" * bool(found["open"])
-    exponent = int(found["exponent"] or 0) - 2 * bool(found["percent"])
-    values = {}
-    for mark, pattern in _DIGITS.items():
-        parts = pattern.fullmatch(found["digits"])
-        if parts and (parts[1] or parts[3]) and len(signs) <= 1:
-            whole = parts[1].replace(parts[2], "") if parts[2] else parts[1]
-            values[mark] = float(f"{signs}{whole or 0}.{parts[3] or 0}e{exponent}")
-    return {mark: value for mark, value in values.items() if math.isfinite(value)}
-
-
-def is_number(cell: Any) -> bool:
-    return bool(readings(cell)) if isinstance(cell, str) else type(cell) in (int, float)
-
-
-def is_absent(cell: Any) -> bool:
-    """Whether a cell of a number column stands for no value."""
-    return is_missing(cell) or (isinstance(cell, str) and tidy(cell) in ("", "-", "--", "–", "—"))
 
 
 def marks_shown(cells: Iterable[Any]) -> set[str]:
@@ -81,11 +38,11 @@ class NumberColumn:
             if isinstance(cell, int | float) and abs(cell) < 1e308:
                 return float(cell)
             raise ValueError("is not a number")
-        if len(cell) < _LONGEST and cell.isdecimal():
+        if len(cell) < LONGEST and cell.isdecimal():
             return float(cell)
         values = readings(cell)
         if not values:
-            if is_absent(cell):
+            if is_missing(cell):
                 return None
             raise ValueError("is not a number. Correct or empty the cell, or use the column as a --category")
         if len(set(values.values())) == 1 and len(values) == 2:

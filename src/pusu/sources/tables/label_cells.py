@@ -1,0 +1,81 @@
+"""A table's label column: what its cells hold, and which rows at its end are a footer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pusu.features.items import Label
+from pusu.sources import limits
+from pusu.sources.example import Example
+from pusu.sources.labels import LabelColumn, folded, split_labels, tidy
+from pusu.sources.read_options import ReadOptions
+from pusu.sources.read_summary import ReadSummary
+
+_TOTALS = frozenset(["total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"])
+
+
+def label_in(cell: Any, typed: bool, separator: str | None) -> Label | list[Label] | None:
+    """A cell's label, or its list of them. Whole numbers stay numbers only in formats that have types."""
+    if isinstance(cell, list):
+        labels = (_one_label(part, typed) for part in cell)
+        return [label for label in labels if label is not None]
+    label = cell if isinstance(cell, str) else _one_label(cell, typed)
+    if separator is None:
+        return label
+    if label is None:  # an empty cell is a text with no labels, but a null is one that nobody has labelled
+        return None if typed else []
+    return list(split_labels(label, separator)) if isinstance(label, str) else [label]
+
+
+def _one_label(cell: Any, typed: bool) -> Label | None:
+    if cell is None or cell != cell:
+        return None
+    if typed and (type(cell) is int or (type(cell) is float and cell.is_integer())):
+        return int(cell)
+    return tidy(str(cell).lower() if isinstance(cell, bool) else str(cell)) or None
+
+
+def _labels_of(example: Example) -> list[Label]:
+    labels = example.label if isinstance(example.label, list) else [example.label]
+    return [label for label in labels if label is not None and label != ""]
+
+
+def without_footer(
+    examples: Iterator[Example], settings: ReadOptions, summary: ReadSummary
+) -> Iterator[Example]:
+    """Leave out a total, or a remark with no text, at the table's end, if no other row has its label."""
+    used = set(map(folded, settings.known_labels))
+    met: set[Label] = set()
+    held: list[Example] = []
+    for example in examples:
+        if not held and type(example.label) is str and example.label in met:
+            yield example
+            continue
+        labels = _labels_of(example)
+        new = set(map(folded, labels)) - used
+        met.update(labels)
+        used.update(new)
+        is_odd = len(labels) == len(new) == 1 and (new <= _TOTALS or example.item == "")
+        if is_odd or (held and not labels):  # a row without a label does not show that the table goes on
+            held.append(example)
+        else:
+            yield from held
+            held.clear()
+            yield example
+    for example in held:
+        if not _labels_of(example):
+            yield example
+        elif folded(_labels_of(example)[0]) in _TOTALS:
+            summary.leave_out("a total", example.place)
+        else:
+            summary.leave_out("no text in any row of its label", example.place)
+
+
+def checked(examples: Iterator[Example], column: LabelColumn) -> Iterator[Example]:
+    """Pass the examples on, and refuse a column that turns out to hold free text or ids."""
+    for example in examples:
+        for label in _labels_of(example):
+            if isinstance(label, str) and len(label) > limits.MAX_LABEL:
+                raise column.refusal(f"{example.place} has over {limits.MAX_LABEL} characters, the limit")
+            column.count(label)
+        yield example
+    column.check()
