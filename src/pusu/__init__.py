@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from pusu.model.suggesting import suggest
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.verdict import Verdict
+    from pusu.sources.learning import train
     from pusu.sources.reading import read
-    from pusu.sources.training import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -48,7 +48,7 @@ _HOMES = {
     "load": "model.classifier",
     "read": "sources.reading",
     "suggest": "model.suggesting",
-    "train": "sources.training",
+    "train": "sources.learning",
 }
 
 

@@ -1,17 +1,15 @@
-"""One label for all the ways it is spelled, and the check that a column holds labels at all."""
+"""One label for all the ways it is spelled, and the labels in a cell that holds several."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from pusu.errors import InputError
 from pusu.features.cells import SPREADSHEET_ERRORS
 from pusu.features.items import Label
 from pusu.features.labels import clean_label, label_key
 
 _WRITTEN_LIST = re.compile(r"\[.*\]", re.DOTALL)
 _SEPARATORS = "#|;,+/&、，；"
-_MANY_LABELS = 20_000  # from here on, a column of ids is refused without reading to its end
 
 
 def tidy(text: str) -> str:
@@ -118,36 +116,6 @@ class Spellings:
         for spelling, count in met.items():
             votes[_tidied(spelling)] += count
         return max(votes, key=lambda spelling: (votes[spelling], repr(spelling)))  # a tie goes to lower case
-
-
-class LabelColumn:
-    """Refuses a column in which most rows have a value of their own, as with free text or ids."""
-
-    def __init__(self, name: str, place: str, known: Iterable[Label]) -> None:
-        self._name, self._place = name, place
-        self._known = set(map(folded, known))
-        self._met: dict[Label, int] = defaultdict(int)
-
-    def count(self, label: Label) -> None:
-        self._met[label] += 1
-        if len(self._met) == _MANY_LABELS and self._met[label] == 1:
-            self.check()
-
-    def check(self) -> None:
-        rows = sum(self._met.values())
-        lone = [str(label) for label, count in self._met.items() if count == 1]
-        lone = [label for label in lone if folded(label) not in self._known]
-        is_wordy = sum(map(len, lone)) > 20 * len(lone)
-        if rows >= (3 if is_wordy else 10) and len(lone) > 0.7 * rows:
-            raise self.refusal(
-                f"{len(lone):,} of {rows:,} rows have a value of their own, such as {lone[0]!r:.60}"
-            )
-
-    def refusal(self, why: str) -> InputError:
-        return InputError(
-            f"{self._place}: the label column '{self._name}' looks like free text or ids: {why}. "
-            "Name the right column with --label."
-        )
 
 
 def _tidied(spelling: Label) -> Label:

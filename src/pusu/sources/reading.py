@@ -84,7 +84,7 @@ class Reading:
             source.check()
         self.summary = ReadSummary()
         self.on_wait: Callable[[], None] | None = None  # if set, is called before waiting for a pipe
-        self._sources, self._settings = sources, settings
+        self.sources, self._settings = sources, settings
         self._spellings = Spellings(settings.known_labels)
         self._stream: Iterator[Example] | None = self._all()
         self._examples: list[Example] | None = None
@@ -138,7 +138,7 @@ class Reading:
     @property
     def has_many_files(self) -> bool:
         """Whether a row's number alone would not say which row it is."""
-        return len(self._sources) > 1 or any(source.path and source.path.is_dir() for source in self._sources)
+        return len(self.sources) > 1 or any(source.path and source.path.is_dir() for source in self.sources)
 
     def take_plain_text_whole(self) -> None:
         """Read a file that is in no other format as one text, as in a folder, and not line by line."""
@@ -159,7 +159,7 @@ class Reading:
     def share_read(self) -> float | None:
         """From 0 to 1; None for a pipe."""
         share = self._share_of_source()
-        return None if share is None else (self._sources_done + min(share, 1)) / len(self._sources)
+        return None if share is None else (self._sources_done + min(share, 1)) / len(self.sources)
 
     def _read_first(self) -> None:
         if self._stream is not None and not self.summary.examples:
@@ -167,17 +167,17 @@ class Reading:
 
     def _all(self) -> Iterator[Example]:
         summary = self.summary
-        for done, source in enumerate(self._sources):
+        for done, source in enumerate(self.sources):
             self._sources_done, before = done, summary.examples
             yield from self._settled(self._read(source), source.label)
-            if summary.examples == before and len(self._sources) > 1:
+            if summary.examples == before and len(self.sources) > 1:
                 summary.notes.append(f"There are no examples in {source}.")
         self._check_options_followed()
         summary.labels = self._spellings.totals()
         if self._settings.labelled:
             summary.notes += self._spellings.notes()
             if not summary.examples:
-                places = ", ".join(map(str, self._sources))
+                places = ", ".join(map(str, self.sources))
                 why = [line for line in summary.warnings() if line.startswith("Left out")]
                 raise InputError(". ".join([f"there are no labelled examples in {places}", *why]))
 

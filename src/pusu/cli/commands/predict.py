@@ -1,28 +1,39 @@
 """Label each row, line, file or mail of the sources: one result for each, in order.
 
-With no source, lines of standard input are answered as they come. --format csv keeps a table's own columns
-and adds the verdict's; --format jsonl has every label's probability.
+With no source, lines of standard input are answered as they come. jsonl and parquet keep a table's own
+columns as they are, and jsonl has every label's probability. csv keeps them too, but is for spreadsheets: it
+puts ' before a text that would run as a formula.
 
 examples:
   echo "you worthless idiot" | pusu predict -m comments.pusu
   pusu predict -m comments.pusu new.xlsx -o labelled.csv
-  pusu predict -m news.pusu articles/ --format jsonl
+  pusu predict -m news.pusu articles/ --top 3 --format jsonl
 """
 
 import argparse
 import os
 import re
 import sys
+from typing import TYPE_CHECKING
 
 from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import note, progress
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Item
-from pusu.sources.addressing import parse_source
+from pusu.sources.addressing import parse_sources
 from pusu.sources.example import Example
 
-_FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
+if TYPE_CHECKING:
+    from pusu.cli.writers import Writer
+
+_FORMAT_BY_SUFFIX = {
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".txt": "table",
+}
 _BATCH_EXAMPLES = 2048
 _BATCH_CHARACTERS = 4_000_000
 
@@ -30,23 +41,28 @@ _BATCH_CHARACTERS = 4_000_000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model_path(parser)
     parser.add_argument(
-        "--format", choices=["table", "csv", "jsonl"], help="default: by the output's name, or table"
+        "--format",
+        choices=["table", "csv", "jsonl", "parquet"],
+        help="default: by the output's name, or table",
     )
     parser.add_argument(
         "--json", action="store_const", const="jsonl", dest="format", help="the same as --format jsonl"
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+    parser.add_argument("--top", type=arguments.count, metavar="K", help="also list the K likeliest labels")
     arguments.add_sources(parser, required=False, columns=False)
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.cli.verdicts import WRITERS, Layout
+    from pusu.cli.writers import Layout
     from pusu.filter.opening import open_model
 
     sources = args.sources or ["-"]
     output = None if args.output == "-" else args.output
     format = args.format or _format_of(output)
     arguments.check_output(output, [*sources, args.model])
+    if format == "parquet" and output is None:
+        raise OptionError("Parquet is written to a file; name one with -o")
     model = open_model(args.model)
     _check_not_texts(sources)
     reading = arguments.reading_from(args, sources, labelled=False, model=model)
@@ -55,8 +71,10 @@ def run(args: argparse.Namespace) -> None:
 
     with replacing(output) if output else open(sys.stdout.fileno(), "wb", closefd=False) as stream:
         known = model.summary()
-        layout = Layout(list(known.labels), bool(known.flagged), many_sources=reading.has_many_files)
-        writer = WRITERS[format](stream, layout, to_file=output is not None)
+        # A filter's lists can block a text even if no label is flagged.
+        has_actions = bool(known.flagged or model.options.flag) or os.path.isdir(args.model)  # noqa: PTH112
+        layout = Layout(list(known.labels), has_actions, reading.has_many_files, top=args.top)
+        writer = _writer_class(format)(stream, layout, to_file=output is not None)
         waiting: list[Example] = []
         first_items: list[Item] = []
 
@@ -91,11 +109,21 @@ def run(args: argparse.Namespace) -> None:
         note(f"Wrote {reading.summary.examples:,} verdicts to {output}.")
 
 
+def _writer_class(format: str) -> "type[Writer]":
+    from pusu.cli import writers
+
+    if format == "parquet":
+        from pusu.cli.parquet_writer import ParquetWriter
+
+        return ParquetWriter
+    return {"table": writers.TableWriter, "csv": writers.CsvWriter, "jsonl": writers.JsonLinesWriter}[format]
+
+
 def _check_not_texts(sources: list[str]) -> None:
     """`explain` takes a text as its argument, so people give one to `predict` too."""
     for name in sources:
         try:
-            parse_source(name).check()
+            parse_sources([name])[0].check()
         except InputError as error:
             if "/" in name or re.search(r"\.\w+$", name):
                 raise
@@ -108,6 +136,6 @@ def _format_of(output: str | None) -> str:
     suffix = os.path.splitext(output)[1].lower()  # noqa: PTH122
     if suffix not in _FORMAT_BY_SUFFIX:
         raise OptionError(
-            f"cannot tell a format from '{output}': name it .csv (for Excel too) or .jsonl, or add --format"
+            f"cannot tell a format from '{output}': name it .csv (for Excel too), .jsonl or .parquet"
         )
     return _FORMAT_BY_SUFFIX[suffix]

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.sources.training import train
+    from pusu.sources.learning import train
 
     reading = arguments.reading_from(args)
     arguments.check_output(args.output, [*args.sources, args.stop_words])

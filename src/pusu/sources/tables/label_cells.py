@@ -1,16 +1,52 @@
 """A table's label column: what its cells hold, and which rows at its end are a footer."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from pusu.errors import InputError
 from pusu.features.items import Label
 from pusu.sources import limits
 from pusu.sources.example import Example
-from pusu.sources.labels import LabelColumn, folded, split_labels, tidy
+from pusu.sources.labels import folded, split_labels, tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 
+_MANY_LABELS = 20_000  # from here on, a column of ids is refused without reading to its end
 _TOTALS = frozenset(["total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"])
+
+
+class LabelColumn:
+    """Refuses a column in which most rows have a value of their own, as with free text or ids."""
+
+    def __init__(self, name: str, place: str, known: Iterable[Label]) -> None:
+        self._name, self._place = name, place
+        self._known = set(map(folded, known))
+        self._met: dict[Label, int] = defaultdict(int)
+
+    def count(self, label: Label) -> None:
+        """Note one row's label."""
+        self._met[label] += 1
+        if len(self._met) == _MANY_LABELS and self._met[label] == 1:
+            self.check()
+
+    def check(self) -> None:
+        """Raise `InputError` if the labels so far look like free text or ids."""
+        rows = sum(self._met.values())
+        lone = [str(label) for label, count in self._met.items() if count == 1]
+        lone = [label for label in lone if folded(label) not in self._known]
+        is_wordy = sum(map(len, lone)) > 20 * len(lone)
+        if rows >= (3 if is_wordy else 10) and len(lone) > 0.7 * rows:
+            raise self.refusal(
+                f"{len(lone):,} of {rows:,} rows have a value of their own, such as {lone[0]!r:.60}"
+            )
+
+    def refusal(self, why: str) -> InputError:
+        """The error that says so."""
+        return InputError(
+            f"{self._place}: the label column '{self._name}' looks like free text or ids: {why}. "
+            "Name the right column with --label."
+        )
 
 
 def label_in(cell: Any, typed: bool, separator: str | None) -> Label | list[Label] | None:

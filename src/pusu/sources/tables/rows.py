@@ -8,11 +8,11 @@ from typing import Any
 from pusu.errors import InputError, OptionError
 from pusu.features.items import ColumnKind
 from pusu.sources.example import Example, Place
-from pusu.sources.labels import LabelColumn, tidy
+from pusu.sources.labels import tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary, TableRead
 from pusu.sources.tables.columns import Choice, ChosenColumn, choose_columns
-from pusu.sources.tables.label_cells import checked, label_in, without_footer
+from pusu.sources.tables.label_cells import LabelColumn, checked, label_in, without_footer
 from pusu.sources.tables.number_columns import NumberColumn, marks_shown
 from pusu.sources.tables.table import NumberedRow, Row, Table, filled, is_blank
 
