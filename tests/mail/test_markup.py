@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pusu.mail.markup import MAX_TAGS, read_html, visible_text
+from pusu.mail.markup import read_html, visible_text
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,9 @@ def test_a_long_inline_image_hides_nothing():
     assert visible_text(f'<img src="data:image/png;base64,{"A" * 900_000}">after') == "after"
 
 
-def test_only_the_first_tags_are_read():
-    assert visible_text("first" + "<div></b>" * MAX_TAGS + "last") == "first"
+def test_a_page_is_read_to_its_end_however_many_tags_it_has():
+    assert visible_text("<p>word" * 30_000).count("word") == 30_000
+    assert visible_text("first" + "<div></b>" * 50_000 + "last") == "first\nlast"
 
 
 @given(st.lists(st.sampled_from(["<", ">", "</", "p", "html", "<!--", "&#0;", "\0", "\ud800"]) | st.text()))

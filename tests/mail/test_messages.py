@@ -2,14 +2,11 @@ import base64
 import email
 import json
 import quopri
-import re
 
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 from mails import garbled_mails, mail, multipart, with_attachment
 
-from pusu.mail._fields import fields_in
 from pusu.mail.body import MAX_DEPTH, MAX_PARTS, read_body
 from pusu.mail.headers import split_message
 from pusu.mail.message import MAX_TEXT_LENGTH, fingerprint, parse_mail
@@ -202,12 +199,13 @@ def test_very_deep_mail_is_judged_on_its_first_levels():
         for n in range(5_000)
     )
     assert f"level {MAX_DEPTH - 1}\n" in text(levels)
-    assert text(b"Subject: again\nContent-Type: message/rfc822\n\n" * 5_000).count("again") == MAX_DEPTH + 1
+    assert parse_mail(levels).is_past_limit
+    assert parse_mail(b"Subject: again\nContent-Type: message/rfc822\n\n" * 5_000).is_past_limit
 
 
 def test_very_large_mail_is_judged_on_its_first_part():
     assert len(text(mail("word " * 2_000_000))) == MAX_TEXT_LENGTH
-    assert body(multipart("mixed", *["\nx"] * 50_000)).count("x") == MAX_PARTS
+    assert "past-limit:parts" in parse_mail(multipart("mixed", *["\nx"] * (MAX_PARTS + 1)))["payload"]
 
 
 def test_a_large_attachment_does_not_hide_the_text_after_it():
@@ -228,22 +226,13 @@ def test_any_bytes_give_a_document_that_can_be_stored(raw):
     assert len(fingerprint(raw)) == 32
 
 
-@given(st.lists(st.sampled_from([b"To", b"X-y", b":", b" ", b"\t", b"\n", b"\0", b"\xe9", b"\x7f", b"~"])))
-def test_the_compiled_scan_finds_the_fields_that_the_grammar_does(pieces):
-    block, expected = b"".join(pieces), {}
-    grammar = r"\n([!-9;-~]+)[ \t]*:[ \t]*(.*(?:\n[ \t].*)*)"
-    for name, value in re.findall(grammar, "\n" + block.decode("latin-1")):
-        expected.setdefault(name.lower(), []).append(value)
-    assert fields_in(block) == expected
-
-
 def test_real_mail_gives_the_plain_text_that_the_standard_library_finds(unpacked):
     compared = 0
     for path in sorted(unpacked("mail/spamassassin.tar.xz").rglob("*[0-3]")):
         if not path.is_file():
             continue
         raw = path.read_bytes()
-        found = " ".join(" ".join(read_body(*split_message(raw)).texts).split())
+        found = " ".join(" ".join(read_body(*split_message(raw)).shown.texts).split())
         parts = list(email.message_from_bytes(raw).walk())
         if any(part.get_content_subtype() == "alternative" for part in parts):
             continue
@@ -272,10 +261,11 @@ def test_the_route_is_the_public_machines_that_handed_the_mail_on():
 
 
 def test_a_mailing_list_does_not_vouch_for_what_is_sent_to_it():
-    footer = "cheap pills\n" + "_" * 40 + "\nUsers mailing list\nhttps://lists.example.com/users\n"
+    offer = "cheap pills " * 10 + "today"
+    footer = f"{offer}\n" + "_" * 40 + "\nUsers mailing list\nhttps://lists.example.com/users\n"
     fields = {"list_id": "<users.example.com>", "sender": "users-bounces@lists.example.com"}
     document = parse_mail(RELAYS + mail(footer, subject="[users] Offer", **fields))
-    assert document["text"] == "Offer\n\ncheap pills"
+    assert document["text"] == f"Offer\n\n{offer}"
     assert "via:example.cn" in document["route"]
     assert "example.com" not in repr(document)
     assert "Users mailing list" in text(mail(footer))

@@ -8,7 +8,12 @@ from support import ROOT
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
 START = """import os, sys
 from pusu.sources.formats.mail_workers import *
+import time
 os.sched_getaffinity = lambda _: {0, 1, 2}
+parent = os.getpid()
+def square(n): return time.sleep(0.0005) or (n * n, os.getpid())
+def die(n): os.kill(os.getpid(), 9)
+def invert(n): return 1 / n
 """
 
 
@@ -25,41 +30,37 @@ def script(text, *arguments):
     return done.stdout.split()
 
 
-def test_results_come_in_order_from_several_processes():
+def test_results_come_in_order_from_other_processes():
     assert script(
-        "import time\n"
-        "work = lambda n: time.sleep(0.0005) or (n * n, os.getpid())\n"
-        "found = list(in_parallel(work, range(BATCH_JOBS + 1)))\n"
-        "assert [(n, square) for n, (square, _) in found] == [(n, n * n) for n in range(BATCH_JOBS + 1)]\n"
-        "print(len({process for _, (_, process) in found}))"
-    ) == ["3"]
+        "found = list(in_parallel(square, range(2000)))\n"
+        "assert [(n, result) for n, (result, _) in found] == [(n, n * n) for n in range(2000)]\n"
+        "print(parent in {process for _, (_, process) in found})"
+    ) == ["False"]
 
 
-def test_the_work_of_a_worker_that_dies_is_done_again():
+def test_a_worker_that_is_killed_gives_a_clear_error():
+    assert "killed;" in script("try: list(in_parallel(die, range(1000)))\nexcept PusuError as e: print(e)")
+
+
+def test_an_error_is_raised_once_and_leaves_no_process():
     assert script(
-        "import time\n"
-        "parent = os.getpid()\n"
-        "work = lambda n: time.sleep(0.0005) or (n if os.getpid() == parent else os.kill(os.getpid(), 9))\n"
-        "print(sum(n for _, n in in_parallel(work, range(1000))))"
-    ) == ["499500"]
-
-
-@pytest.mark.parametrize("failing", [0, 20, 999])
-def test_an_error_is_raised_once_and_leaves_no_process(failing):
-    assert script(
-        "import time\n"
-        f"try: list(in_parallel(lambda n: time.sleep(0.0005) or 1 / (n - {failing}), range(1000)))\n"
+        "try: list(in_parallel(invert, range(-500, 500)))\n"
         "except ZeroDivisionError: print('raised')\n"
         "try: os.wait()\n"
         "except ChildProcessError: print('alone')"
     ) == ["raised", "alone"]
 
 
+def test_workers_end_with_a_parent_that_is_killed():
+    # They hold the pipes of its output open, so this would time out if they stayed.
+    assert script("results = in_parallel(square, range(1000))\nnext(results)\nos._exit(0)") == []
+
+
 def test_nothing_is_forked_beside_another_thread():
     assert script(
         "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
-        "print(len({process for _, process in in_parallel(lambda _: os.getpid(), range(1000))}))"
-    ) == ["1"]
+        "print({process for _, (_, process) in in_parallel(square, range(600))} == {parent})"
+    ) == ["True"]
 
 
 def test_a_large_mailbox_of_any_kind_gives_each_mail_as_it_would_be_alone(tmp_path):
@@ -68,7 +69,7 @@ def test_a_large_mailbox_of_any_kind_gives_each_mail_as_it_would_be_alone(tmp_pa
             "import mailbox, pathlib, pusu\n"
             "from mails import generated\n"
             "from pusu.mail.message import parse_with_fingerprint\n"
-            "mails = [generated('ham', n) for n in range(400)]\n"
+            "mails = [generated('ham', n) for n in range(520)]\n"
             "os.chdir(sys.argv[1])\n"
             "os.makedirs('maildir/cur'), os.mkdir('raw')\n"
             "mbox = mailbox.mbox('mbox')\n"

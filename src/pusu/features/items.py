@@ -1,6 +1,7 @@
 """The kinds of thing that pusu classifies: a text, a token list, a document in parts, or a table's row."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 TEXT_FIELD = "text"  # the field that a plain string or token list fills
@@ -16,7 +17,15 @@ class Document(dict[str, str | list[str]]):
 
     Unlike a row's columns, any part may be absent. The part named "text" is the one that plain strings
     fill, so one model can learn and judge both.
+
+    The attributes bear on a mail's verdict, and are never learned or stored.
     """
+
+    # What a mail holds besides its "text", such as hidden words or another alternative. A mail program may
+    # show it after all. It is None for a document that is no mail.
+    other_texts: tuple[str, ...] | None = None
+    is_past_limit = False  # whether some of the mail could not be read
+    unlearned_parts: Mapping[str, list[str]] = MappingProxyType({})  # for a filter's lists to look at
 
 
 def as_text(item: Item) -> str:

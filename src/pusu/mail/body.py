@@ -1,147 +1,206 @@
-"""What a mail's body shows its recipient: text, links and attachments.
+"""What a mail's body shows its recipient, and what else it holds."""
 
-The parts are found here because no parser fits: the standard library's alone takes half of bogofilter's time
-for a whole run and has no limit on depth, and the fast ones raise on real spam. All decoding is left to
-libraries, and the tests hold the result against the standard library's on a public corpus.
-"""
-
-import binascii
+import itertools
 import re
-import string
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from pusu.mail.charsets import codec_for, decode, detect_codec, field_text
+from pusu.mail.charsets import codec_for, decode_as, detect_codec, field_text
 from pusu.mail.headers import MAX_FIELD_LENGTH, Headers, first, split_message
+from pusu.mail.mime import MimeField, mime_field, parts_of, undo_transfer
+from pusu.mail.rendering.allowance import Allowance
+from pusu.mail.text_forms import enriched_text, invitation_text, unflowed
+from pusu.mail.visible import as_drawn, split_at_gap, strip_blanks
 
-MAX_DEPTH = 20
-MAX_PARTS = 200
-MAX_TEXT_BYTES = 1_000_000  # of all text and HTML parts together, as they were sent
+MAX_DEPTH = 100  # mail servers refuse more
+MAX_PARTS = 20_000
+MAX_TEXT_BYTES = 8_000_000  # of all text and HTML parts together, as they were sent
+MAX_CONTAINER_BYTES = 300_000_000  # of all multiparts together; each level of nesting holds a copy
+_MAX_ATTACHED_BYTES = 1_000_000  # of attached text, which has no claim on the limit above
 
-_MEDIA_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)", re.ASCII)
-_BOUNDARY = re.compile(r"""[;\s]boundary\s*=\s*(?:"([^"]+)|([^\s;"]+))""", re.IGNORECASE | re.ASCII)
-_CHARSET = re.compile(r"""charset\s*=[\s"']*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
-_BASE64_RUN = re.compile(rb"[^=]+")
-_BASE64 = (string.ascii_letters + string.digits + "+/=").encode()
-_NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
-_NOT_PROSE = frozenset({"text/calendar", "text/rfc822-headers", "text/vcard", "text/x-vcard"})
+_META_CHARSET = re.compile(r"""charset\s*=[\s"']*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
+_PLAIN_TYPES = frozenset(["text/plain", "text/enriched", "text/richtext"])
+_NOT_PROSE = frozenset(["text/rfc822-headers", "text/vcard", "text/x-vcard", "text/directory", "text/css"])
+_MESSAGE_TYPES = frozenset(["message/rfc822", "message/global"])
+
+# How readily mail programs show a part. Of alternatives, the last of the highest rank is shown.
+_ATTACHED, _UNKNOWN, _PLAIN, _HTML = range(4)
 
 
+@dataclass(slots=True)
+class View:
+    """What a part shows, if it is the one that is chosen."""
+
+    rank: int = _ATTACHED
+    texts: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # those in HTML; the ones in plain text stay there
+    is_picture: bool = False
+
+
+@dataclass(slots=True)
 class Body:
-    def __init__(self) -> None:
-        self.texts: list[str] = []
-        self.links: list[str] = []  # those in HTML; the ones in plain text stay there
-        self.attachments: list[str] = []  # file names
-        self.forms: list[str] = []  # each part's media type, charset and transfer encoding
-        self.codec = ""  # of the first text that is not UTF-8
-        self.parts_left = MAX_PARTS
-        self.bytes_left = MAX_TEXT_BYTES
-        self.tags_read = 0
+    """A mail's body, read."""
+
+    shown: View = field(default_factory=View)
+    hidden: list[str] = field(default_factory=list)  # text that styles or empty lines keep out of sight
+    passed_over: list[str] = field(default_factory=list)  # text of alternatives and attachments
+    attachments: list[str] = field(default_factory=list)  # file names
+    forms: list[str] = field(default_factory=list)  # each part's media type, charset and transfer encoding
+    limits: list[str] = field(default_factory=list)  # those that the mail is past
+    codec: str = ""  # of the first text that is not UTF-8
 
 
 def read_body(headers: Headers, content: bytes) -> Body:
-    body = Body()
-    _read_part(body, headers, content, depth=0, shown=True)
-    return body
+    """Walk a mail's parts. Any bytes at all will do."""
+    walker = _Walker()
+    walker.body.shown = walker.read_part(headers, content, depth=0)
+    return walker.body
 
 
-def _read_part(body: Body, headers: Headers, content: bytes, depth: int, shown: bool) -> None:
-    content_type = first(headers, "content-type")
-    media_type = _found(_MEDIA_TYPE.match(content_type)).lower() or "text/plain"
-    charset = _found(_CHARSET.search(content_type)).lower()
-    transfer = first(headers, "content-transfer-encoding").strip(' \t\n";').lower()[:20]
-    body.forms += filter(None, (media_type, charset, transfer))
+class _Walker:
+    def __init__(self) -> None:
+        self.body = Body()
+        self._parts_left = MAX_PARTS
+        self._allowance = Allowance()
+        self._attached_bytes_left = _MAX_ATTACHED_BYTES
+        self._text_bytes_left = MAX_TEXT_BYTES
+        self._container_bytes_left = MAX_CONTAINER_BYTES
 
-    if media_type.startswith("multipart/"):
-        boundary = _found(_BOUNDARY.search(content_type)).replace("\n", "").rstrip()
-        if boundary and depth < MAX_DEPTH and (parts := list(_parts(body, content, boundary))):
-            alternatives = media_type == "multipart/alternative"
-            texts_before = len(body.texts)
-            # Of alternatives, the recipient sees the last that has anything to show.
-            for part in reversed(parts) if alternatives else parts:
-                covered = alternatives and len(body.texts) > texts_before
-                _read_part(body, *split_message(part), depth + 1, shown and not covered)
-            return
-        media_type = "text/html" if b"<html" in content[:1000].lower() else "text/plain"
-    elif media_type in {"message/rfc822", "message/global"} and depth < MAX_DEPTH:
-        inner_headers, inner_content = split_message(_undo_transfer(content, transfer))
-        if shown and (subject := field_text(first(inner_headers, "subject"))):
-            body.texts.append(subject)
-        _read_part(body, inner_headers, inner_content, depth + 1, shown)
-        return
+    def read_part(
+        self, headers: Headers, content: bytes, depth: int, default_type: str = "text/plain"
+    ) -> View:
+        content_type = mime_field(headers, "content-type")
+        media_type = content_type.value if "/" in content_type.value else default_type
+        charset = content_type.parameters.get("charset", "").strip("' ").lower()[:40]
+        transfer = mime_field(headers, "content-transfer-encoding").value[:20]
+        self.body.forms += filter(None, (media_type, charset, transfer))
 
-    disposition = first(headers, "content-disposition")
-    if "name" in (content_type + disposition).lower() and (
-        name := _file_name(body, content_type, disposition)
-    ):
-        body.attachments.append(name)
-    attached = depth > 0 and disposition.lstrip().lower().startswith("attachment")
-    if shown and not attached and media_type.startswith("text/") and media_type not in _NOT_PROSE:
-        content = content[: body.bytes_left]
-        body.bytes_left -= len(content)
-        _read_text(body, _undo_transfer(content, transfer), charset, html=media_type == "text/html")
+        is_multipart = media_type.startswith("multipart/")
+        if is_multipart or media_type in _MESSAGE_TYPES:
+            if self._may_open(content, depth):
+                if not is_multipart:
+                    view = self._read_message(undo_transfer(content, transfer), depth)
+                    if mime_field(headers, "content-disposition").value == "attachment":
+                        view.rank = _ATTACHED
+                    return view
+                if parts := self._split(content, content_type):
+                    return self._read_multipart(content_type, parts, depth)
+            media_type = "text/html" if b"<html" in content[:1000].lower() else "text/plain"
 
+        disposition = mime_field(headers, "content-disposition")
+        name = disposition.parameters.get("filename") or content_type.parameters.get("name")
+        if name:
+            self.body.attachments.append(field_text(name[-MAX_FIELD_LENGTH:], self.body.codec))
+        if media_type in _NOT_PROSE or not (media_type.startswith("text/") or media_type in _HTML_TYPES):
+            return View(_UNKNOWN, is_picture=media_type.startswith("image/"))
+        is_attached = disposition.value == "attachment" or (bool(name) and disposition.value != "inline")
+        is_attached = is_attached and depth > 0
+        data = undo_transfer(self._within_limit(content, is_attached), transfer)
+        view = self._read_text(self._decoded(data, charset, media_type), media_type, content_type)
+        if is_attached:
+            view.rank = _ATTACHED
+        return view
 
-def _found(match: re.Match[str] | None) -> str:
-    return match[match.lastindex or 0] if match else ""
+    def _may_open(self, content: bytes, depth: int) -> bool:
+        self._container_bytes_left -= len(content)
+        if depth < MAX_DEPTH and self._container_bytes_left >= 0:
+            return True
+        self.body.limits.append("depth")
+        return False
 
+    def _split(self, content: bytes, content_type: MimeField) -> list[tuple[Headers, bytes]]:
+        boundary = content_type.parameters.get("boundary", "").rstrip()
+        if not boundary:
+            return []
+        parts = list(itertools.islice(filter(bytes.strip, parts_of(content, boundary)), self._parts_left + 1))
+        if len(parts) > self._parts_left:
+            self.body.limits.append("parts")
+            parts.pop()
+        self._parts_left -= len(parts)
+        return [split_message(part) for part in parts]
 
-def _parts(body: Body, content: bytes, boundary: str) -> Iterator[bytes]:
-    """The parts between boundary lines. The closing line may be missing."""
-    content, delimiter = b"\n" + content, b"\n--" + boundary.encode("latin-1")
-    start, position = None, 0
-    while body.parts_left and (found := content.find(delimiter, position)) >= 0:
-        position = content.find(b"\n", found + 1)
-        if position < 0:
-            position = len(content)
-        ending = content[found + len(delimiter) : position].strip()
-        if ending not in (b"", b"--"):
-            continue
-        if start is not None:
-            body.parts_left -= 1
-            yield content[start:found]
-        if ending:
-            return
-        start = position + 1
-    if start is not None and body.parts_left:
-        body.parts_left -= 1
-        yield content[start:]
+    def _within_limit(self, content: bytes, is_attached: bool) -> bytes:
+        if is_attached:
+            content = content[: self._attached_bytes_left]
+            self._attached_bytes_left -= len(content)
+            return content
+        if len(content) > self._text_bytes_left:
+            self.body.limits.append("size")
+            content = content[: self._text_bytes_left]
+        self._text_bytes_left -= len(content)
+        return content
 
+    def _read_message(self, raw: bytes, depth: int) -> View:
+        headers, content = split_message(raw)
+        view = self.read_part(headers, content, depth + 1)
+        if subject := field_text(first(headers, "subject")):
+            view.texts.insert(0, subject)
+            view.rank = max(view.rank, _PLAIN)
+        return view
 
-def _undo_transfer(content: bytes, transfer: str) -> bytes:
-    if transfer == "quoted-printable":
-        return binascii.a2b_qp(content[:MAX_TEXT_BYTES])
-    if transfer == "base64":
-        # Mail programs read on past stray characters and padding, and show what there is of a cut-off part.
-        runs = _BASE64_RUN.findall(content[:MAX_TEXT_BYTES].translate(None, _NOT_BASE64))
-        return b"".join(binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs)
-    return content
+    def _read_multipart(
+        self, content_type: MimeField, parts: list[tuple[Headers, bytes]], depth: int
+    ) -> View:
+        default_type = "message/rfc822" if content_type.value == "multipart/digest" else "text/plain"
+        if content_type.value == "multipart/alternative":
+            parts.reverse()  # the last is the likeliest to be shown, and so has the first call on the limits
+        elif content_type.value == "multipart/related" and (start := content_type.parameters.get("start")):
+            parts.sort(key=lambda part: first(part[0], "content-id").strip("<>") != start.strip("<>"))
+        views = [self.read_part(headers, content, depth + 1, default_type) for headers, content in parts]
+        views = [view for view in views if view.texts or view.links or view.is_picture]
+        if not views:
+            return View()
 
+        best = max(views, key=lambda view: view.rank)
+        if content_type.value == "multipart/alternative":
+            shown = [best]
+        elif content_type.value == "multipart/related":  # the other parts are the first one's pictures
+            shown = views[:1]
+        else:  # one after the other; what is not shown unasked counts only in a mail that has nothing else
+            shown = [view for view in views if view.rank >= min(best.rank, _PLAIN)]
+        whole = View(max(view.rank for view in shown), is_picture=any(view.is_picture for view in shown))
+        for view in shown:
+            whole.texts += view.texts
+            whole.links += view.links
+            view.texts = []
+        self.body.passed_over += ["\n\n".join(view.texts) for view in views if view.texts]
+        return whole
 
-def _read_text(body: Body, data: bytes, charset: str, html: bool) -> None:
-    codec = codec_for(charset)
-    if html and not codec:
-        codec = codec_for(_found(_CHARSET.search(data[:MAX_FIELD_LENGTH].decode("latin-1"))))
-    codec = codec or detect_codec(data)
-    if codec != "utf-8":
-        body.codec = body.codec or codec
-    text = decode(data, codec)
-    if html:
-        from pusu.mail.markup import MAX_TAGS, read_html
+    def _decoded(self, data: bytes, charset: str, media_type: str) -> str:
+        codec = codec_for(charset)
+        if not codec and media_type in _HTML_TYPES:
+            found = _META_CHARSET.search(data[:MAX_FIELD_LENGTH].decode("latin-1"))
+            codec = codec_for(found[1][:40]) if found else ""
+        codec = codec or detect_codec(data)
+        if codec != "utf-8":
+            self.body.codec = self.body.codec or codec
+        return decode_as(data, codec).replace("\r\n", "\n").replace("\r", "\n")
 
-        text, links, tags = read_html(text, MAX_TAGS - body.tags_read)
-        body.tags_read += tags
-        body.links += links
-    if text := text.replace("\r", "").strip():
-        body.texts.append(text)
+    def _read_text(self, text: str, media_type: str, content_type: MimeField) -> View:
+        view = View(_PLAIN if media_type in _PLAIN_TYPES else _UNKNOWN)
+        if media_type in _HTML_TYPES:
+            view.rank = _HTML
+            text, view.links = self._read_page(text)
+        elif media_type == "text/calendar":
+            text = invitation_text(text)
+        elif media_type in ("text/enriched", "text/richtext"):
+            text = enriched_text(text)
+        elif content_type.parameters.get("delsp", "").lower() == "yes":
+            is_flowed = content_type.parameters.get("format", "").lower() == "flowed"
+            text = unflowed(text) if is_flowed else text
+        text, below_gap = split_at_gap(strip_blanks(as_drawn(text)))
+        if text:
+            view.texts.append(text)
+        if below_gap:
+            self.body.hidden.append(below_gap)
+        return view
 
+    def _read_page(self, markup: str) -> tuple[str, list[str]]:
+        from pusu.mail.markup import read_html
 
-def _file_name(body: Body, content_type: str, disposition: str) -> str:
-    from email.message import Message
-
-    part = Message()
-    part["Content-Type"] = field_text(content_type, body.codec)
-    part["Content-Disposition"] = field_text(disposition, body.codec)
-    try:
-        return part.get_filename("").encode(errors="replace").decode()
-    except (TypeError, ValueError):  # malformed RFC 2231 continuations or charsets
-        return ""
+        page = read_html(markup, self._allowance)
+        if self._allowance.is_spent:
+            self.body.limits.append("styles")
+        if page.hidden_text:
+            self.body.hidden.append(page.hidden_text)
+        return page.text, page.links

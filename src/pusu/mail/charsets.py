@@ -5,6 +5,8 @@ import re
 
 import webencodings
 
+from pusu.decoding import encoding_of
+
 # Where mail differs from the web's table of labels. An empty codec means that the label says nothing.
 _MAIL_CODECS = {
     "ascii": "",
@@ -34,16 +36,14 @@ def codec_for(label: str) -> str:
 
 def detect_codec(data: bytes) -> str:
     """The likeliest codec of bytes that carry no usable label."""
-    if data.isascii():
+    if _is_utf8(data):
         return "utf-8"
-    import chardetng_py  # Thunderbird's detector; chardet takes as long to load as hundreds of mails
-
-    # It reads 10 MB a second, so it is spared the lines that are the same in every charset.
-    telling = b"\n".join([line for line in data.split(b"\n") if not line.isascii()])
-    return codec_for(chardetng_py.detect(telling, allow_utf8=True)) or "cp1252"
+    # A line of Chinese must not be outvoted by pages of ASCII, which are the same in every charset.
+    return encoding_of(b"\n".join([line for line in data.split(b"\n") if not line.isascii()])) or "cp1252"
 
 
-def decode(data: bytes, codec: str) -> str:
+def decode_as(data: bytes, codec: str) -> str:
+    """The text of some bytes. A byte that does not fit the codec costs one character."""
     text = data.decode(codec, "replace")
     # UTF-7 alone can spell half a surrogate pair, which could not be stored.
     return text.encode(errors="replace").decode() if codec == "utf-7" else text
@@ -53,13 +53,22 @@ def field_text(value: str, body_codec: str = "") -> str:
     """A header's value as a mail program shows it. Raw 8-bit text is in UTF-8 or in the body's charset."""
     if not value.isascii():
         data = value.encode("latin-1")
-        codec = detect_codec(data)
-        if codec != "utf-8" and body_codec and not body_codec.startswith(("utf", "iso2022", "hz")):
-            codec = body_codec  # a few words are too little to detect by
-        value = decode(data, codec)
+        if _is_utf8(data) or not body_codec or body_codec.startswith(("utf", "iso2022", "hz")):
+            value = decode_as(data, detect_codec(data))
+        else:
+            value = decode_as(data, body_codec)  # a few words are too little to detect by
     if "=?" in value:
         value = _ENCODED_WORDS.sub(_decode_words, value)
     return " ".join(value.split())
+
+
+def _is_utf8(data: bytes) -> bool:
+    """UTF-8 is mail's own charset where none is named (RFC 6532), and ASCII is a part of it."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _decode_words(words: re.Match[str]) -> str:
@@ -71,6 +80,6 @@ def _decode_words(words: re.Match[str]) -> str:
     except (HeaderParseError, ValueError):
         return words[0]
     return "".join(
-        decode(data, codec_for((label or "").partition("*")[0]) or detect_codec(data))
+        decode_as(data, codec_for((label or "").partition("*")[0]) or detect_codec(data))
         for data, label in pieces
     )

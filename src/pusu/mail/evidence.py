@@ -17,6 +17,9 @@ from pusu.mail.mailing_lists import came_by_list, list_host
 
 MAX_LINKS = 200
 MAX_HOPS = 20
+MAX_ATTACHMENTS = 20
+MAX_FORMS = 20
+_PREVIEW_LENGTH = 300  # honest newsletters hide a line or two, for the inbox to show beside the subject
 
 # The sender's program writes these. List headers are left out: they come by the dozen, and spam to a list
 # has them too.
@@ -49,7 +52,7 @@ _NUMBERED_HOST = re.compile(r"\d[-.]\d++[-.]\d")
 _LINK_HOST = re.compile(r"://(?:[^\s/@?#\\]*+@)?([\w.%-]{1,253})")
 _CHARACTER_CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 52 + "9" * 10)
 
-_remembered = functools.lru_cache(maxsize=4096)  # the same hosts, senders and programs come again and again
+_cached = functools.lru_cache(maxsize=4096)  # the same hosts, senders and programs come again and again
 
 
 def sender_tokens(headers: Headers, body: Body) -> list[str]:
@@ -71,7 +74,7 @@ def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
     tokens = [
         *filter(None, map(_HAS_FIELD.get, headers)),
         *_mailer_tokens(first(headers, "x-mailer") or first(headers, "user-agent")),
-        *body.forms,
+        *list(dict.fromkeys(body.forms))[:MAX_FORMS],
         *[f"zone:{zone}" for zone in _ZONE.findall(first(headers, "date"))[:1]],
         *_id_tokens(id_start[:100].translate(_CHARACTER_CLASSES)),
         f"id-host-dots:{min(id_host.count('.'), 2)}",
@@ -107,25 +110,38 @@ def payload_tokens(body: Body, text: str) -> list[str]:
 
     Attachments are too rare to be a part of their own: its weights would be tuned on a handful of mails.
     """
-    targets = " ".join(body.links[:MAX_LINKS]).lower()
-    hosts = dict.fromkeys(_LINK_HOST.findall(f"{targets} {text}")[:MAX_LINKS])
+    targets = " ".join(body.shown.links).lower()
+    hosts = list(dict.fromkeys(_LINK_HOST.findall(f"{targets} {text}")))[:MAX_LINKS]
     tokens = [f"link:{domain}" for host in hosts for domain in _domains(host)]
     if "mailto:" in targets:
         tokens.append("link:mailto")
-    for name in body.attachments:
+    for name in body.attachments[:MAX_ATTACHMENTS]:
         name = name[-100:].lower()
         tokens += [f"file:{piece}" for piece in (name, *_NAME_PIECE.findall(name))]
     return tokens
 
 
-@_remembered
+def concealment_tokens(body: Body, text: str) -> list[str]:
+    """That a mail hides text, or is past a limit, is evidence in itself."""
+    tokens = [f"past-limit:{limit}" for limit in body.limits]
+    hidden = sum(map(len, body.hidden))
+    if hidden:
+        tokens.append("hidden:some")
+    if hidden > _PREVIEW_LENGTH:
+        tokens.append("hidden:much")
+    if hidden > max(len(text), _PREVIEW_LENGTH):
+        tokens.append("hidden:most")
+    return tokens
+
+
+@_cached
 def _address(value: str) -> tuple[str, str]:
     """The last address in a field: a display name before it may pose as another."""
     found = _ADDRESS.findall(value.lower())
     return found[-1] if found else ("", "")
 
 
-@_remembered
+@_cached
 def _site(host: str) -> str:
     """The registered domain, as near as two or three labels tell: example.org, example.com.cn."""
     labels = host.rstrip(".").rsplit(".", 3)
@@ -133,7 +149,7 @@ def _site(host: str) -> str:
     return ".".join(labels[-3 if national else -2 :])
 
 
-@_remembered
+@_cached
 def _domains(host: str) -> tuple[str, ...]:
     """A host's last one, two and three labels, so that a new subdomain is still known."""
     labels = host.lower().strip(".").split(".")
@@ -142,7 +158,7 @@ def _domains(host: str) -> tuple[str, ...]:
     return tuple(".".join(labels[-count:]) for count in range(1, min(len(labels), 3) + 1) if labels[-1])
 
 
-@_remembered
+@_cached
 def _id_tokens(classes: str) -> tuple[str, str]:
     """The shape of a Message-ID, given with "a" for every letter and "9" for every digit."""
     pieces = _RUN.split(classes)  # punctuation and runs, in turns
@@ -151,22 +167,24 @@ def _id_tokens(classes: str) -> tuple[str, str]:
     return "id-shape:" + "".join(pieces)[:30], "id-lengths:" + ",".join([str(len(run)) for run in runs[:10]])
 
 
-@_remembered
+@_cached
 def _author_habits(author: str) -> tuple[str, str]:
     digits = _address(author)[0].translate(_CHARACTER_CLASSES).count("9")
     return "from-shape:" + _shape(author)[:20], f"from-digits:{min(digits, 3)}"
 
 
-@_remembered
+@_cached
 def _recipient_habits(to: str, cc: str) -> tuple[str, str]:
-    return "to-shape:" + _shape(to)[:12], f"recipients:{1 << (to + cc).count('@').bit_length() >> 1}+"
+    recipients = (to + cc).count("@")
+    power_of_two = 2 ** (recipients.bit_length() - 1) if recipients else 0
+    return "to-shape:" + _shape(to)[:12], f"recipients:{power_of_two}+"
 
 
 def _shape(addresses: str) -> str:
     return _NOT_PUNCTUATION.sub("a", addresses[:200])
 
 
-@_remembered
+@_cached
 def _author_tokens(value: str, codec: str) -> tuple[str, ...]:
     mailbox, host = _address(value)
     name = field_text(value.rpartition("<")[0], codec).lower()
@@ -177,13 +195,13 @@ def _author_tokens(value: str, codec: str) -> tuple[str, ...]:
     )
 
 
-@_remembered
+@_cached
 def _mailer_tokens(value: str) -> tuple[str, ...]:
     mailer = field_text(value).lower()
     return tuple(f"mailer:{word}" for word in (*_WORD.findall(mailer)[:5], mailer[:50]) if word)
 
 
-@_remembered
+@_cached
 def _hop_tokens(clause: str) -> tuple[str, ...]:
     """A Received line's "from" clause: first how the machine was named, then its domains and network."""
     clause = clause.lower()

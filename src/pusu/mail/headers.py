@@ -4,14 +4,13 @@ import codecs
 import re
 from typing import TypeAlias
 
-from pusu.mail._fields import fields_in
-
-MAX_HEADER_BYTES = 256_000
+MAX_HEADER_BYTES = 8_000_000
 MAX_FIELD_LENGTH = 2_000
 
 # Lower-case names to their values, in order. Each character stands for one byte, as in Latin-1.
 Headers: TypeAlias = dict[str, list[str]]
 
+_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)")
 _STARTS_WITH_FIELD = re.compile(rb"[!-9;-~]++[ \t]*+:")
 _COMMON_FIELD = re.compile(rb"\n(?:From|Subject|Content-[Tt]ype):")
 _ENVELOPE = re.compile(rb"(?:>?From (?![ \t]*:).*\n)*+")
@@ -34,10 +33,11 @@ def header_end(raw: bytes, start: int = 0) -> tuple[int, int]:
 
 
 def has_old_mac_lines(raw: bytes) -> bool:
+    """Whether lines end in a carriage return alone."""
     return b"\n" not in raw and b"\r" in raw
 
 
-def split_message(raw: bytes) -> tuple[Headers, bytes]:
+def split_message(raw: bytes, most_header_bytes: int = MAX_HEADER_BYTES) -> tuple[Headers, bytes]:
     """The fields and the body of a mail or of one of its parts."""
     if has_old_mac_lines(raw):
         raw = raw.replace(b"\r", b"\n")
@@ -46,9 +46,13 @@ def split_message(raw: bytes) -> tuple[Headers, bytes]:
     # Stray text above real fields does not hide them; text with no fields at all is the body.
     if end > start and not (_STARTS_WITH_FIELD.match(raw, start) or _COMMON_FIELD.search(raw, start, end)):
         return {}, raw[start:]
-    block = raw[start : min(end, start + MAX_HEADER_BYTES)].replace(b"\r", b"")
-    return fields_in(block), raw[body_start:]
+    block = raw[start : min(end, start + most_header_bytes)].replace(b"\r", b"")
+    headers: Headers = {}
+    for name, value in _FIELD.findall("\n" + block.decode("latin-1")):
+        headers.setdefault(name.lower(), []).append(value)
+    return headers, raw[body_start:]
 
 
 def first(headers: Headers, name: str) -> str:
+    """The start of the first field with this name, or "" if there is none."""
     return headers[name][0][:MAX_FIELD_LENGTH].rstrip(" \t") if name in headers else ""

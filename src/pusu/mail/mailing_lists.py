@@ -18,10 +18,12 @@ _RULE = re.compile(r"\n(?:-- ?|[-_]{20}.*)\n")
 
 
 def came_by_list(headers: Headers) -> bool:
+    """Whether the mail says that it came through a list. The sender can write that too."""
     return not _LIST_FIELDS.isdisjoint(headers)
 
 
 def list_host(headers: Headers) -> str:
+    """The host that the list's own addresses are at."""
     for name in _ADDRESS_FIELDS:
         if found := _HOST.search(first(headers, name)):
             return found[1].lower()
@@ -29,11 +31,12 @@ def list_host(headers: Headers) -> str:
 
 
 def without_tag(subject: str) -> str:
+    """The subject without a "[list]" at its start."""
     tag = _TAG.match(subject)
     return tag[1] + subject[tag.end() :] if tag else subject
 
 
-def without_footer(text: str) -> str:
-    """The text up to the first rule or signature mark near its end. It never takes the first line."""
-    rule = _RULE.search(text, max(len(text) - MAX_FOOTER_LENGTH, 0))
-    return text[: rule.start()].rstrip() if rule else text
+def split_footer(text: str) -> tuple[str, str]:
+    """The text up to the first rule or signature mark near its end, and the rest, which is at most half."""
+    rule = _RULE.search(text, max(len(text) - MAX_FOOTER_LENGTH, len(text) // 2))
+    return (text[: rule.start()].rstrip(), text[rule.end() :]) if rule else (text, "")

@@ -1,35 +1,78 @@
 """HTML to the text that a reader would see, and the addresses that it links to or loads."""
 
+import re
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lxml import etree
 
-from pusu.mail._page_reader import PageReader
+from pusu.mail.rendering._page_reader import PageReader
+from pusu.mail.rendering.allowance import Allowance
+from pusu.mail.rendering.css_values import Declaration
 
-# The parser looks through all open elements for each stray end tag, so time can grow with the square of this.
-MAX_TAGS = 20_000
+_SAFE_DEPTH = 256
+_CHUNK = 16_384
+_LENGTH_PER_ALLOWANCE = 250_000
+_STYLE_SHEET = re.compile(rb"<[sS][tT][yY][lL][eE]")
 
 _idle = threading.local()  # making a parser costs as much as reading a small page
 
 
 class Page(NamedTuple):
+    """What a page shows and hides."""
+
     text: str
-    links: list[str]
-    tags: int  # how many were read
+    hidden_text: str
+    links: list[str]  # of the links, pictures and forms that are shown
 
 
-def read_html(markup: str, most_tags: int = MAX_TAGS) -> Page:
-    """What the first tags of an HTML document or fragment show. Broken markup is no error."""
-    if (tags := markup.count("<")) > most_tags:
-        markup, tags = "<".join(markup.split("<", most_tags + 1)[:-1]), most_tags
+def read_html(markup: str, allowance: Allowance | None = None) -> Page:
+    """Read an HTML document or fragment of any length. Broken markup is no error.
+
+    >>> read_html('<p>Hello <span style="font-size: 0">unseen</span>')[:2]
+    ('Hello', 'unseen')
+    """
+    data = markup.encode(errors="replace") or b" "
+    allowance = allowance or Allowance()
+    rules = _rules_by_element(data, allowance) if _STYLE_SHEET.search(data) else []
     # Taken out while in use, so that one that an error left halfway is never used again.
-    parser = vars(_idle).pop("parser", None) or etree.HTMLParser(encoding="utf-8", target=PageReader())  # type: ignore[call-overload]
-    parser.feed(markup.encode(errors="replace") or b" ")
-    text, links = parser.close()
+    parser = vars(_idle).pop("parser", None) or _parser(PageReader())
+    reader: PageReader = parser.target
+    reader.begin(rules, allowance)
+    _parse(parser, data, allowance)
+    page = Page(*reader.page())
     _idle.parser = parser
-    return Page(text, links, tags)
+    return page
 
 
 def visible_text(markup: str) -> str:
-    return read_html(markup).text
+    """The text that an HTML document or fragment shows."""
+    # A long document gets work in proportion to its length: it is the user's own, and nobody waits for it.
+    return read_html(markup, Allowance().times(1 + len(markup) // _LENGTH_PER_ALLOWANCE)).text
+
+
+def _parser(target: object) -> Any:
+    return etree.HTMLParser(encoding="utf-8", target=target, huge_tree=True)  # type: ignore[call-overload]
+
+
+def _parse(parser: Any, data: bytes, allowance: Allowance) -> None:
+    """Send a page's events to the parser's target. Past the allowance, elements that get deep are closed."""
+    start = 0
+    while start < len(data):
+        end = data.find(b"<", start + _CHUNK)
+        chunk = data[start:] if end < 0 else data[start:end]
+        start += len(chunk)
+        parser.feed(chunk)
+        if parser.target.depth > _SAFE_DEPTH:
+            allowance.parser_looks -= chunk.count(b"<") * parser.target.depth
+            if allowance.parser_looks < 0 and start < len(data):
+                parser.close()
+    parser.close()
+
+
+def _rules_by_element(data: bytes, allowance: Allowance) -> list[tuple[Declaration, ...]]:
+    from pusu.mail.rendering.style_sheets import TreeBuilder, match_rules
+
+    tree = TreeBuilder()
+    _parse(_parser(tree), data, allowance)
+    return match_rules(tree, allowance)

@@ -6,11 +6,21 @@ import re
 from pusu.features.items import TEXT_FIELD, Document
 from pusu.mail.body import read_body
 from pusu.mail.charsets import field_text
-from pusu.mail.evidence import payload_tokens, route_tokens, sender_tokens, software_tokens
+from pusu.mail.evidence import (
+    concealment_tokens,
+    payload_tokens,
+    route_tokens,
+    sender_tokens,
+    software_tokens,
+)
 from pusu.mail.headers import Headers, first, split_message
-from pusu.mail.mailing_lists import came_by_list, without_footer, without_tag
+from pusu.mail.mailing_lists import came_by_list, split_footer, without_tag
+from pusu.mail.visible import as_drawn, strip_blanks, without_padding
 
 MAX_TEXT_LENGTH = 10_000
+MAX_SUBJECT_LENGTH = 200  # no mail program's list shows more
+_MAX_SUBJECT_FIELD = 100_000
+_MAX_PASSED_OVER = 3
 
 # What other filters put before a subject: "[SPAM]", "***SPAM*** ", "{Spam?}", "[SPAM 7.2]", "[Junk]".
 _VERDICT_TAG = re.compile(
@@ -20,49 +30,80 @@ _VERDICT_TAG = re.compile(
 )
 # The sender writes these, and nothing on the way to a mail folder, or in one, has reason to change them.
 _IDENTITY = ("message-id", "date", "from", "to", "cc")
+_IDENTITY_HEADER_BYTES = 256_000
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 
 
 def parse_mail(raw: bytes) -> Document:
-    """The evidence in a mail. Any bytes at all will do: this never raises."""
+    """The evidence in a mail. Any bytes at all will do: this never raises.
+
+    >>> parse_mail(b"From: ann@example.org\\nSubject: Lunch\\n\\nAt noon?")["text"]
+    'Lunch\\n\\nAt noon?'
+    """
     return _document(*split_message(raw))
 
 
 def fingerprint(raw: bytes) -> str:
     """A mail's identity, which survives added headers, a subject tag, other line ends and mbox's quoting."""
-    return _fingerprint(*split_message(raw))
+    return _fingerprint(*split_message(raw, _IDENTITY_HEADER_BYTES))
 
 
 def parse_with_fingerprint(raw: bytes) -> tuple[Document, str]:
+    """`parse_mail` and `fingerprint` in one pass."""
     headers, content = split_message(raw)
-    return _document(headers, content), _fingerprint(headers, content)
+    has_long_header = len(raw) - len(content) > _IDENTITY_HEADER_BYTES
+    return _document(headers, content), fingerprint(raw) if has_long_header else _fingerprint(
+        headers, content
+    )
 
 
-def _subject(headers: Headers, body_codec: str) -> str:
-    return _VERDICT_TAG.sub("", field_text(first(headers, "subject"), body_codec), count=1)
+def _untagged(subject: str) -> str:
+    return _VERDICT_TAG.sub("", subject, count=1)
+
+
+def _shown_subject(headers: Headers, body_codec: str) -> str:
+    field = headers["subject"][0][:_MAX_SUBJECT_FIELD] if "subject" in headers else ""
+    return _cut(_untagged(strip_blanks(as_drawn(field_text(field, body_codec)))), MAX_SUBJECT_LENGTH)[0]
+
+
+def _cut(text: str, limit: int) -> tuple[str, str]:
+    """A text's first characters, blanks aside, and the rest."""
+    if len(text) > limit:
+        text = without_padding(text)
+    return text[:limit], text[limit:]
 
 
 def _document(headers: Headers, content: bytes) -> Document:
     body = read_body(headers, content)
-    subject = _subject(headers, body.codec)
-    text = "\n\n".join(body.texts)
+    subject = _shown_subject(headers, body.codec)
+    text, footer = "\n\n".join(body.shown.texts), ""
     if came_by_list(headers):
-        subject, text = without_tag(subject), without_footer(text)
-    text = f"{subject}\n\n{text[:MAX_TEXT_LENGTH]}".strip("\n")[:MAX_TEXT_LENGTH]
+        subject = without_tag(subject)
+        text, footer = split_footer(text)
+    text, overflow = _cut(f"{subject}\n\n{text}".strip("\n"), MAX_TEXT_LENGTH)
     tokens = {
         "sender": sender_tokens(headers, body),
         "software": software_tokens(headers, body, subject) if headers else [],
         "route": route_tokens(headers),
-        "payload": payload_tokens(body, text),
+        "payload": payload_tokens(body, text) + concealment_tokens(body, text),
     }
     document = Document({TEXT_FIELD: text})
     document.update({name: list(dict.fromkeys(part)) for name, part in tokens.items() if part})
+    others = [
+        "\n".join(body.hidden),
+        *body.passed_over[:_MAX_PASSED_OVER],
+        overflow[-MAX_TEXT_LENGTH:],
+        footer,
+    ]
+    document.other_texts = tuple([_cut(other, MAX_TEXT_LENGTH)[0] for other in others if other])
+    document.is_past_limit = bool(body.limits)
     return document
 
 
 def _fingerprint(headers: Headers, content: bytes) -> str:
     # Stored filters hold these digests: a change here makes every old lesson a stranger.
-    fields = [first(headers, name) for name in _IDENTITY] + [_subject(headers, "cp1252")]
+    fields = [first(headers, name) for name in _IDENTITY]
+    fields.append(_untagged(field_text(first(headers, "subject"), "cp1252")))
     digest = hashlib.sha256("\n".join(["".join(value.split()) for value in fields]).encode())
     digest.update(_QUOTED_FROM.sub(b"\nFrom ", b"\n" + content.replace(b"\r", b"").rstrip()))
     return digest.hexdigest()[:32]

@@ -50,7 +50,7 @@ def rate(verdict: "Verdict") -> Rating:
     score = (verdict.log_odds or 0.0) / math.log(10)
     score = round(min(max(score, low), high), 1) + 0.0  # adding zero turns "-0.0" into "0.0"
     reason = verdict.reason
-    if len(verdict.probabilities) < 2:
+    if len(verdict.probabilities) < 2 and verdict.action != "block":
         reason = f"nothing is blocked: {'only one' if verdict.probabilities else 'no'} label has been learned"
     elif verdict.action is None:
         reason = "nothing is blocked: no label is flagged (see --flag)"

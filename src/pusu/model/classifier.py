@@ -1,5 +1,6 @@
 """The Classifier: the public face of a model. It checks its input, takes the lock, and hands the work on."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -21,11 +22,13 @@ from pusu.features.inputs import (
 )
 from pusu.features.items import ColumnKind, Item, Label
 from pusu.model import storage
+from pusu.model.final_verdicts import final_verdicts
 from pusu.model.fitting import train
 from pusu.model.inspection import Inspection, label_array
 from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
 from pusu.model.trained import TrainedModel
+from pusu.model.verdicts.second_reading import may_be_revised
 from pusu.model.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -205,16 +208,20 @@ class Classifier(Inspection):
         self._take_up_parameters()
         with self._lock:  # and not `reading`, whose generator would add a fifth to a short text's time
             trained = self._require_trained()
-            encoded = trained.encode([one_item(item)])
+            item = one_item(item)
+            encoded = trained.encode([item])
             verdict = trained.judge.verdict(*trained.scorer.score_one(encoded))
+            if may_be_revised(item, verdict):
+                (verdict,) = final_verdicts(trained, [item], trained.scorer.score(encoded, 1, None))
         if trained.counts.table.unindexed:
             self._index_if_worthwhile(encoded.batch.length)
         return verdict
 
     def classify_many(self, X: Any) -> list[Verdict]:
         """One verdict for each item, in order."""
-        with self._scored(X) as (trained, scores):
-            return list(map(trained.judge.verdict, *(array.tolist() for array in scores)))
+        items = item_list(X)
+        with self._scored(items) as (trained, scores):
+            return final_verdicts(trained, items, scores)
 
     def predict(self, X: Any) -> ndarray:
         """Each item's likeliest label."""
@@ -268,7 +275,11 @@ class Classifier(Inspection):
             if against is not None:
                 against = trained.scorer.classes.labels[trained.columns_of([against])[0]]
             left_out = None if leave_out is None else trained.left_out(encoded, [leave_out])
-            return explain(trained.scorer, trained.judge, item, encoded, left_out, against)
+            explanation = explain(trained.scorer, trained.judge, item, encoded, left_out, against)
+            if leave_out is None and may_be_revised(item, explanation.verdict):
+                (verdict,) = final_verdicts(trained, [item], trained.scorer.score(encoded, 1, None))
+                explanation = dataclasses.replace(explanation, verdict=verdict)
+            return explanation
 
     def summary(self) -> "Summary":
         """What the model holds, how well it expects to do, and any warnings. It prints."""

@@ -1,102 +1,110 @@
 """Parsing many mails on all cores. The work is Python, so it takes processes rather than threads.
 
-A fresh interpreter takes as long to start as hundreds of mails to parse, so workers are forked, and only
-where that is safe: on Linux, while no other Python thread runs. They only ever save time: the work of one
-that fails is done again here.
+A fresh interpreter takes as long to start as hundreds of mails to parse, and runs the caller's script again.
+So the pool forks, and only where that is safe: on Linux, while no other Python thread runs.
 """
 
-import contextlib
-import io
-import marshal
+import itertools
 import os
 import signal
 import sys
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from typing import Any, BinaryIO, TypeVar
+from typing import TypeVar
+
+from pusu.errors import PusuError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-BATCH_JOBS = 4096
-BATCH_BYTES = 32 << 20
-PART_JOBS = BATCH_JOBS // 256  # that a process takes at a time; a part's number fits in a byte
-FEWEST_JOBS_EACH = 100
+BATCH_JOBS = 128  # that a worker takes at a time
+BATCH_BYTES = 4 << 20
+FEWEST_BATCHES = 4  # that are worth starting a pool for
 MOST_WORKERS = 8
+_BATCHES_AHEAD = 4  # for each worker
 
 
 def in_parallel(
     work: Callable[[Job], Result], jobs: Iterable[Job], size: Callable[[Job], int] = lambda _: 0
 ) -> Iterator[tuple[Job, Result]]:
-    """Each job with its result, in order. `work` must change nothing, and return only built-in types."""
+    """Each job with its result, in order. `work` is a module's function, and changes nothing."""
+    batches = _batches(jobs, size)
+    first = list(itertools.islice(batches, FEWEST_BATCHES))
+    workers = min(_usable_cores(), MOST_WORKERS) if len(first) == FEWEST_BATCHES else 1
+    batches = itertools.chain(first, batches)
+    if workers > 1:
+        yield from _in_pool(work, batches, workers)
+    else:
+        yield from ((job, work(job)) for batch in batches for job in batch)
+
+
+def _batches(jobs: Iterable[Job], size: Callable[[Job], int]) -> Iterator[list[Job]]:
     batch: list[Job] = []
     held = 0
     for job in jobs:
         batch.append(job)
         held += size(job)
         if len(batch) >= BATCH_JOBS or held >= BATCH_BYTES:
-            yield from zip(batch, _results(work, batch), strict=True)
+            yield batch
             batch, held = [], 0
-    yield from zip(batch, _results(work, batch), strict=True)
+    if batch:
+        yield batch
 
 
-def _results(work: Callable[[Job], Result], batch: list[Job]) -> Iterable[Result]:
-    count = min(len(batch) // FEWEST_JOBS_EACH, MOST_WORKERS)
-    if count < 2 or (count := min(count, _usable_cores())) < 2:
-        return map(work, batch)
-    parts = [batch[start : start + PART_JOBS] for start in range(0, len(batch), PART_JOBS)]
-    with _tickets(len(parts)) as tickets, contextlib.ExitStack() as stack:
+def _in_pool(
+    work: Callable[[Job], Result], batches: Iterator[list[Job]], workers: int
+) -> Iterator[tuple[Job, Result]]:
+    import multiprocessing
+    from concurrent.futures import Future
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-        def take_parts() -> dict[int, list[Result]]:
-            return {number: list(map(work, parts[number])) for number in tickets}
+    try:
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker)
+    except (OSError, NotImplementedError):  # a sandbox with no shared memory for the pool's locks
+        yield from ((job, work(job)) for batch in batches for job in batch)
+        return
+    waiting: deque[tuple[list[Job], Future[list[Result]]]] = deque()
+    try:
+        with warnings.catch_warnings():
+            # Python warns of NumPy's idle threads, which hold nothing that a worker needs.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            pool.submit(int)  # the first job forks all the workers
+        for batch in batches:
+            waiting.append((batch, pool.submit(_work_through, work, batch)))
+            if len(waiting) > _BATCHES_AHEAD * workers:
+                done, results = waiting.popleft()
+                yield from zip(done, results.result(), strict=True)
+        for done, results in waiting:
+            yield from zip(done, results.result(), strict=True)
+    except BrokenProcessPool:
+        raise PusuError("a process that was parsing mail was killed; is the machine out of memory?") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
-        pipes = []
-        with contextlib.suppress(OSError):  # no more processes are to be had
-            for _ in range(1, count):
-                pipes.append(stack.enter_context(_worker(take_parts)))
-        done = take_parts()
-        for pipe in pipes:
-            with contextlib.suppress(EOFError):
-                done |= marshal.loads(pipe.read())
-    return chain.from_iterable(done.get(number) or map(work, part) for number, part in enumerate(parts))
+
+def _work_through(work: Callable[[Job], Result], batch: list[Job]) -> list[Result]:
+    return [work(job) for job in batch]
 
 
-@contextlib.contextmanager
-def _tickets(count: int) -> Iterator[Iterator[int]]:
-    """The numbers below `count`, each of which goes to whichever process asks first."""
-    reader, writer = os.pipe()
-    with io.FileIO(reader) as box:
-        with io.FileIO(writer, "w") as slot:
-            slot.write(bytes(range(count)))
-        yield map(ord, iter(lambda: box.read(1), b""))
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
+    import multiprocessing
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" and threading.active_count() == 1 else 1
+    import multiprocessing
 
-
-@contextlib.contextmanager
-def _worker(work: Callable[[], dict[int, Any]]) -> Iterator[BinaryIO]:
-    reader, writer = os.pipe()
-    with os.fdopen(reader, "rb") as incoming:
-        with os.fdopen(writer, "wb") as outgoing, warnings.catch_warnings():
-            # Python warns of NumPy's idle threads, which hold nothing that the worker needs.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            if not (process := os.fork()):
-                try:
-                    incoming.close()  # or a worker whose parent was killed would wait for ever
-                    outgoing.write(marshal.dumps(work()))
-                    outgoing.close()
-                finally:
-                    os._exit(0)
-        try:
-            yield incoming
-        except BaseException:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(process, signal.SIGKILL)
-            raise
-        finally:
-            with contextlib.suppress(ChildProcessError):  # the caller may have SIGCHLD ignored
-                os.waitpid(process, 0)
+    may_fork = sys.platform == "linux" and threading.active_count() == 1
+    if not may_fork or multiprocessing.current_process().daemon:  # a pool's worker may have no children
+        return 1
+    return len(os.sched_getaffinity(0))

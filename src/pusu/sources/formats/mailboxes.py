@@ -14,7 +14,7 @@ from pusu.mail.headers import has_old_mac_lines, header_start, split_message
 from pusu.sources.example import Example
 from pusu.sources.formats.mail_workers import in_parallel
 
-_Parsed: TypeAlias = tuple[dict[str, str | list[str]], str]  # a Document's parts, and the fingerprint
+_Parsed: TypeAlias = tuple[Document, str]  # with the fingerprint
 
 _CHUNK = 1 << 20
 _LOOKAHEAD = 4096  # how much must follow a "From " line to tell whether a message starts there
@@ -65,9 +65,7 @@ def is_maildir(path: str | os.PathLike[str]) -> bool:
 
 def read_mail(stream: BinaryIO, place: str) -> Iterator[Example]:
     """The message in a file, or each message of an mbox, where they are numbered `place#1`, `place#2`..."""
-    messages = in_parallel(
-        lambda message: _parse(message[1]), _numbered(stream), lambda message: len(message[1])
-    )
+    messages = in_parallel(_parse_numbered, _numbered(stream), lambda message: len(message[1]))
     for (number, _), parsed in messages:
         yield _example(parsed, f"{place}#{number}" if number else place)
 
@@ -138,12 +136,15 @@ def _parse_lone_message(file: str) -> _Parsed | None:
 def _parse(raw: bytes) -> _Parsed:
     from pusu.mail.message import parse_with_fingerprint  # not before it is clear that there is mail
 
-    document, key = parse_with_fingerprint(raw)
-    return dict(document), key
+    return parse_with_fingerprint(raw)
+
+
+def _parse_numbered(message: tuple[int, bytes]) -> _Parsed:
+    return _parse(message[1])
 
 
 def _example(parsed: _Parsed, place: str, source: str = "") -> Example:
-    return Example(Document(parsed[0]), id=place, place=place, key=parsed[1], source=source)
+    return Example(parsed[0], id=place, place=place, key=parsed[1], source=source)
 
 
 def _numbered(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:

@@ -1,0 +1,207 @@
+# cython: boundscheck=True, wraparound=True
+"""Gathering what an HTML page shows, from its parser's events. Mail in HTML has hundreds of tags a message."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+
+from pusu.mail.rendering import styles
+from pusu.mail.visible import SCREEN_LINES
+
+cdef frozenset BLOCKS = frozenset(
+    "address article aside blockquote body button caption center dd details div dl dt fieldset figcaption "
+    "figure footer form h1 h2 h3 h4 h5 h6 header hr img li main nav ol option p pre section summary table td "
+    "textarea th tr ul".split()
+)
+cdef dict ADDRESSES = {"a": "href", "area": "href", "form": "action", "iframe": "src", "img": "src"}
+cdef frozenset SPECKS = frozenset(["0", "1", "2", "0px", "1px", "2px"])  # widths of pictures that are not seen
+cdef frozenset STYLED_TAGS = styles.STYLED_TAGS
+cdef frozenset STYLING_ATTRIBUTES = styles.STYLING_ATTRIBUTES
+cdef int SHOWN = styles.SHOWN, BLANK = styles.BLANK, GONE = styles.GONE, CODE = styles.CODE
+
+# Two characters that the parser never passes on stand for the edge of a block and for <br>.
+cdef Py_UCS4 BREAK_CODE = 0, LINE_CODE = 0xD800, NO_BREAK_SPACE = 0xA0
+cdef str BREAK = chr(0), LINE = chr(0xD800)
+
+cdef Py_ssize_t LENGTH_PER_CASCADE = 30  # working a style out takes as long as parsing this many characters
+
+
+@cython.final
+cdef class PageReader:
+    """A target for lxml's parser. No tree is built, so neither depth nor text after `</html>` is a problem."""
+
+    cdef readonly object data
+    cdef list pieces, hidden_pieces, links, rules, outer_styles
+    cdef dict known_styles
+    cdef object style, link, allowance
+    cdef int state
+    cdef bint folded, link_is_seen
+    cdef Py_ssize_t state_start, link_start, elements
+
+    def __init__(self):
+        self.pieces = []
+        self.data = self.pieces.append  # all text is taken; what was unseen is cut when the state changes
+        self.begin([], None)
+
+    @property
+    def depth(self):
+        """How many elements are open."""
+        return len(self.outer_styles)
+
+    def begin(self, list rules, allowance):
+        """Get ready for a page. `rules` has the style sheets' declarations for each element, in order."""
+        self.pieces.clear()
+        self.hidden_pieces, self.links, self.outer_styles, self.known_styles = [], [], [], {}
+        self.rules, self.elements = rules, 0
+        self.style, self.state, self.folded, self.state_start = styles.PAGE_STYLE, SHOWN, False, 0
+        self.link, self.allowance = None, allowance
+
+    @cython.binding(True)  # lxml asks for its signature
+    def start(self, tag, attributes):
+        """Open an element."""
+        rules = self.rules[self.elements] if self.elements < len(self.rules) else ()
+        self.elements += 1
+        self.outer_styles.append(self.style)
+        cdef tuple styling = styling_attributes(tag, attributes) if attributes else ()
+        if styling or rules or self.folded or tag in STYLED_TAGS:
+            self.enter(self.style_of(tag, styling, rules))
+        if attributes and self.state < GONE and tag in ADDRESSES:
+            self.read_address(tag, attributes)
+        if tag in BLOCKS:
+            self.pieces.append(BREAK)
+        elif tag == "br":
+            self.pieces.append(LINE if self.state == SHOWN else BREAK)
+
+    def end(self, tag):
+        """Close the innermost element."""
+        if tag in BLOCKS:
+            self.pieces.append(BREAK)
+        elif tag == "a":
+            self.end_link()
+        self.enter(self.outer_styles.pop())
+
+    def close(self):
+        """Close all that is open."""
+        self.end_link()
+        self.enter(styles.PAGE_STYLE)
+        self.outer_styles.clear()
+
+    def page(self):
+        """The text that is shown, the text that is hidden, and the addresses of what is shown."""
+        found = laid_out("".join(self.pieces)), laid_out("".join(self.hidden_pieces)), self.links
+        self.pieces.clear()
+        self.hidden_pieces, self.rules, self.known_styles = [], [], {}
+        return found
+
+    cdef object style_of(self, tag, tuple styling, tuple rules):
+        if self.state >= GONE and tag not in STYLED_TAGS:
+            return self.style
+        key = (self.style, tag, styling, rules)
+        style = self.known_styles.get(key)
+        if style is not None:
+            return style
+        cdef Py_ssize_t cost = LENGTH_PER_CASCADE
+        for _, value in styling:
+            cost += len(value)
+        for _, value, _ in rules:
+            cost += len(value)
+        self.allowance.style_length -= cost
+        if self.allowance.style_length < 0:
+            return styles.GONE_STYLE
+        try:
+            style = styles.style_of(*key)
+        except RecursionError:  # brackets nested a thousand deep
+            self.allowance.style_length = -1
+            style = styles.GONE_STYLE
+        self.known_styles[key] = style
+        return style
+
+    cdef int read_address(self, tag, attributes) except -1:
+        address = attributes.get(ADDRESSES[tag])
+        if not address:
+            return 0
+        if tag == "a":
+            self.end_link()
+            self.link, self.link_start, self.link_is_seen = address, len(self.pieces), False
+        elif not (attributes.get("width") in SPECKS or attributes.get("height") in SPECKS):
+            self.links.append(address)
+            self.link_is_seen = True
+        return 0
+
+    cdef int end_link(self) except -1:
+        """A link counts only if there is something to click on."""
+        if self.link is None:
+            return 0
+        self.cut_unseen()
+        if self.link_is_seen or laid_out("".join(self.pieces[self.link_start:])):
+            self.links.append(self.link)
+        self.link = None
+        return 0
+
+    cdef int enter(self, style) except -1:
+        if style is self.style:
+            return 0
+        cdef int state = style.state
+        if state != self.state:
+            self.cut_unseen()
+        self.style, self.state, self.folded = style, state, style.folded
+        return 0
+
+    cdef int cut_unseen(self) except -1:
+        """Take out the text since the last cut, unless it was shown."""
+        cdef list unseen
+        if self.state != SHOWN and self.state_start < len(self.pieces):
+            unseen = self.pieces[self.state_start:]
+            del self.pieces[self.state_start:]
+            if self.state != CODE:
+                self.hidden_pieces += unseen
+                self.hidden_pieces.append(" ")
+            if self.state < GONE and BREAK in unseen:
+                self.pieces.append(BREAK)
+            elif self.state == BLANK:
+                self.pieces.append(" ")
+            self.link_start = min(self.link_start, len(self.pieces))
+        self.state_start = len(self.pieces)
+        return 0
+
+
+cdef tuple styling_attributes(tag, dict attributes):
+    cdef list found = [(name, value) for name, value in attributes.items() if name in STYLING_ATTRIBUTES]
+    if tag == "a" and "href" in attributes:
+        found.append(("href", ""))  # a link has a colour of its own, wherever it leads
+    return tuple(found)
+
+
+cdef str laid_out(str text):
+    """One space for each run of white space, one line end where a run has a break, and neither at the ends.
+
+    A run of more empty lines than a screen holds is kept at that length.
+    """
+    # Nothing is written but in place of a character that was read, so the text's length is enough.
+    cdef Py_UCS4* out = <Py_UCS4*>PyMem_Malloc((len(text) + 1) * sizeof(Py_UCS4))
+    cdef Py_UCS4 code, gap = 0
+    cdef Py_ssize_t length = 0, lines = 0, screen_lines = SCREEN_LINES
+    cdef bint has_space = False  # a block with only a no-break space in it makes an empty line
+    if out == NULL:
+        raise MemoryError()
+    try:
+        for code in text:
+            if code == BREAK_CODE or code == LINE_CODE:
+                if code == LINE_CODE or has_space:
+                    lines += 1
+                gap, has_space = "\n", False
+            elif code.isspace():
+                has_space = has_space or code == NO_BREAK_SPACE
+                if not gap:
+                    gap = " "
+            else:
+                if gap and length:
+                    for _ in range(screen_lines if lines >= screen_lines else 1):
+                        out[length] = gap
+                        length += 1
+                out[length] = code
+                length += 1
+                gap, lines, has_space = 0, 0, False
+        return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, length)
+    finally:
+        PyMem_Free(out)

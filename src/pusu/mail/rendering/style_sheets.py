@@ -1,0 +1,224 @@
+"""Which rules of a page's style sheets apply to which of its elements. cssselect2 does the matching."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import cssselect2
+import tinycss2
+
+from pusu.mail.rendering.allowance import Allowance
+from pusu.mail.rendering.css_values import WINDOW_SIZE, Declaration, declarations_in, parse_length
+from pusu.mail.rendering.styles import PROPERTIES
+
+_STEPS_PER_ELEMENT = 10
+_STEPS_PER_SELECTOR = 100  # for compiling it
+_MAX_SELECTOR_LENGTH = 500
+_MAX_CACHED_LENGTH = 30_000
+
+_COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+'|url\([^)]{0,2000}+\)|\\.)|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+_BLANKS = re.compile(r"\s{20,}")
+_MEDIA_FEATURE = re.compile(r"\(\s*([\w-]+)\s*:([^()]*)\)")
+_UNLIKELY_MEDIA = re.compile(
+    r"print|speech|aural|braille|\btv\b|handheld|dark|portrait|reduce|forced|inverted"
+)
+
+
+class Rule(NamedTuple):
+    """A rule's selectors, and those of its declarations that bear on what can be seen."""
+
+    selectors: str
+    declarations: tuple[Declaration, ...]
+
+
+class _OutOfSteps(Exception):
+    pass
+
+
+class TreeBuilder:
+    """A target for lxml's parser. lxml's own trees stop at a depth of 256, and at `</html>`."""
+
+    def __init__(self) -> None:
+        self.roots: list[ElementTree.Element] = []
+        self.sheets: list[ElementTree.Element] = []
+        self._open: list[ElementTree.Element] = []
+
+    @property
+    def depth(self) -> int:
+        """How many elements are open."""
+        return len(self._open)
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        """Open an element."""
+        element = ElementTree.Element(tag, dict(attributes))
+        (self._open[-1] if self._open else self.roots).append(element)
+        self._open.append(element)
+        if tag == "style":
+            self.sheets.append(element)
+
+    def end(self, tag: str) -> None:
+        """Close the innermost element."""
+        self._open.pop()
+
+    def data(self, text: str) -> None:
+        """Keep a style sheet's text, and of any other only that it is there."""
+        if self._open:
+            element = self._open[-1]
+            element.text = (element.text or "") + text if element.tag == "style" else text
+
+    def close(self) -> None:
+        """Close all that is open."""
+        self._open.clear()
+
+
+def match_rules(tree: TreeBuilder, allowance: Allowance) -> list[tuple[Declaration, ...]]:
+    """Each element's declarations, in document order, for as many elements as the allowance lasts."""
+    matcher = _Matcher(allowance)
+    matched: list[tuple[Declaration, ...]] = []
+    try:
+        for rule in _rules_in_page(tree, allowance):
+            matcher.spend(_STEPS_PER_SELECTOR + len(rule.selectors))
+            compile_selectors = _cached_compile if len(rule.selectors) <= _MAX_SELECTOR_LENGTH else _compile
+            for selector in compile_selectors(rule.selectors):
+                if not selector.pseudo_element:
+                    matcher.add_selector(selector, rule.declarations)
+        for root in tree.roots if matcher.order else ():
+            wrapper = _Element.from_html_root(root)
+            wrapper.matcher = matcher
+            for element in wrapper.iter_subtree():
+                declarations = [match[-1] for match in matcher.match(element)]
+                matched.append(tuple(itertools.chain.from_iterable(declarations)))
+    except (_OutOfSteps, RecursionError):
+        allowance.selector_steps = -1
+    return matched
+
+
+def _rules_in_page(tree: TreeBuilder, allowance: Allowance) -> Iterator[Rule]:
+    for element in tree.sheets:
+        if allowance.sheet_length < 0 or not _suits_screen(element.get("media", "").lower()):
+            continue
+        sheet = _COMMENT.sub(lambda found: found[1] or "/**/", element.text or "")
+        sheet = _BLANKS.sub("\n", sheet)
+        allowed = sheet[: allowance.sheet_length]
+        allowance.sheet_length -= len(sheet)
+        yield from _cached_rules(allowed) if len(allowed) <= _MAX_CACHED_LENGTH else _rules_in_sheet(allowed)
+
+
+class _Matcher(cssselect2.Matcher):  # type: ignore[misc]
+    """A matcher that counts its steps. A selector's time can grow as a power of the page's depth."""
+
+    def __init__(self, allowance: Allowance) -> None:
+        super().__init__()
+        self.allowance = allowance
+
+    def spend(self, steps: int) -> None:
+        self.allowance.selector_steps -= steps
+        if self.allowance.selector_steps < 0:
+            raise _OutOfSteps
+
+    def add_relevant_selectors(self, element: Any, selectors: list[Any], relevant: list[Any]) -> None:
+        self.spend(len(selectors))
+        for test, specificity, order, pseudo, declarations in selectors:
+            if test(element):
+                self.spend(len(declarations))
+                relevant.append((specificity, order, pseudo, declarations))
+
+
+class _Element(cssselect2.ElementWrapper):  # type: ignore[misc]
+    """An element that charges the matcher for each walk over its relatives."""
+
+    matcher: _Matcher
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        if self.parent is not None:
+            self.matcher = self.parent.matcher
+            self.matcher.spend(_STEPS_PER_ELEMENT)
+
+    @property
+    def ancestors(self) -> Iterator["_Element"]:
+        return self._chain("parent")
+
+    @property
+    def previous_siblings(self) -> Iterator["_Element"]:
+        return self._chain("previous")
+
+    @property
+    def etree_siblings(self) -> list[Any]:
+        self.matcher.spend(len(self._siblings) // 8)
+        return self._siblings
+
+    @etree_siblings.setter
+    def etree_siblings(self, siblings: list[Any]) -> None:
+        self._siblings = siblings
+
+    def _chain(self, link: str) -> Iterator["_Element"]:
+        element = self
+        while (element := getattr(element, link)) is not None:
+            self.matcher.spend(1)
+            yield element
+
+
+def _rules_in_sheet(sheet: str) -> tuple[Rule, ...]:
+    return tuple(_rules(tinycss2.parse_stylesheet(sheet, skip_comments=True), parents=""))
+
+
+_cached_rules = functools.lru_cache(maxsize=64)(_rules_in_sheet)
+
+
+def _rules(nodes: list[Any], parents: str) -> Iterator[Rule]:
+    """The rules that hold on a desktop's screen. `parents` selects what they are nested in."""
+    declarations = declarations_in(nodes)
+    relevant = tuple(each for each in declarations if each.name in PROPERTIES or each.name.startswith("--"))
+    if relevant and parents:
+        yield Rule(parents, relevant)
+    for node in nodes:
+        if node.type not in ("qualified-rule", "at-rule") or node.content is None:
+            continue
+        prelude = " ".join(tinycss2.serialize(node.prelude).split())
+        contents = tinycss2.parse_blocks_contents(node.content, skip_comments=True)
+        if node.type == "qualified-rule":
+            if parents:
+                prelude = prelude if "&" in prelude else f"& {prelude}"
+                prelude = prelude[:_MAX_SELECTOR_LENGTH].replace(
+                    "&", f":is({parents[:_MAX_SELECTOR_LENGTH]})"
+                )
+            yield from _rules(contents, prelude)
+        elif _holds(node.lower_at_keyword, prelude.lower()):
+            yield from _rules(contents, parents)
+
+
+def _compile(selectors: str) -> tuple[Any, ...]:
+    try:
+        return tuple(cssselect2.compile_selector_list(selectors))
+    except Exception:  # besides its own error, cssselect2 lets several of Python's through
+        return ()  # a browser, too, drops a whole rule for one selector that it does not know
+
+
+_cached_compile = functools.lru_cache(maxsize=1024)(_compile)
+
+
+def _holds(keyword: str, condition: str) -> bool:
+    if keyword == "media":
+        return _suits_screen(condition)
+    return keyword in ("layer", "scope") or (keyword == "supports" and not condition.startswith("not"))
+
+
+def _suits_screen(queries: str) -> bool:
+    """Whether a list of media queries holds for a desktop's window in its usual settings."""
+    return any(_query_holds(query) != query.strip().startswith("not") for query in queries.split(","))
+
+
+def _query_holds(query: str) -> bool:
+    for feature, value in _MEDIA_FEATURE.findall(query):
+        length = parse_length(value.strip())
+        if length is None or not feature.endswith(("width", "height")):
+            continue
+        if (length < WINDOW_SIZE and not feature.startswith("min-")) or (
+            length > WINDOW_SIZE and not feature.startswith("max-")
+        ):
+            return False
+    return not _UNLIKELY_MEDIA.search(query)

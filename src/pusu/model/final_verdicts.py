@@ -1,0 +1,24 @@
+"""From a trained model's scores to final verdicts: the first reading, and a second where it could matter."""
+
+from pusu.features.items import Item
+from pusu.model.methods.scorer import Scores
+from pusu.model.trained import TrainedModel
+from pusu.model.verdicts.second_reading import SecondReader, may_be_revised
+from pusu.model.verdicts.verdict import Verdict
+
+
+def final_verdicts(trained: TrainedModel, items: list[Item], scores: Scores) -> list[Verdict]:
+    """The verdicts on items that have these scores."""
+
+    def first_verdicts(scores: Scores) -> list[Verdict]:
+        return list(map(trained.judge.verdict, *(array.tolist() for array in scores)))
+
+    def classify(excerpts: list[Item]) -> list[Verdict]:
+        if not excerpts:
+            return []
+        return first_verdicts(trained.scorer.score(trained.encode(excerpts), trained.threads, None))
+
+    verdicts = first_verdicts(scores)
+    if not any(map(may_be_revised, items, verdicts)):
+        return verdicts
+    return SecondReader(trained.judge, classify).revised(items, verdicts, scores.scripts.tolist())
