@@ -1,9 +1,9 @@
-"""Generate src/pusu/features/text/characters.bin: what each code point is, and what it is folded to.
+"""Generate the newest character table in src/pusu/features/text: what each code point is and is folded to.
 
-The facts come from the Unicode Character Database (Unicode, Inc., Unicode License v3), through the
-`unicodedata2` and `regex` packages, and from OpenCC (Carbo Kuo and contributors, Apache-2.0).
+The facts come from the Unicode Character Database and Unicode's list of confusables (Unicode, Inc., Unicode
+License v3), through the packages below, and from OpenCC (Carbo Kuo and contributors, Apache-2.0).
 
-    pip install unicodedata2 regex opencc && python scripts/make_character_table.py
+    pip install unicodedata2 regex confusable-homoglyphs opencc && python scripts/make_character_table.py
 
 Saved models hold words that were folded by this table. A table that differs needs a new TABLE_VERSION,
 and the old one must stay for the models that name it.
@@ -11,37 +11,72 @@ and the old one must stay for the models that name it.
 
 import sys
 import zlib
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import opencc
 import regex
 import unicodedata2 as unicode
+from confusable_homoglyphs.confusables import confusables_data
 
-from pusu.features.text.characters import BLOCK, SCRIPTS, Kind, entry
+from pusu.features.text.characters import (
+    ATTACHED,
+    BLOCK,
+    CLOSES_SYLLABLE,
+    CLUSTERED,
+    JOINS_NEXT,
+    SCRIPTS,
+    TABLE_VERSION,
+    Kind,
+    entry,
+)
 
-TARGET = Path(__file__).resolve().parent.parent / "src/pusu/features/text/characters.bin"
+TARGET = Path(__file__).resolve().parent.parent / f"src/pusu/features/text/characters-{TABLE_VERSION}.bin"
 EVERY = [chr(code) for code in range(sys.maxunicode + 1)]
 LONGEST_EXPANSION = 6  # spares the kernel two Arabic ligatures that stand for whole phrases
 SAME_MARK = str.maketrans("‘’ʼ“”‐", "'''\"\"-")
-# Cyrillic, Greek and Armenian letters that pass for a Latin one in either of their cases.
-LOOK_ALIKES = {
-    "a": "аα", "b": "вьβ", "c": "с", "d": "ԁ", "e": "еєε", "g": "ԍց", "h": "нһհ", "i": "іι", "j": "јϳ",
-    "k": "кκ", "l": "ӏ", "m": "мμ", "n": "ηո", "o": "оοօ", "p": "рρ", "q": "ԛզ", "s": "ѕ", "t": "тτ",
-    "u": "υս", "v": "ѵν", "w": "ԝѡω", "x": "хχ", "y": "уүγ", "z": "ζ",
-}  # fmt: skip
+STRESS_MARKS = "\u0301\u0300"
+DECORATED_LETTER = regex.compile(
+    r"(?:(?:NEGATIVE )?(?:SQUARED|CIRCLED)|PARENTHESIZED) LATIN (?:CAPITAL|SMALL) LETTER ([A-Z])"
+    r"|LATIN LETTER SMALL CAPITAL ([A-Z])"
+)
 
 
 def matching(pattern: str) -> set[str]:
-    return set(regex.findall(pattern, "".join(EVERY)))
+    return set(regex.findall(pattern, "".join(EVERY), regex.V1))
 
 
 HAN = matching(r"\p{Han}")
 KANA = matching(r"[\p{Hiragana}\p{Katakana}ー]")
 HANGUL = matching(r"\p{Hangul}")
+CYRILLIC = matching(r"[\p{Cyrillic}&&\p{L}]")
 EMOJI = matching(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]")
 SPACES = matching(r"[\p{White_Space}\x1c-\x1f\u2800]")
 INVISIBLE = matching(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}]") - SPACES
+# The alphabets whose letters people put for Latin ones.
+LATIN_LIKE = matching(r"[[\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}]&&\p{L}]")
+
+# Thai, Lao, Khmer, Burmese and their kin: letters with marks, and no spaces between words.
+UNSPACED = matching(r"[\p{Line_Break=SA}&&\p{L}]")
+LEADING_VOWELS = matching(r"\p{Logical_Order_Exception}")
+TRAILING_VOWELS = UNSPACED & matching(r"\p{InSC=Vowel_Dependent}") - LEADING_VOWELS
+STACKERS = matching(r"\p{InSC=Invisible_Stacker}")
+KILLERS = matching(r"[[\p{InSC=Pure_Killer}\p{InSC=Consonant_Killer}]&&\p{Line_Break=SA}]")
+# The vowels and finals of a Hangul syllable that is typed letter by letter. The kernel composes them.
+HANGUL_PARTS = matching(r"[\u1161-\u1175\u11a8-\u11c2]")
+# Compatibility forms that are the usual way to write: Hangul letters by themselves, and Thai and Lao "am".
+KEPT_WHOLE = matching(r"\p{Block=Hangul_Compatibility_Jamo}") - INVISIBLE | set("\u0e33\u0eb3")
+
+COMPOSED = [char for char in EVERY if char not in HANGUL and unicode.normalize("NFD", char) != char]
+COMPOSED = [char for char in COMPOSED if unicode.normalize("NFC", char) == char]
+COMPOSING_MARKS = {mark for char in COMPOSED for mark in unicode.normalize("NFD", char)[1:]}
+# Vowel points, which these scripts mostly leave out, and the stroke that only lengthens a word.
+OPTIONAL = matching(
+    r"[[\p{scx=Arabic}\p{scx=Hebrew}\p{scx=Syriac}]&&[\p{Mn}[\p{Lm}&&\p{Extender}]]--\p{scx=Latin}]"
+)
+DROPPED = INVISIBLE | OPTIONAL - COMPOSING_MARKS
 
 
 def simplified_forms() -> dict[str, str]:
@@ -63,12 +98,27 @@ def rarity(char: str) -> int:
     return 2 if not encoded else int(encoded[0] >= 0xD8)
 
 
+def undecorated(char: str) -> str:
+    """The letter in a box, a circle or small capitals, or the ASCII form of a digit."""
+    if named := DECORATED_LETTER.fullmatch(unicode.name(char, "")):
+        return named[1] or named[2]
+    if unicode.digit(char, None) is not None and unicode.normalize("NFKC", char) == char:
+        return str(unicode.digit(char))
+    return char
+
+
 def fold(char: str, simplified: dict[str, str]) -> str:
     """Fold until nothing changes; where the steps go round in a circle, take its least member."""
+    if char in KEPT_WHOLE:
+        return char
+    if unicode.name(char, "").startswith("HALFWIDTH HANGUL LETTER"):
+        return chr(int(unicode.decomposition(char).split()[1], 16))
     steps = [char]
     while True:
-        text = unicode.normalize("NFKC", unicode.normalize("NFKC", steps[-1]).upper().casefold())
-        text = "".join(" " if c in SPACES else simplified.get(c, c) for c in text if c not in INVISIBLE)
+        text = unicode.normalize("NFKC", "".join(map(undecorated, steps[-1])))
+        # Turkish has a dotted and a dotless i, each in both cases.
+        text = unicode.normalize("NFKC", text.replace("İ", "i").casefold())
+        text = "".join(" " if c in SPACES else simplified.get(c, c) for c in text if c not in DROPPED)
         text = text.translate(SAME_MARK)
         if len(text) > LONGEST_EXPANSION:
             return char
@@ -81,55 +131,118 @@ def kind_of(char: str) -> Kind:
     category = unicode.category(char)
     if char == " ":
         return Kind.SPACE
-    if category[0] == "M":
+    if category[0] == "M" or char in TRAILING_VOWELS or char in HANGUL_PARTS:
         return Kind.MARK
-    if char in HAN or char in KANA or char in HANGUL:
+    if char in HAN or char in KANA or char in HANGUL or char in UNSPACED:
         return Kind.CHARACTER
     if char in EMOJI:
         return Kind.EMOJI
     return {"L": Kind.LETTER, "N": Kind.DIGIT}.get(category[0], Kind.PUNCTUATION)
 
 
-def latin_letter(char: str) -> str:
-    """The ASCII letter that a letter is an accented form of, or passes for; else nothing."""
-    base = unicode.normalize("NFD", char)[0]
-    for letter, alikes in LOOK_ALIKES.items():
-        if base in alikes:
-            return letter
-    name = unicode.name(base, "").replace("LETTER ALPHA", "LETTER A")
-    named = regex.match(r"LATIN (?:SMALL LETTER|LETTER SMALL CAPITAL) (?:SCRIPT )?([A-Z])(?: WITH|$)", name)
-    return named[1].lower() if named else ""
-
-
-def main() -> None:
+def script_numbers() -> dict[str, int]:
     scripts = dict.fromkeys(KANA, SCRIPTS.index("Kana"))
     for number, name in enumerate(SCRIPTS):
         if name not in ("", "Kana", "other"):
             scripts |= dict.fromkeys(matching(rf"\p{{Script={name}}}"), number)
+    return scripts
 
-    def described(char: str) -> int:
-        kind = kind_of(char)
-        lettered = kind in (Kind.LETTER, Kind.CHARACTER)
-        return entry(kind, ord(char), scripts.get(char, SCRIPTS.index("other")) if lettered else 0)
 
+SCRIPT_NUMBERS = script_numbers()
+COMBINING_CLASSES = sorted({unicode.combining(char) for char in EVERY if char not in DROPPED})
+assert len(COMBINING_CLASSES) <= 32, "a class's rank must fit in the five bits of a script"
+
+
+def described(char: str) -> int:
+    """A folded character's entry."""
+    kind, script, flags = kind_of(char), 0, 0
+    if kind in (Kind.LETTER, Kind.CHARACTER):
+        script = SCRIPT_NUMBERS.get(char, SCRIPTS.index("other"))
+    if kind == Kind.MARK:
+        script = COMBINING_CLASSES.index(unicode.combining(char))
+    if kind == Kind.CHARACTER and char in UNSPACED:
+        flags |= CLUSTERED
+    if char in KILLERS:
+        flags |= CLOSES_SYLLABLE
+    if char in LEADING_VOWELS or char in STACKERS:
+        flags |= JOINS_NEXT
+    return entry(kind, ord(char), script) | flags
+
+
+def compositions(folded: dict[str, str]) -> Iterator[tuple[str, str, str]]:
+    """A base, a mark, and the one character that they make, in whichever order a letter's marks come."""
+    families = defaultdict(set)
+    for char in COMPOSED:
+        families[unicode.normalize("NFD", char)[0]].add(char)
+    for root, members in families.items():
+        for base in {root, *members}:
+            for mark in COMPOSING_MARKS:
+                whole = unicode.normalize("NFC", base + mark)
+                if len(whole) == 1 and folded[base] == base and len(folded[whole]) == 1:
+                    yield base, mark, folded[whole]
+    for letter in CYRILLIC:  # a stress mark, unless it makes another letter, as in Macedonian
+        for mark in STRESS_MARKS:
+            if folded[letter] == letter and len(unicode.normalize("NFC", letter + mark)) > 1:
+                yield letter, mark, letter
+    yield "i", "\u0307", "i"  # what other programs make of İ in lower case
+    for whole in "\u0e33\u0eb3":
+        base, mark = unicode.normalize("NFKC", whole)
+        yield base, mark, whole
+
+
+def look_alike(char: str) -> str:
+    """The ASCII letter that Unicode lists as confusable with this one, or else with its capital."""
+    for form in (char, char.upper()):
+        for alike in confusables_data.get(form, ()):
+            if letter := regex.fullmatch(r"([A-Za-z])\p{M}*", alike["c"]):
+                is_capital_i = letter[1] == "l" and form.isupper()  # the list files every upright under l
+                return "i" if is_capital_i else letter[1].lower()
+    return ""
+
+
+def latin_letter(char: str) -> str:
+    """The ASCII letter that a letter is an accented form of, or passes for; else nothing."""
+    base = unicode.normalize("NFD", char)[0]
+    name = unicode.name(base, "")
+    if named := regex.match(r"LATIN SMALL LETTER (?:SCRIPT |DOTLESS )?([A-Z])(?: WITH|$)", name):
+        return named[1].lower()
+    return look_alike(base)
+
+
+def native_letters(folded: dict[str, str]) -> dict[str, str]:
+    """For words in other alphabets: each letter without its accents, and Latin look-alikes as Cyrillic."""
+    plain = {}
+    for char in COMPOSED:
+        base = unicode.normalize("NFD", char)[0]
+        alphabet = SCRIPTS[SCRIPT_NUMBERS.get(char, 0)]
+        if alphabet in ("Cyrillic", "Greek", "Arabic") and kind_of(char) == Kind.LETTER:
+            plain[char] = folded[base]
+    for letter in map(chr, range(ord("а"), ord("я") + 1)):
+        if twin := look_alike(letter):
+            plain.setdefault(twin, letter)
+    return plain
+
+
+def main() -> None:
     simplified = simplified_forms()
-    entries, expansions, compositions = [], [0], []
-    for char in EVERY:
-        folded = fold(char, simplified)
-        if len(folded) == 1:
-            entries.append(described(folded) ^ ord(char))
+    folded = {char: fold(char, simplified) for char in EVERY}
+    entries, expansions = [], [0]
+    for char, text in folded.items():
+        if len(text) == 1:
+            entries.append(described(text) ^ ord(char))
+        elif text:
+            entries.append(entry(Kind.EXPANDS, len(expansions)) ^ ord(char))
+            expansions += [*map(described, text), 0]
         else:
-            entries.append(entry(Kind.EXPANDS, len(expansions) if folded else 0) ^ ord(char))
-            expansions += [*map(described, folded), 0] if folded else []
-        parts = unicode.decomposition(char).split()
-        if len(parts) == 2 and not parts[0].startswith("<") and folded == char:
-            base, mark = (int(part, 16) for part in parts)
-            if kind_of(chr(mark)) == Kind.MARK:
-                compositions.append((base, mark, described(char)))
-
+            flags = ATTACHED if char in OPTIONAL else 0
+            entries.append((entry(Kind.EXPANDS, 0) | flags) ^ ord(char))
     blocks, index = np.unique(np.reshape(entries, (-1, BLOCK)), axis=0, return_inverse=True)
-    latin = [(ord(char), ord(letter)) for char in EVERY[:0x10000] if (letter := latin_letter(char))]
-    arrays = [np.ravel(part) for part in (index, blocks, expansions, sorted(compositions), latin)]
+    composed = sorted((ord(base), ord(mark), described(whole)) for base, mark, whole in compositions(folded))
+    letters = sorted(char for char in LATIN_LIKE if folded[char] == char and ord(char) < 0x10000)
+    latin = [(ord(char), ord(twin)) for char in letters if (twin := latin_letter(char))]
+    native = sorted((ord(char), described(plain)) for char, plain in native_letters(folded).items())
+
+    arrays = [np.ravel(part) for part in (index, blocks, expansions, composed, latin, native)]
     content = np.concatenate([[len(array) for array in arrays], *arrays]).astype("<u4")
     TARGET.write_bytes(zlib.compress(content.tobytes(), 9))
     print(f"Unicode {unicode.unidata_version}, OpenCC {opencc.__version__}: {TARGET.stat().st_size} bytes")

@@ -2,16 +2,28 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 
-from pusu.features.text.characters import BLOCK, SCRIPTS, Kind, read_table
+from pusu.features.text.characters import (
+    BLOCK,
+    CLOSES_SYLLABLE,
+    CLUSTERED,
+    JOINS_NEXT,
+    SCRIPTS,
+    Kind,
+    read_table,
+)
 
 TABLE = read_table()
-COMPOSED = {(chr(a), chr(b)): chr(c & 0x1FFFFF) for a, b, c in TABLE.compositions.reshape(-1, 3).tolist()}
+CODE = 0x1FFFFF
+COMPOSED = {(chr(a), chr(b)): chr(c & CODE) for a, b, c in TABLE.compositions.reshape(-1, 3).tolist()}
 TWIN = {chr(letter): chr(twin) for letter, twin in TABLE.latin.reshape(-1, 2).tolist()}
+NATIVE_TWIN = {chr(letter): chr(twin & CODE) for letter, twin in TABLE.native.reshape(-1, 2).tolist()}
 CLAUSE_MARKS = ",!?:;\"'()[]、。《》「」【】"
 EDGE = "\x01"
+SURE, DOUBTFUL, CODE_LIKE = range(3)
 
 
 def entry(char):
@@ -27,19 +39,41 @@ def script(char):
     return SCRIPTS[entry(char) >> 21 & 31]
 
 
+def is_clustered(char):
+    return kind(char) == Kind.CHARACTER and bool(entry(char) & CLUSTERED)
+
+
+def combining_rank(char):
+    return entry(char) >> 21 & 31 if kind(char) == Kind.MARK else 0
+
+
+def composed(base, mark):
+    if "\u1161" <= mark <= "\u11c2" and len(syllable := unicodedata.normalize("NFC", base + mark)) == 1:
+        return syllable
+    return COMPOSED.get((base, mark))
+
+
+def add_mark(chars, mark):
+    if chars and composed(chars[-1], mark):
+        chars[-1] = composed(chars[-1], mark)
+    elif chars and (kind(chars[-1]) >= Kind.LETTER or is_clustered(chars[-1])):
+        at = len(chars)
+        while len(chars) - at < 4 and 0 < combining_rank(mark) < combining_rank(chars[at - 1]):
+            at -= 1
+        chars.insert(at, mark)
+
+
 def fold(text):
     chars = []
     for typed in text:
         folded = [entry(typed)]
         if kind(typed) == Kind.EXPANDS:
-            rest = TABLE.expansions[entry(typed) & 0x1FFFFF :].tolist()
+            rest = TABLE.expansions[entry(typed) & CODE :].tolist()
             folded = rest[: rest.index(0)]
-        for char in (chr(one & 0x1FFFFF) for one in folded):
-            if kind(char) != Kind.MARK:
-                chars.append(char)
-            elif chars and (chars[-1], char) in COMPOSED:
-                chars[-1] = COMPOSED[chars[-1], char]
-            elif chars and kind(chars[-1]) >= Kind.LETTER:
+        for char in (chr(one & CODE) for one in folded):
+            if kind(char) == Kind.MARK:
+                add_mark(chars, char)
+            else:
                 chars.append(char)
     return "".join(chars)
 
@@ -58,42 +92,17 @@ def shape(text):
     return "".join(map(letter, text))
 
 
-def restore_symbols(text):
+def join_symbols(letters):
+    """The shape of a text, once the symbols that stand for letters count as Latin ones."""
     rules = {
-        "$": (r"\$(?=L)|(?<=L)\$(?!D)", "s"),
-        "@": (r"(?<=L)@(?![LFDM]+[.-][LFDM])", "a"),
-        "!": (r"(?<=L)!(?=L[LFDM]?(?![LFDM]))|(?<=L)(?<![LFDM]{3})!(?=L)", "i"),
+        "$": r"\$(?=L)|(?<=L)\$(?!D)",
+        "@": r"(?<=L)@(?![LFDM]+[.-][LFDM])",
+        "!": r"(?<=L)!(?=L[LFDM]?(?![LFDM]))|(?<=L)(?<![LFDM]{3})!(?=L)",
     }
-    for at, char in enumerate(text):
-        if char in rules and re.compile(rules[char][0]).match(shape(text), at):
-            text = text[:at] + rules[char][1] + text[at + 1 :]
-    return text
-
-
-def hides_latin(text):
-    letters = shape(text)
-    only_twins = all(char in TWIN for char, letter in zip(text, letters, strict=True) if letter == "F")
-    return only_twins and ("LF" in letters or "FL" in letters or letters.count("L") > letters.count("F"))
-
-
-def restore_word(word, latin_text):
-    letters = shape(word)
-    pairs = list(zip(word, letters, strict=True))
-    swap = (latin_text or "L" in letters) and all(char in TWIN for char, letter in pairs if letter == "F")
-    word = ""
-    for char, letter in pairs:
-        if not (letter == "M" and word and script(word[-1]) in ("", "Latin")):
-            word += TWIN.get(char, char) if letter == "L" or swap else char
-    if re.fullmatch("[LD]*L[LD]*", shape(word)) and all(
-        c in "01345789" for c in word if kind(c) == Kind.DIGIT
-    ):
-        is_amount = re.fullmatch("D{2,}L{1,3}", shape(word)) or re.fullmatch(
-            r"\d([kgxpd]|st|rd|th|am|pm|gb|kg)", word
-        )
-        if not is_amount and not re.fullmatch("L+D{3,}", shape(word)):
-            word = word.translate(str.maketrans("01345789", "oieastbg"))
-    runs = [(char, len(list(run))) for char, run in groupby(word)]
-    return "".join(c * (1 if n >= 3 and len(runs) > 1 and kind(c) == Kind.LETTER else n) for c, n in runs)
+    for at, letter in enumerate(letters):
+        if letter in rules and re.compile(rules[letter]).match(letters, at):
+            letters = letters[:at] + "L" + letters[at + 1 :]
+    return letters
 
 
 def spaced_letters(text, letters, at):
@@ -108,38 +117,113 @@ def spaced_letters(text, letters, at):
     return (word, end) if len(word) >= 3 else (text[at], at + 1)
 
 
-def tokens(typed, undisguise, punctuation=True):
-    """(spelling, kind) for each token."""
-    text = restore_symbols(fold(typed)) if undisguise else fold(typed)
-    letters, found, at, host_end = shape(text), [], 0, 0
+def cluster_end(text, at):
+    end = at + 1
+    while end < len(text) and kind(text[end]) == Kind.MARK:
+        end += 1
+    if end < len(text) and is_clustered(text[end]):
+        marks = text[end + 1 : end + 1 + len(re.match("M{0,2}", shape(text[end + 1 : end + 3]))[0])]
+        if entry(text[end - 1]) & JOINS_NEXT or any(entry(mark) & CLOSES_SYLLABLE for mark in marks):
+            return cluster_end(text, end)
+    return end
+
+
+def placed_tokens(text, undisguise, punctuation=True):
+    """(spelling, kind, start) for each token of a folded text."""
+    letters = join_symbols(shape(text)) if undisguise else shape(text)
+    found, at, host_end = [], 0, 0
     while at < len(text):
         word = re.compile("[LFDM]+").match(letters, at)
         if not word:
             name = {" ": None, "C": "character", "E": "emoji"}.get(letters[at], "punctuation")
+            end = cluster_end(text, at) if is_clustered(text[at]) else at + 1
             if name and (punctuation or name != "punctuation"):
-                found.append((text[at], name))
-            at += 1
+                found.append((text[at:end], name, at))
+            at = end
             continue
         if punctuation and at >= host_end and (text.startswith("www.", at) or text.endswith("://", 0, at)):
             host = re.compile("([.-]?[LFDM])+").match(letters, at)
             if "." in host[0] and re.search("[LF]", host[0]) and len(host[0]) <= 253:
-                found.append((text[at : host.end()], "host"))
+                found.append((text[at : host.end()], "host", at))
                 host_end = host.end()
         spelling, end, name = text[at : word.end()], word.end(), "word"
         if set(word[0]) == {"D"}:
             end = re.compile(r"D+(\.D+(?![LFDM]))*").match(letters, at).end() if punctuation else end
             spelling, name = text[at:end], "number"
-        elif undisguise and at >= host_end:
-            if len(spelling) == 1:
-                spelling, end = spaced_letters(text, letters, at)
-            spelling = restore_word(spelling, hides_latin(text))
-        found.append((spelling, name))
+        elif undisguise and at >= host_end and len(spelling) == 1:
+            spelling, end = spaced_letters(text, letters, at)
+        found.append((spelling, name, at))
         at = end
     return found
 
 
+def tokens(typed, undisguise, punctuation=True):
+    """(spelling, kind) for each token."""
+    return [token[:2] for token in placed_tokens(fold(typed), undisguise, punctuation)]
+
+
+def doubt_from_digits(word):
+    letters = re.sub("[^D]", "L", shape(word))
+    is_amount = re.fullmatch("D{2,}L{1,3}", letters) or re.fullmatch(
+        r"\d([kgxpd]|st|rd|th|am|pm|gb|kg)", word
+    )
+    if is_amount or re.fullmatch("L{0,2}D+|L+D{3,}", letters):
+        return CODE_LIKE
+    return DOUBTFUL if re.fullmatch("LLLD+", letters) else SURE
+
+
+def trimmed(word, doubt):
+    start, stop = re.fullmatch(r"[$@!]*(.*?)[$@!D]*", shape(word)).span(1)
+    digits = shape(word[stop:]).count("D")
+    if stop - start < 3:
+        return word, doubt
+    if digits and stop - start == 3:
+        return word[start:stop], CODE_LIKE
+    return word[start:stop], DOUBTFUL if digits > 1 else doubt
+
+
+def squeezed(word, keep):
+    runs = [(char, len(list(run))) for char, run in groupby(word)]
+    return "".join(c * (keep if n >= 3 and len(runs) > 1 and kind(c) == Kind.LETTER else n) for c, n in runs)
+
+
+def guesses(word, latin_text):
+    """(spelling, doubt) for each plain word that a token may be a disguise of."""
+    letters, found = shape(word), []
+    if not re.fullmatch("[LFDM$@!]*", letters):
+        return []
+    foreign = [char for char in word if shape(char) == "F"]
+    if not foreign or (all(char in TWIN for char in foreign) and ("L" in letters or latin_text)):
+        plain = "".join(TWIN.get(char, char) for char in word if kind(char) != Kind.MARK)
+        accented = any(shape(char) == "L" and TWIN.get(char, char) != char for char in word)
+        doubt = DOUBTFUL if accented or (foreign and "L" not in letters) else SURE
+        for (spelling, least), one in [
+            ((plain, doubt), "i"),
+            ((plain, doubt), "l"),
+            (trimmed(plain, doubt), "i"),
+        ]:
+            if all(char in "01345789" for char in spelling if kind(char) == Kind.DIGIT):
+                respelled = spelling.translate(str.maketrans("01345789$@!", f"o{one}eastbgsai"))
+                found.append((respelled, max(least, doubt_from_digits(spelling))))
+    if foreign:
+        plain = "".join(NATIVE_TWIN.get(char, char) for char in word if not "\u0300" <= char <= "\u036f")
+        found.append(trimmed(plain, DOUBTFUL if any(char in NATIVE_TWIN for char in foreign) else SURE))
+    doubts = {}
+    for spelling, doubt in found:
+        for keep in (2, 1):
+            doubts.setdefault(squeezed(spelling, keep), doubt)
+    return [guess for guess in doubts.items() if guess[0] not in (word, "")]
+
+
+def cluster_pieces(text, found):
+    """The four characters from the start of each cluster, where clusters go on that far."""
+    clusters = [(at, spelling) for spelling, _, at in found if is_clustered(spelling[0])]
+    inside = {at + offset for at, spelling in clusters for offset in range(len(spelling))}
+    return [text[at : at + 4] for at, _ in clusters if inside.issuperset(range(at, at + 4))]
+
+
 def features(text, undisguise=True, each_word_once=False):
-    """A Counter of (family, feature), as the default method has them."""
+    """A Counter of (family, feature), as the default method counts them."""
     found = tokens(text, undisguise)
     counted = Counter(("token", spelling) for spelling, _ in found)
     chain = [token for token in found if token[1] != "host"]
@@ -155,12 +239,15 @@ def features(text, undisguise=True, each_word_once=False):
             ("pair", pair) for pair in pairwise([EDGE, *(spelling for spelling, _ in chain), EDGE])
         )
     for at in range(len(chain) - 2):
-        if all(name == "character" and char < "\U00020000" for char, name in chain[at : at + 3]):
-            counted["triple", "".join(char for char, _ in chain[at : at + 3])] += 1
+        three = chain[at : at + 3]
+        if all(name == "character" and len(char) == 1 and char < "\U00020000" for char, name in three):
+            counted["triple", "".join(char for char, _ in three)] += 1
+    pieces = cluster_pieces(fold(text), placed_tokens(fold(text), undisguise))
+    pieces = list(dict.fromkeys(pieces)) if each_word_once else pieces
     for spelling, name in dict.fromkeys(found) if each_word_once else found:
         if name in ("word", "number") and len(spelling) > 2:
-            pieces = (f"{EDGE}{spelling}{EDGE}"[at : at + 4] for at in range(len(spelling) - 1))
-            counted.update(("piece", piece) for piece in pieces if max(piece) < "\u2000")
+            pieces += [f"{EDGE}{spelling}{EDGE}"[at : at + 4] for at in range(len(spelling) - 1)]
+    counted.update(("piece", piece) for piece in pieces if max(piece) < "\u2000")
     return counted
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 # Any Unicode at all, thick with the things that the tokenizer has rules for.
 FRAGMENTS = [
     *" .-*$@!,\n_'0134589aAisoxß½İ…傻瓜蛋體ｶﾞかａ１сорнЖ😀\u0301\u200b\u00a0\ud800\0",
+    *"เกือ้ำ์ខ្ញြန့်ıéй\u0323\u0302\u064e\u1100\u1161\u11a8ㅋ🅸",
     *[
         "  ",
         " * ",

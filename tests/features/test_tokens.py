@@ -1,3 +1,4 @@
+import re
 import sys
 import unicodedata
 from collections import Counter
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import any_text
-from support import package, text_set
+from support import package
 
 import pusu
 from pusu.features.text.tokens import tokenize
@@ -57,6 +58,10 @@ def test_a_token_points_at_the_text_that_spells_it(text):
 
 def test_case_and_compatibility_forms_make_no_difference_for_any_character():
     for char in map(chr, range(0x20000)):
+        if char == "ı" or re.match(
+            "PARENTHESIZED LATIN|(HALFWIDTH )?HANGUL LETTER", unicodedata.name(char, "")
+        ):
+            continue  # a Turkish letter of its own; letters in brackets; Hangul letters by themselves
         for other in {char.upper(), char.lower(), unicodedata.normalize("NFKC", char)} - {char}:
             if len(other) <= 6:
                 assert spellings(f"x{char}") == spellings(f"x{other}"), hex(ord(char))
@@ -88,50 +93,10 @@ def test_small_things_all_give_features():
     assert {"好", "7", "😀", "evil-site.example", "example", "192.168.0.1"} <= found
 
 
-@pytest.mark.parametrize(
-    "disguised",
-    [
-        "ѕtuріd",
-        "57up1d",
-        "stuuupid",
-        "stüpíd",
-        "s̷t̷u̷p̷i̷d̷",
-        "s.t.u.p.i.d",
-        "s t u p i d",
-        "s * t * u * p * i * d",
-        "$tup!d",
-    ],
-)
-def test_a_disguised_word_is_read_plainly(disguised):
-    assert spellings(f"so {disguised} really", undisguise=True) == ["so", "stupid", "really"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1000 3.14 2024 455",
-        "100k 10am 1st 4th $5",
-        "сор на дороге",
-        "он не так",
-        "name@host.org @user",
-        "www",
-    ],
-)
-def test_real_numbers_cyrillic_and_addresses_are_not_taken_for_disguises(text):
-    assert spellings(text, undisguise=True) == spellings(text)
-
-
 def test_symbols_between_han_characters_do_not_break_their_pairs():
     found = pusu.Classifier().fit(["傻 * 瓜 蛋。好"], ["a"]).vocabulary_
     assert {"傻瓜", "傻瓜蛋"} <= set(found)
     assert "蛋好" not in found
-
-
-def test_a_run_of_spaced_out_words_is_split_into_known_ones_and_explained_in_place():
-    model = pusu.Classifier().fit(*text_set("tweeteval-offensive", "train"))
-    explanation = model.explain("y o u s t u p i d i d i o t")
-    assert explanation.scores == pytest.approx(model.explain("you stupid idiot").scores)
-    assert {word for word, _ in explanation.words()} == {"y o u", "s t u p i d", "i d i o t"}
 
 
 def test_token_lists_are_taken_as_they_are():

@@ -5,7 +5,7 @@ from pusu.features._batch cimport Batch
 from pusu.features.text._characters cimport CODE
 from pusu.features._distinct cimport Sieve
 from pusu._memory cimport Buffer, u32, u64
-from pusu.features.text._respacing cimport Lexicon
+from pusu.features.text._lexicon cimport Lexicon
 from pusu.features.text._tokenizer cimport Tokenizer
 from pusu.features.text._words cimport Words
 
@@ -48,7 +48,9 @@ cdef class Extractor:
     cdef bint rich  # whether there are pairs, triples and pieces
     cdef bint locating
     cdef Pieces pieces
-    cdef Lexicon lexicon
+    cdef bint cut_words  # whether running text comes as lists of the words that it was cut into
+    cdef public Lexicon lexicon  # for the second reading; None while learning
+    cdef bint as_counted  # whether to do without the second reading for now
     cdef Sieve sieve
     cdef Buffer chosen, firsts  # u32, for the work in hand
 

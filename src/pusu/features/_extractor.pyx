@@ -9,11 +9,11 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from pusu.features._batch cimport NOTHING, NUMBER, STRING, Cell, Column
-from pusu.features.text._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COUNT, Text
+from pusu.features.text._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COUNT, Text, is_clustered
 from pusu.features._distinct cimport sift
 from pusu._memory cimport address, reserve, stir
-from pusu.features.text._respacing cimport respace
-from pusu.features.text._tokenizer cimport FILLER, Token
+from pusu.features.text._second_reading cimport read_again
+from pusu.features.text._tokenizer cimport FILLER, Token, touches
 from pusu.features.text._words cimport FIRST_WORD
 
 import numpy as np
@@ -41,8 +41,9 @@ cdef class NewWords:
 cdef class Extractor:
     """Holds the features of one item at a time, so each thread needs its own."""
 
-    def __init__(self, Tokenizer tokenizer not None, Words words not None, bint bag, bint rich):
-        self.tokenizer, self.words, self.bag, self.rich = tokenizer, words, bag, rich
+    def __init__(self, Tokenizer tokenizer not None, Words words not None, bint bag, bint rich, bint cut_words):
+        self.tokenizer, self.words = tokenizer, words
+        self.bag, self.rich, self.cut_words = bag, rich, cut_words
         self.sieve.salt = words.salt
 
     def __dealloc__(self):
@@ -108,10 +109,12 @@ cdef class Extractor:
                 continue
             if cell.holding == STRING:
                 self.tokenizer.split(cell.text, self.locating, self.words)
-                if self.tokenizer.any_gathered and self.lexicon.share != NULL:
-                    respace(self.tokenizer, self.words, self.lexicon, <u64>column.family << FAMILY_SHIFT)
             else:
-                self.tokenizer.take(<Text*>batch.tokens.data + cell.value, cell.text.length, column.running_text)
+                self.tokenizer.take(<Text*>batch.tokens.data + cell.value, cell.text.length,
+                                    column.running_text, column.running_text and self.cut_words)
+            if self.tokenizer.oddities and self.lexicon is not None and not self.as_counted:
+                read_again(self.tokenizer, self.lexicon, <u64>column.family << FAMILY_SHIFT,
+                           <u64>(column.family + 1) << FAMILY_SHIFT if self.rich else 0)
             if self.tokenizer.count and column.family:
                 add_field(self, column, cell.holding == STRING)
         return 0
@@ -125,7 +128,7 @@ cdef int add_field(Extractor self, const Column* column, bint typed) except -1 n
         add_pairs(self, column.family + 1)
         if has_characters:
             add_triples(self, column.family + 2)
-        add_pieces(self, column.family + 3, words)
+        add_pieces(self, column.family + 3, words, has_characters)
     if self.locating:
         for i in range(start, self.count):
             place_span(self.tokenizer, <Span*>self.spans.data + i, typed)
@@ -249,15 +252,17 @@ cdef int add_triples(Extractor self, u32 family) except -1 nogil:
     return finish(self, family, count)
 
 
-cdef int add_pieces(Extractor self, u32 family, size_t words) except -1 nogil:
+cdef int add_pieces(Extractor self, u32 family, size_t words, bint has_characters) except -1 nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
     cdef size_t i, j, found, count = 0, first_word = self.pieced_count
     cdef bint per_word = self.pieces != ONCE_PER_TEXT and not (self.bag or self.locating)
     reserve(&self.pieced, (first_word + words) * sizeof(u32))
     for i in (<u32*>self.chosen.data)[:words]:
         count += tokens[i].length
-    cdef u64* keys = begin(self, count)
-    count = 0
+    cdef u64* keys = begin(self, count + self.tokenizer.count)
+    count = cluster_pieces(self, family, keys) if has_characters else 0
+    if per_word:
+        count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, NULL)
     for i in (<u32*>self.chosen.data)[:words]:
         if per_word and self.pieces == AS_WORDS and tokens[i].id != UNKNOWN:
             (<u32*>self.pieced.data)[self.pieced_count] = tokens[i].id - FIRST_WORD
@@ -270,6 +275,34 @@ cdef int add_pieces(Extractor self, u32 family, size_t words) except -1 nogil:
     if per_word:
         return add_run(self, Run(family, self.count, self.count + count, first_word, self.pieced_count, True))
     return finish(self, family, count)
+
+
+cdef size_t cluster_pieces(Extractor self, u64 family, u64* keys) noexcept nogil:
+    """Where words have no spaces between them, a piece is the four characters from each cluster's start."""
+    cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
+    cdef const u32* folded = <u32*>self.tokenizer.folded.data
+    cdef size_t i, j, last, count = 0, size = self.tokenizer.count
+    cdef u64 window
+    for i in range(size):
+        if not is_clustered(folded[tokens[i].first]):
+            continue
+        last = i
+        while tokens[last].first + tokens[last].length < tokens[i].first + 4 and last + 1 < size:
+            if not (touches(tokens + last, tokens + last + 1) and is_clustered(folded[tokens[last + 1].first])):
+                break
+            last += 1
+        if tokens[last].first + tokens[last].length < tokens[i].first + 4:
+            continue
+        window = 0
+        for j in range(tokens[i].first, tokens[i].first + 4):
+            window = window << 13 | folded[j] & 0x1FFF
+            if folded[j] & CODE >= 0x2000:
+                break
+        else:
+            keys[count] = family << FAMILY_SHIFT | window
+            (<Span*>self.spans.data)[self.count + count] = Span(i, last)
+            count += 1
+    return count
 
 
 cdef inline u64* begin(Extractor self, size_t most) except NULL nogil:

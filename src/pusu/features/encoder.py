@@ -15,7 +15,7 @@ from pusu.features._extractor import Extractor
 from pusu.features.fields import fields_of
 from pusu.features.items import TEXT_FIELD
 from pusu.features.schema import Field, Schema
-from pusu.features.text._tokenizer import Tokenizer
+from pusu.features.text._tokenizer import VERSION, Tokenizer
 from pusu.features.text._words import Words
 from pusu.features.text.characters import TABLE_VERSION
 from pusu.features.text.tokens import word_list
@@ -23,7 +23,7 @@ from pusu.features.text.tokens import word_list
 if TYPE_CHECKING:
     from pusu.features.text.chinese_words import WordCutter
 
-TOKENIZER_VERSION = 1  # of the rules that new models read by; a saved model keeps the version that it had
+TOKENIZER_VERSION = VERSION  # of the rules that new models read by; a saved model keeps the one that it had
 
 Column = tuple[int, int, bool, list[Any]]  # as Batch takes it
 
@@ -51,32 +51,41 @@ class FeatureSettings(NamedTuple):
 
 
 class Encoded(NamedTuple):
+    """Items, ready for the kernel."""
+
     batch: Batch
     gaussians: dict[str, ndarray]  # the values of each Gaussian column, NaN where missing
     items: Sequence[Any]  # as they were given, for sources of evidence that read them in their own way
 
 
 class Encoder:
+    """Reads items by one model's settings."""
+
     def __init__(self, settings: FeatureSettings) -> None:
         self.settings = settings
 
     def extractor(self, words: Words) -> Extractor:
+        """A kernel that finds features, for one thread. It numbers words as `words` does."""
         settings = self.settings
-        tokenizer = Tokenizer(
-            settings.undisguise, settings.punctuation, settings.min_length, self._stop_words
-        )
-        return Extractor(tokenizer, words, settings.bag, settings.rich)
+        tokenizer = self._tokenizer(settings.punctuation, settings.min_length, self._stop_words)
+        return Extractor(tokenizer, words, settings.bag, settings.rich, settings.tokenizer == "words")
 
     def cutter(self) -> "WordCutter":
+        """What cuts texts into words for `tokenizer="words"`, for one thread."""
         from pusu.features.text.chinese_words import WordCutter
 
         settings = self.settings
-        return WordCutter(settings.pos, settings.undisguise, settings.punctuation, settings.min_length)
+        return WordCutter(self._tokenizer(settings.punctuation, settings.min_length, Words()), settings.pos)
+
+    def _tokenizer(self, punctuation: bool, min_length: int, stop_words: Words) -> Tokenizer:
+        settings = self.settings
+        versions = settings.tokenizer_version, settings.table_version
+        return Tokenizer(settings.undisguise, punctuation, min_length, stop_words, *versions)
 
     @cached_property
     def _stop_words(self) -> Words:
         """Each as it was given, for token lists, and as a text's tokens would spell it."""
-        tokenizer = Tokenizer(self.settings.undisguise, True, 1, Words())
+        tokenizer = self._tokenizer(True, 1, Words())
         given = self.settings.stop_words
         folded = ["".join(token[0] for token in tokenizer.spell(word, False, False)) for word in given]
         return word_list([*given, *folded])

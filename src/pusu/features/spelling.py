@@ -1,11 +1,14 @@
 """From a feature's key back to something that a person can read."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pusu.features.items import TEXT_FIELD
 from pusu.features.keys import FAMILY_SHIFT, FIRST_WORD, unpack
 from pusu.features.schema import Family, Schema
 from pusu.features.text._words import Words
+from pusu.features.text.tokens import tokenize
 
 EDGE = "\x01"  # either end of a word in a piece, and of a text in a pair
 
@@ -52,8 +55,10 @@ def _token(token_id: int, words: Words) -> str:
     return chr(token_id) if token_id < FIRST_WORD else words[token_id - FIRST_WORD]
 
 
+@lru_cache(1 << 16)
 def _unspaced(token: str) -> bool:
-    return len(token) == 1 and token >= "\u2e80" and token.isalpha()
+    """Whether the token is of a script that puts no spaces between words."""
+    return not token.isascii() and [found.kind for found in tokenize(token)] == ["character"]
 
 
 def _number(value: float, digits: int = 12) -> str:

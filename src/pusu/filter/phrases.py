@@ -123,7 +123,7 @@ def remove_phrase(db: sqlite3.Connection, number: int) -> bool:
 
 def _tokenizer() -> Tokenizer:
     """One that sees through disguises and drops nothing. Its plain tuples are quicker than `tokenize`."""
-    return Tokenizer(True, True, 1, _NO_WORDS)
+    return Tokenizer(True, True, 1, _NO_WORDS, 1, 1)
 
 
 def _spellings(phrase: str) -> list[str]:

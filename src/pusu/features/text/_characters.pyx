@@ -1,5 +1,6 @@
 """Folding a text, so that case, width, invisible characters and Traditional spelling make no difference."""
 
+cimport cython
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
 
 from pusu._memory cimport address, reserve
@@ -10,26 +11,54 @@ cdef extern from "Python.h":
     str PyUnicode_FromKindAndData(int kind, const void* data, Py_ssize_t size)
 
 cdef enum:
-    PADDING = 32  # spaces that end a folded text
-    SLACK = PADDING + 8  # and room for the longest expansion
+    SLACK = PADDING + 8  # room for the padding and the longest expansion
+    MOST_SORTED_MARKS = 4  # no script stacks more, and a limit keeps a heap of marks from taking long
 
-cdef object table = read_table()
-cdef const u32* index = <u32*>address(table.block_numbers, 4)
-cdef const u32* blocks = <u32*>address(table.blocks, 4)
-cdef const u32* expansions = <u32*>address(table.expansions, 4)
-cdef const u32* compositions = <u32*>address(table.compositions, 4)
-cdef size_t composition_count = len(table.compositions) // 3
-cdef u32 latin_1[256]
-cdef u8 twins[0x10000]
-
-for _code in range(256):
-    latin_1[_code] = look_up(_code)
-for _code, _twin in table.latin.reshape(-1, 2).tolist():
-    twins[_code] = _twin
+    # Hangul syllables are composed by arithmetic (the Unicode Standard, section 3.12).
+    FIRST_INITIAL = 0x1100
+    FIRST_VOWEL = 0x1161
+    FIRST_FINAL = 0x11A8
+    FIRST_SYLLABLE = 0xAC00
+    INITIALS = 19
+    VOWELS = 21
+    FINALS = 27
 
 
-cdef inline u32 look_up(u32 code) noexcept nogil:
-    return blocks[index[code >> 7] << 7 | code & 127] ^ code
+@cython.final
+cdef class LoadedTable:
+    """Keeps alive the arrays that a `Characters` points into."""
+
+    cdef object arrays
+    cdef Characters characters
+
+    def __cinit__(self, int version):
+        self.arrays = arrays = read_table(version)
+        cdef Characters* table = &self.characters
+        table.block_numbers = <u32*>address(arrays.block_numbers, 4)
+        table.blocks = <u32*>address(arrays.blocks, 4)
+        table.expansions = <u32*>address(arrays.expansions, 4)
+        table.compositions = <u32*>address(arrays.compositions, 4)
+        table.composition_count = len(arrays.compositions) // 3
+        for code in range(256):
+            table.latin_1[code] = look_up(table, code)
+        for code, twin in arrays.latin.reshape(-1, 2).tolist():
+            table.latin_twins[code] = twin
+        for code, twin in arrays.native.reshape(-1, 2).tolist():
+            table.native_twins[code] = twin
+
+
+cdef dict loaded = {}
+
+
+cdef const Characters* character_table(int version) except NULL:
+    """A version of the table, which is read when it is first needed and then kept."""
+    if version not in loaded:
+        loaded.setdefault(version, LoadedTable(version))  # if two threads race, the first one's stays
+    return &(<LoadedTable>loaded[version]).characters
+
+
+cdef inline u32 look_up(const Characters* table, u32 code) noexcept nogil:
+    return table.blocks[table.block_numbers[code >> 7] << 7 | code & 127] ^ code
 
 
 cdef Text inside(str text) except *:
@@ -47,23 +76,33 @@ cdef str spelled(const u32* entries, size_t length):
     return PyUnicode_FromKindAndData(4, codes, length)
 
 
-cdef u32 describe(u32 code) noexcept nogil:
+cdef u32 describe(const Characters* table, u32 code) noexcept nogil:
     """A code point with its kind and script, but not folded."""
-    cdef u32 entry = look_up(code)
+    cdef u32 entry = look_up(table, code)
     return (entry & ~<u32>CODE if kind_of(entry) < EXPANDS else <u32>PUNCTUATION << 28) | code
 
 
-cdef u32 latin_twin(u32 entry) noexcept nogil:
-    """The ASCII letter that this one is an accented form of, or passes for; else 0."""
-    return twins[entry & CODE] if entry & CODE < 0x10000 else 0
+cdef u32 composed_hangul(u32 base, u32 part) noexcept nogil:
+    """The syllable that an initial and a vowel, or an open syllable and a final, make; else 0."""
+    cdef u32 initial = base - FIRST_INITIAL, syllable = base - FIRST_SYLLABLE
+    cdef u32 vowel = part - FIRST_VOWEL, final = part - FIRST_FINAL
+    if initial < INITIALS and vowel < VOWELS:
+        return FIRST_SYLLABLE + (initial * VOWELS + vowel) * (FINALS + 1)
+    if syllable < INITIALS * VOWELS * (FINALS + 1) and syllable % (FINALS + 1) == 0 and final < FINALS:
+        return base + 1 + final
+    return 0
 
 
-cdef u32 composed(u32 base, u32 mark) noexcept nogil:
-    cdef size_t low = 0, high = composition_count, middle
+cdef u32 composed(const Characters* table, u32 base, u32 mark) noexcept nogil:
+    """The entry of the one character that two code points make; else 0."""
+    cdef size_t low = 0, high = table.composition_count, middle
     cdef const u32* row
+    cdef u32 syllable = composed_hangul(base, mark)
+    if syllable:
+        return look_up(table, syllable)
     while low < high:
         middle = (low + high) // 2
-        row = compositions + 3 * middle
+        row = table.compositions + 3 * middle
         if row[0] == base and row[1] == mark:
             return row[2]
         if row[0] < base or row[0] == base and row[1] < mark:
@@ -73,63 +112,89 @@ cdef u32 composed(u32 base, u32 mark) noexcept nogil:
     return 0
 
 
-cdef inline size_t append(u32* out, size_t n, u32 entry) noexcept nogil:
-    """Add an entry and return the new length. A mark joins the character before it, if it can."""
-    cdef u32 joined
+cdef size_t append_mark(const Characters* table, u32* out, size_t n, u32 mark) noexcept nogil:
+    """Add a mark, and return the new length.
+
+    It joins the character before it if it can, and is dropped if that takes no marks. Marks that can be
+    typed in either order are sorted by their combining classes.
+    """
+    if n == 0:
+        return 0
+    cdef u32 joined = composed(table, out[n - 1] & CODE, mark & CODE)
+    if joined:
+        out[n - 1] = joined
+        return n
+    if not in_word(out[n - 1]) and not is_clustered(out[n - 1]):
+        return n
+    cdef size_t at = n
+    cdef u32 rank = script_of(mark)
+    while rank and n - at < MOST_SORTED_MARKS and kind_of(out[at - 1]) == MARK:
+        if script_of(out[at - 1]) <= rank:
+            break
+        out[at] = out[at - 1]
+        at -= 1
+    out[at] = mark
+    return n + 1
+
+
+cdef inline size_t append(const Characters* table, u32* out, size_t n, u32 entry) noexcept nogil:
+    """Add an entry, and return the new length."""
     if kind_of(entry) == MARK:
-        joined = composed(out[n - 1] & CODE, entry & CODE) if n else 0
-        if joined:
-            out[n - 1] = joined
-        if joined or n == 0 or not in_word(out[n - 1]):
-            return n
+        return append_mark(table, out, n, entry)
     out[n] = entry
     return n + 1
 
 
-cdef inline size_t fold_simply(Text text, u32* out) noexcept nogil:
-    """Fold code point for code point, up to the first that needs more than that, and return its place."""
+cdef inline size_t fold_simply(const Characters* table, Text text, size_t start, u32* out) noexcept nogil:
+    """Fold code point for code point, up to the first that needs more than that, and return how many."""
     cdef size_t i
     cdef u32 entry
-    for i in range(text.length):
-        entry = latin_1[(<const u8*>text.data)[i]] if text.width == 1 else look_up(code_at(text, i))
+    for i in range(start, text.length):
+        if text.width == 1:
+            entry = table.latin_1[(<const u8*>text.data)[i]]
+        else:
+            entry = look_up(table, code_at(text, i))
         if entry >= <u32>MARK << 28:
-            return i
-        out[i] = entry
-    return text.length
+            return i - start
+        out[i - start] = entry
+    return text.length - start
 
 
-cdef Py_ssize_t fold(Text text, Buffer* folded, Buffer* places) except -1 nogil:
+cdef Py_ssize_t fold(const Characters* table, Text text, Buffer* folded, Buffer* places) except -1 nogil:
     """Write the text's entries to `folded`, followed by spaces so that readers may look a little ahead.
 
     `places`, unless NULL, gets the start and end in the typed text of each entry. Returns their number.
     """
-    cdef size_t i = 0, j, before, n = 0
+    cdef size_t i = 0, j, before, simple, n = 0
     cdef u32 entry
     cdef const u32* expansion
+    cdef u32* place
     reserve(folded, (text.length + SLACK) * sizeof(u32))
     cdef u32* out = <u32*>folded.data
     while True:
         if places == NULL:
-            j = fold_simply(Text(<const char*>text.data + i * text.width, text.length - i, text.width), out + n)
-            i, n = i + j, n + j
+            simple = fold_simply(table, text, i, out + n)
+            i += simple
+            n += simple
         if i == text.length:
             break
-        before, entry = n, look_up(code_at(text, i))
+        before, entry = n, look_up(table, code_at(text, i))
         if kind_of(entry) == EXPANDS:
             reserve(folded, (n + text.length - i + SLACK) * sizeof(u32))
-            out, expansion = <u32*>folded.data, expansions + (entry & CODE)
+            out, expansion = <u32*>folded.data, table.expansions + (entry & CODE)
             while expansion[0]:
-                n = append(out, n, expansion[0])
+                n = append(table, out, n, expansion[0])
                 expansion += 1
         else:
-            n = append(out, n, entry)
+            n = append(table, out, n, entry)
         i += 1
         if places != NULL:
             reserve(places, 2 * n * sizeof(u32))
+            place = <u32*>places.data
             for j in range(before, n):
-                (<u32*>places.data)[2 * j], (<u32*>places.data)[2 * j + 1] = i - 1, i
-            if n and kind_of(entry) == MARK:
-                (<u32*>places.data)[2 * n - 1] = i
+                place[2 * j], place[2 * j + 1] = i - 1, i
+            if n and (kind_of(entry) == MARK or kind_of(entry) == EXPANDS and entry & ATTACHED):
+                place[2 * n - 1] = i
     for i in range(n, n + PADDING):
         out[i] = c' '
     return n

@@ -6,10 +6,8 @@ This is for scoring alone: the likeliest split into words that the model knows, 
 from libc.math cimport log
 from libc.stdlib cimport free
 
-from pusu.features.text._characters cimport CODE
 from pusu._memory cimport Buffer, reserve, u32
-from pusu.features.text._tokenizer cimport Token, sign
-from pusu.features.text._words cimport FIRST_WORD, signature_of
+from pusu.features.text._tokenizer cimport GATHERED, Token, sign
 
 cdef enum:
     LONGEST_WORD = 16
@@ -21,18 +19,20 @@ cdef struct Step:
     size_t length  # of its last word
 
 
-cdef int respace(Tokenizer tokenizer, Words words, Lexicon lexicon, u64 family) except -1 nogil:
+cdef int respace(Tokenizer tokenizer, Lexicon lexicon, u64 family) except -1 nogil:
     """Replace each gathered word that the model does not know by its parts."""
     cdef const u32* folded = <u32*>tokenizer.folded.data
     cdef Buffer out = Buffer(NULL, 0), steps = Buffer(NULL, 0)
     cdef size_t count = 0
     cdef Token token
+    cdef bint gathered
     try:
         for token in (<Token*>tokenizer.tokens.data)[:tokenizer.count]:
-            reserve(&out, (count + (token.length if token.gathered else 1)) * sizeof(Token))
-            if token.gathered and not share_of(folded + token.first, token.length, words, lexicon, family):
+            gathered = token.flags & GATHERED
+            reserve(&out, (count + (token.length if gathered else 1)) * sizeof(Token))
+            if gathered and not lexicon.share_of_word(family, folded + token.first, token.length):
                 reserve(&steps, (token.length + 1) * sizeof(Step))
-                search(folded + token.first, token.length, <Step*>steps.data, words, lexicon, family)
+                search(folded + token.first, token.length, <Step*>steps.data, lexicon, family)
                 count += write_parts(token, folded, <Step*>steps.data, <Token*>out.data + count)
             else:
                 (<Token*>out.data)[count] = token
@@ -44,22 +44,14 @@ cdef int respace(Tokenizer tokenizer, Words words, Lexicon lexicon, u64 family) 
     return 0
 
 
-cdef double share_of(const u32* word, size_t length, Words words, Lexicon lexicon, u64 family) noexcept nogil:
-    if length == 1:
-        return lexicon.share(lexicon.model, family | word[0] & CODE)
-    cdef Py_ssize_t number = words.find(word, length, signature_of(word, length))
-    return lexicon.share(lexicon.model, family | FIRST_WORD + number) if number >= 0 else 0
-
-
-cdef void search(
-    const u32* letters, size_t count, Step* steps, Words words, Lexicon lexicon, u64 family
-) noexcept nogil:
+cdef void search(const u32* letters, size_t count, Step* steps, Lexicon lexicon, u64 family) noexcept nogil:
+    """Find the best split of the letters up to each place."""
     cdef size_t end, length
     cdef double share, cost
     steps[0] = Step(0, 0)
     for end in range(1, count + 1):
         for length in range(1, min(end, <size_t>LONGEST_WORD) + 1):
-            share = share_of(letters + end - length, length, words, lexicon, family)
+            share = lexicon.share_of_word(family, letters + end - length, length)
             cost = steps[end - length].cost + (
                 -log(share) if share else UNKNOWN_WORD_COST + UNKNOWN_LETTER_COST * length
             )
@@ -68,6 +60,7 @@ cdef void search(
 
 
 cdef size_t write_parts(Token whole, const u32* folded, const Step* steps, Token* out) noexcept nogil:
+    """Write a token for each word of the best split, and return their number."""
     cdef size_t count = 0, end = whole.length, begin, i
     cdef u64 reach = whole.stop - 1 - whole.start, last = max(whole.length - 1, 1)  # the letters stood evenly
     while end:

@@ -1,21 +1,32 @@
-"""Splitting a text into tokens: words, numbers, marks, emoji, and single Han, kana or Hangul characters."""
+"""Splitting a text into tokens, as it was written.
+
+A token is a word, a number, a mark or an emoji; one Han, kana or Hangul character; or, in Thai, Lao, Khmer
+and Burmese, a cluster: a consonant with the vowels and signs that cannot be parted from it.
+"""
 
 cimport cython
 from libc.stdlib cimport free
 
-from pusu.features.text._characters cimport (
-    CHARACTER, CODE, DIGIT, EMOJI, HAN, LATIN, LETTER, PUNCTUATION,
-    ascii_letter, code_at, describe, fold, in_word, inside, is_mark, kind_of, script_of, spelled,
-)
-from pusu.features.text._disguise cimport hides_latin, is_filler, join_spaced, restore_symbols, restore_word
 from pusu._memory cimport prefetch, reserve
+from pusu.features.text._characters cimport (
+    CHARACTER, CLOSES_SYLLABLE, CODE, DIGIT, EMOJI, HAN, JOINS_NEXT, LATIN, LETTER, MARK, PUNCTUATION,
+    STAND_IN, ascii_letter, character_table, code_at, describe, fold, in_word, inside, is_clustered,
+    is_symbol, kind_of, script_of, spelled,
+)
+from pusu.features.text._disguise cimport hides_latin, is_filler, join_spaced, join_symbols
+from pusu.features.text._guesses cimport LONGEST_GUESSED, Guesses, guess_words
+from pusu.features.text._version_1 cimport restore_word
 from pusu.features.text._words cimport LONGEST_PACKED, signature_of
+
+from pusu.features.text.characters import TABLE_VERSION
+
+VERSION = 2  # Any change to the tokens of any text needs a new one, and saved models keep theirs.
 
 cdef enum:
     LONGEST_HOST = 253  # by the rules of DNS
     MOST_FILLERS = 3
-    NOT_ASCII = CODE & ~127
-    NOT_A_LETTER = 3 << 28  # DIGIT and MARK have one of these bits, and LETTER has neither
+    # An entry with none of these bits is a letter from a to z. DIGIT and MARK each have one of the top two.
+    NOT_PLAIN = 3 << 28 | STAND_IN | CODE & ~127
 
 KIND_NAMES = {
     LETTER: "word", DIGIT: "number", CHARACTER: "character", EMOJI: "emoji", HOST: "host",
@@ -25,10 +36,18 @@ KIND_NAMES = {
 
 @cython.final
 cdef class Tokenizer:
-    """Holds the tokens of one text at a time, so each thread needs its own."""
+    """Holds the tokens of one text at a time, so each thread needs its own.
 
-    def __init__(self, bint undisguise, bint punctuation, size_t min_length, Words stop_words not None):
+    With `undisguise`, a word stays in one piece across symbols (sh!t) and spaces (s t u p i d), and tokens
+    that may be disguises are flagged for `_second_reading.pyx`.
+    """
+
+    def __init__(
+        self, bint undisguise, bint punctuation, size_t min_length, Words stop_words not None,
+        int version=VERSION, int table_version=TABLE_VERSION,
+    ):
         self.undisguise, self.punctuation, self.min_length = undisguise, punctuation, min_length
+        self.version, self.table = version, character_table(table_version)
         self.stop_words = stop_words
         cdef const size_t* starts = <size_t*>stop_words.starts.data
         for i in range(stop_words.count):
@@ -39,47 +58,73 @@ cdef class Tokenizer:
         free(self.places.data)
         free(self.tokens.data)
 
-    def spell(self, str text, bint locate, bint join_han):
+    def spell(self, str text not None, bint locate, bint join_han):
         """Each token's spelling and kind, and where it starts and stops in the folded text.
 
         With `join_han`, Han characters that touch make one token of the kind "han", for a dictionary to cut.
         """
         self.split(inside(text), locate, self.stop_words)
-        cdef const Token* tokens = <Token*>self.tokens.data
+        cdef const Token* token = <Token*>self.tokens.data
+        cdef const Token* end = token + self.count
+        cdef const Token* last
         cdef const u32* folded = <u32*>self.folded.data
-        cdef size_t i = 0, run
-        cdef bint han
         found = []
-        while i < self.count:
-            han, run = join_han and tokens[i].script == HAN, 1
-            while han and i + run < self.count and touches(tokens + i, run) and tokens[i + run].script == HAN:
-                run += 1
-            spelling = spelled(folded + tokens[i].first, tokens[i].length + run - 1)
-            kind = kind_of(folded[tokens[i].first]) if tokens[i].kind == FILLER else tokens[i].kind
-            found.append((spelling, "han" if han else KIND_NAMES[kind], tokens[i].start, tokens[i + run - 1].stop))
-            i += run
+        while token < end:
+            last = token
+            if join_han and token.script == HAN:
+                kind = "han"
+                while last + 1 < end and carries_on(last) and last[1].script == HAN:
+                    last += 1
+            else:
+                kind = KIND_NAMES[kind_of(folded[token.first]) if token.kind == FILLER else token.kind]
+            spelling = spelled(folded + token.first, last.first + last.length - token.first)
+            found.append((spelling, kind, token.start, last.stop))
+            token = last + 1
         return found
 
     def place(self, size_t first, size_t stop):
-        """Where a stretch of the folded text, last spelled with `locate`, starts and ends as it was typed."""
-        if not first < stop <= self.places.capacity // (2 * sizeof(u32)):
+        """Where a part of the folded text, last spelled with `locate`, starts and ends as it was typed."""
+        if not first < stop <= self.located:
             raise IndexError(stop)
         return (<u32*>self.places.data)[2 * first], (<u32*>self.places.data)[2 * stop - 1]
+
+    def guesses(self, str word not None):
+        """The plain words that a token of the last text may be a disguise of, each with its `Doubt`."""
+        cdef Text text = inside(word)
+        cdef u32 letters[LONGEST_GUESSED]
+        cdef Guesses guesses
+        cdef size_t i
+        if text.length > LONGEST_GUESSED:
+            return []
+        for i in range(text.length):
+            letters[i] = describe(self.table, code_at(text, i))
+        guess_words(self.table, letters, text.length, self.is_latin_text(), &guesses)
+        return [
+            (spelled(guesses.found[i].letters, guesses.found[i].length), <int>guesses.found[i].doubt)
+            for i in range(guesses.count)
+        ]
+
+    cdef bint is_latin_text(self) noexcept nogil:
+        """Whether the last text's Cyrillic or Greek letters are stand-ins for Latin ones."""
+        if self.latin_text < 0:
+            self.latin_text = hides_latin(self.table, <u32*>self.folded.data, self.length)
+        return self.latin_text
 
     cdef int split(self, Text typed, bint locate, Words known) except -1 nogil:
         """Tokenize a text. With `locate`, also record where each folded character was typed.
 
         Each word's place in `known` is fetched from memory meanwhile, for the caller to look up.
         """
-        cdef size_t length = fold(typed, &self.folded, &self.places if locate else NULL)
+        cdef size_t length = fold(self.table, typed, &self.folded, &self.places if locate else NULL)
         cdef u32* text = <u32*>self.folded.data
         cdef size_t at = 0, count = 0, host_end = 0, room = self.tokens.capacity // sizeof(Token)
         cdef Token* tokens = <Token*>self.tokens.data
         cdef u32 entry
-        cdef bint latin_text = False, gathered = False
+        self.length, self.located, self.oddities = length, length if locate else 0, 0
+        self.latin_text = -1 if typed.width > 1 else 0
         if self.undisguise:
-            restore_symbols(text, length)
-            latin_text = typed.width > 1 and hides_latin(text, length)
+            join_symbols(text, length, self.version == 1)
+            self.is_latin_text()  # now, before any word is changed in place
         while True:
             at += text[at] == c' '  # the usual single space costs no branch
             while at < length and text[at] == c' ':
@@ -94,47 +139,63 @@ cdef class Tokenizer:
                 if starts_host(text, at) and at >= host_end and self.punctuation:
                     host_end = read_host(text, at, tokens + count)
                     count += host_end > at
-                at = read_word(text, at, tokens + count, self.punctuation,
-                               self.undisguise and at >= host_end, latin_text)
+                at = read_word(self, text, at, tokens + count, self.undisguise and at >= host_end)
                 prefetch(known.slots + known.home(tokens[count].signature))
-                gathered |= tokens[count].gathered
                 count += 1
                 continue
             if kind_of(entry) == CHARACTER and self.undisguise:
                 mark_fillers(text, tokens, count)
-            tokens[count] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), False)
+            tokens[count] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), 0)
+            if is_clustered(entry):
+                read_cluster(text, tokens + count)
+            elif (is_symbol(entry, c'@') or is_symbol(entry, c'!')) and in_word(text[at + 1]):
+                if self.undisguise and self.version > 1:
+                    flag(self, tokens + count, SUSPECT)
+            at = tokens[count].stop
             count += self.punctuation or kind_of(entry) != PUNCTUATION
-            at += 1
-        self.count, self.any_gathered = count, gathered
+        self.count = count
         if self.min_length > 1 or self.longest_stop_word:
             drop_unwanted(self, self.min_length)
         return 0
 
-    cdef int take(self, const Text* given, size_t count, bint are_words) except -1 nogil:
-        """Hold a list of tokens as they are. Stop words are dropped from words, not from categories."""
-        cdef size_t i, j, at = 0
+    cdef int take(self, const Text* given, size_t count, bint are_words, bint were_cut) except -1 nogil:
+        """Hold a list of tokens as they are. Stop words are dropped from words, not from categories.
+
+        Words that `were_cut` from a text by this tokenizer may be read again, as that text's would be.
+        """
+        cdef size_t i, j, length, at = 0
         cdef u32* word
-        cdef u32 kind
+        cdef Token* token
+        self.oddities = 0
         reserve(&self.tokens, count * sizeof(Token))
         for i in range(count):
-            reserve(&self.folded, (at + given[i].length + 1) * sizeof(u32))
-            word = <u32*>self.folded.data + at
-            word[0] = c' '
-            for j in range(given[i].length):
-                word[j] = describe(code_at(given[i], j))
-            kind = kind_of(word[0]) if given[i].length == 1 else LETTER
-            (<Token*>self.tokens.data)[i] = Token(
-                sign(word, given[i].length), at, given[i].length, i, i + 1, 0, kind, script_of(word[0]), False
-            )
-            at += given[i].length + 1  # the gap keeps a stop word from matching across tokens
-        self.count, self.any_gathered = count, False
+            length = given[i].length
+            reserve(&self.folded, (at + length + 1) * sizeof(u32))
+            word, token = <u32*>self.folded.data + at, <Token*>self.tokens.data + i
+            for j in range(length):
+                word[j] = describe(self.table, code_at(given[i], j))
+            word[length] = c' '  # the gap keeps a stop word from matching across tokens
+            token[0] = Token(sign(word, length), at, length, i, i + 1, 0, LETTER, script_of(word[0]), 0)
+            if length == 1:
+                token.kind = kind_of(word[0])
+            elif were_cut and self.undisguise and self.version > 1:
+                flag(self, token, SUSPECT)
+            at += length + 1
+        self.count, self.length, self.located, self.latin_text = count, at, 0, -1
+        if self.oddities:
+            self.is_latin_text()
         if are_words and self.longest_stop_word:
             drop_unwanted(self, 0)
         return 0
 
 
+cdef inline void flag(Tokenizer self, Token* token, u8 oddity) noexcept nogil:
+    token.flags |= oddity
+    self.oddities |= oddity
+
+
 cdef inline size_t read_word(
-    u32* text, size_t first, Token* token, bint punctuation, bint undisguise, bint latin_text
+    Tokenizer self, u32* text, size_t first, Token* token, bint undisguise
 ) noexcept nogil:
     """Read the word or number at `first`, and return where it stops."""
     cdef size_t stop = first, length
@@ -147,12 +208,12 @@ cdef inline size_t read_word(
         stretched |= (packed ^ packed >> 5) & 0x3FF == 0
         stop += 1
     length = stop - first
-    token[0] = Token(packed, first, length, first, stop, 0, LETTER, LATIN, False)
-    if not (seen & (NOT_ASCII | NOT_A_LETTER) | stretched | (length == 1) | (length > LONGEST_PACKED)):
+    token[0] = Token(packed, first, length, first, stop, 0, LETTER, LATIN, 0)
+    if not (seen & NOT_PLAIN | stretched | (length == 1) | (length > LONGEST_PACKED)):
         return stop  # a plain ASCII word, as most are
 
     if all_digits(text + first, length):
-        while punctuation and is_mark(text[stop], c'.') and starts_number(text + stop + 1):
+        while self.punctuation and is_symbol(text[stop], c'.') and starts_number(text + stop + 1):
             stop += 1  # 3.14 and 192.168.0.1 are one token
             while in_word(text[stop]):
                 stop += 1
@@ -160,12 +221,34 @@ cdef inline size_t read_word(
     elif undisguise:
         if length == 1:
             length = join_spaced(text, first, &stop)
-            token.gathered = length > 1
-        if length > 1 or seen & NOT_ASCII:
-            length = restore_word(text + first, length, latin_text)
+            if length > 1:
+                flag(self, token, GATHERED)
+        if self.version > 1:
+            if seen & NOT_PLAIN or stretched or token.flags:
+                flag(self, token, SUSPECT)
+        elif length > 1 or seen & CODE & ~127:
+            length = restore_word(self.table, text + first, length, self.latin_text)
     token.signature, token.length, token.stop = sign(text + first, length), length, stop
     token.script = script_of(text[first])
     return stop
+
+
+cdef void read_cluster(const u32* text, Token* token) noexcept nogil:
+    """Lengthen a token of one clustered character to the end of its cluster."""
+    cdef size_t stop = token.stop
+    while kind_of(text[stop]) == MARK or is_clustered(text[stop]) and (
+        text[stop - 1] & JOINS_NEXT or closes_syllable(text + stop + 1)
+    ):
+        stop += 1
+    token.stop, token.length = stop, stop - token.first
+    token.signature = sign(text + token.first, token.length)
+
+
+cdef inline bint closes_syllable(const u32* marks) noexcept nogil:
+    """Whether one of the first two marks on a consonant makes it the end of the syllable before."""
+    if kind_of(marks[0]) != MARK:
+        return False
+    return marks[0] & CLOSES_SYLLABLE or kind_of(marks[1]) == MARK and marks[1] & CLOSES_SYLLABLE
 
 
 cdef inline bint all_digits(const u32* word, size_t length) noexcept nogil:
@@ -186,9 +269,11 @@ cdef inline bint starts_number(const u32* text) noexcept nogil:
 cdef inline bint starts_host(const u32* text, size_t at) noexcept nogil:
     cdef u32 w = ascii_letter(c'w')
     if (text[at] == w) & (text[at + 1] == w):
-        if text[at + 2] == w and is_mark(text[at + 3], c'.'):
+        if text[at + 2] == w and is_symbol(text[at + 3], c'.'):
             return True
-    return at >= 3 and is_mark(text[at - 1], c'/') and is_mark(text[at - 2], c'/') and is_mark(text[at - 3], c':')
+    if at < 3 or not is_symbol(text[at - 1], c'/'):
+        return False
+    return is_symbol(text[at - 2], c'/') and is_symbol(text[at - 3], c':')
 
 
 cdef size_t read_host(const u32* text, size_t first, Token* token) noexcept nogil:
@@ -196,14 +281,14 @@ cdef size_t read_host(const u32* text, size_t first, Token* token) noexcept nogi
     cdef size_t stop = first
     cdef bint lettered = False, dotted = False
     while in_word(text[stop]) or (
-        (is_mark(text[stop], c'.') or is_mark(text[stop], c'-')) and in_word(text[stop + 1])
+        (is_symbol(text[stop], c'.') or is_symbol(text[stop], c'-')) and in_word(text[stop + 1])
     ):
         lettered |= kind_of(text[stop]) == LETTER
-        dotted |= is_mark(text[stop], c'.')
+        dotted |= is_symbol(text[stop], c'.')
         stop += 1
         if stop - first > LONGEST_HOST:
             return first
-    token[0] = Token(sign(text + first, stop - first), first, stop - first, first, stop, 0, HOST, 0, False)
+    token[0] = Token(sign(text + first, stop - first), first, stop - first, first, stop, 0, HOST, 0, 0)
     return stop if lettered and dotted else first
 
 
@@ -218,25 +303,31 @@ cdef inline void mark_fillers(const u32* text, Token* tokens, size_t count) noex
             tokens[i].kind = FILLER
 
 
-cdef inline bint touches(const Token* run, size_t length) noexcept nogil:
+cdef inline bint carries_on(const Token* token) noexcept nogil:
     """Whether the next token carries on a run of characters, with nothing between."""
-    return run[0].kind == CHARACTER == run[length].kind and run[length].first == run[0].first + length
+    return token[0].kind == CHARACTER == token[1].kind and touches(token, token + 1)
+
+
+cdef size_t stop_word_at(Tokenizer self, const Token* tokens, size_t count) noexcept nogil:
+    """How many tokens the longest stop word here has. In Chinese or Thai, a word is a run of them."""
+    cdef const u32* word = <u32*>self.folded.data + tokens[0].first
+    cdef size_t run = 1, length
+    while run < min(self.longest_stop_word, count) and carries_on(tokens + run - 1):
+        run += 1
+    while run:
+        length = tokens[run - 1].first + tokens[run - 1].length - tokens[0].first
+        if self.stop_words.find(word, length, signature_of(word, length)) >= 0:
+            break
+        run -= 1
+    return run
 
 
 cdef void drop_unwanted(Tokenizer self, size_t min_length) noexcept nogil:
-    """Drop short words and stop words. A Chinese stop word is a run of tokens; the longest one goes."""
+    """Drop short words and stop words."""
     cdef Token* tokens = <Token*>self.tokens.data
-    cdef const u32* word
-    cdef size_t i = 0, kept = 0, run, length
+    cdef size_t i = 0, kept = 0, run
     while i < self.count:
-        word, run = <u32*>self.folded.data + tokens[i].first, 1
-        while run < self.longest_stop_word and i + run < self.count and touches(tokens + i, run):
-            run += 1
-        while run:
-            length = tokens[i].length + run - 1
-            if self.stop_words.find(word, length, signature_of(word, length)) >= 0:
-                break
-            run -= 1
+        run = stop_word_at(self, tokens + i, self.count - i)
         if run == 0 and not (tokens[i].kind in (LETTER, DIGIT) and tokens[i].length < min_length):
             tokens[kept] = tokens[i]
             kept += 1

@@ -14,17 +14,17 @@ class WordCutter:
     `pos` keeps only the Chinese words with those parts of speech; other tokens are not affected.
     """
 
-    def __init__(
-        self, pos: Collection[str] | None, undisguise: bool, punctuation: bool = True, min_length: int = 1
-    ) -> None:
+    def __init__(self, tokenizer: Tokenizer, pos: Collection[str] | None) -> None:
         self._jieba = require("rjieba", "chinese", "Cutting Chinese into words")
-        self._tokenizer = Tokenizer(undisguise, punctuation, min_length, Words())
+        self._tokenizer = tokenizer
         self._pos = pos
 
     def words(self, text: str) -> list[str]:
+        """The spellings of the text's tokens."""
         return [word for word, _, _, _ in self._cut(text, locate=False)]
 
     def tokens(self, text: str) -> list[Token]:
+        """The text's tokens, with their places as it was typed."""
         return [
             Token(word, *self._tokenizer.place(first, stop), kind)
             for word, kind, first, stop in self._cut(text, locate=True)
@@ -44,4 +44,4 @@ class WordCutter:
 
 def cut(text: str, pos: Collection[str] | None = None) -> list[Token]:
     """A text's tokens, with its Chinese as words."""
-    return WordCutter(pos, undisguise=False).tokens(text)
+    return WordCutter(Tokenizer(False, True, 1, Words()), pos).tokens(text)

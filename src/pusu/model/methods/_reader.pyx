@@ -5,8 +5,10 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from pusu.features._distinct cimport sift
-from pusu.features._extractor cimport FAMILY_SHIFT, pieces_of
+from pusu.features._extractor cimport pieces_of
 from pusu._memory cimport address, last_up_to, reserve, zeroed
+
+from pusu.model.counts._counted_lexicon import CountedLexicon
 
 
 @cython.final
@@ -21,6 +23,7 @@ cdef class Reader:
         self.totals = <i64*>address(terms.totals, 8)
         self.family_totals = <i64*>address(terms.family_totals, 8)
         self.masked = <u64*>address(terms.masked, 8)
+        extractor.lexicon = CountedLexicon(extractor.words, table, terms.family_totals)
         self.cells = <Cell*>zeroed(self.labels, sizeof(Cell))
 
     def __dealloc__(self):
@@ -32,10 +35,9 @@ cdef class Reader:
         """`left_out`, unless NULL, has a label's number and a number of copies for each item."""
         self.extractor.pieces = pieces
         self.own_label, self.own_copies = -1, 0
-        self.extractor.lexicon.share, self.extractor.lexicon.model = share_of, <void*>self
+        self.extractor.as_counted = left_out != NULL  # it must give just the features that are left out
         if left_out != NULL:
             self.own_label, self.own_copies = left_out[2 * item], left_out[2 * item + 1]
-            self.extractor.lexicon.share = NULL  # it must give just the features that it was counted with
         self.extractor.extract(batch, item)
         reserve(&self.refs, self.extractor.count * sizeof(u64))
         self.look_up(<u64*>self.extractor.keys.data, self.extractor.count, <u64*>self.refs.data)
@@ -73,14 +75,3 @@ cdef class Reader:
             for i in range(run.start, run.stop):
                 self.own_total += self.own_copies * self.times(i) * (self.ref(i) != 0)
         return 0
-
-
-cdef double share_of(void* reader, u64 key) noexcept nogil:
-    cdef Count spare[2]
-    cdef const Count* counts
-    cdef u64 ref, total = 0
-    cdef size_t j
-    (<Reader>reader).table.look_up(&key, 1, &ref)
-    for j in range((<Reader>reader).table.read(ref, spare, &counts)):
-        total += counts[j].count
-    return <double>total / max((<Reader>reader).family_totals[key >> FAMILY_SHIFT], 1)

@@ -1,0 +1,10 @@
+from pusu._memory cimport i64, u32, u64
+from pusu.features.text._words cimport Words
+
+
+cdef class Lexicon:
+    cdef Words words
+
+    cdef double share(self, u64 key) noexcept nogil
+    cdef i64 id_of(self, const u32* word, size_t length) noexcept nogil
+    cdef double share_of_word(self, u64 family, const u32* word, size_t length) noexcept nogil
