@@ -95,9 +95,9 @@ def shape(text):
 def join_symbols(letters):
     """The shape of a text, once the symbols that stand for letters count as Latin ones."""
     rules = {
-        "$": r"\$(?=L)|(?<=L)\$(?!D)",
+        "$": r"\$(?=[@!]?L)|(?<=L)\$(?!D)",
         "@": r"(?<=L)@(?![LFDM]+[.-][LFDM])",
-        "!": r"(?<=L)!(?=L[LFDM]?(?![LFDM]))|(?<=L)(?<![LFDM]{3})!(?=L)",
+        "!": r"(?<=L)!(?=L[LFDM]?(?![LFDM]))|(?<=L)(?<![LFDM]{3})!(?=L)|(?<=L)!\$(?!D)",
     }
     for at, letter in enumerate(letters):
         if letter in rules and re.compile(rules[letter]).match(letters, at):

@@ -29,6 +29,8 @@ DISGUISES = {
     "idiot": ["idiot1", "idiot123", "1d10t2", "!d!ot", "idiotttt", "i * d * i * o * t"],
     "ass": ["a$$", "@ss", "4ss", "asssss"],
     "politics": ["pol!tics"],
+    "is": ["i$"],
+    "cash": ["c@$h"],
     "hell": ["h3l1"],
     "good": ["gooood"],
     "сука": ["cука"],

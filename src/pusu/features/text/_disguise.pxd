@@ -10,6 +10,6 @@ cdef inline u32 letter_for_symbol(u32 code) noexcept nogil:
     return c'i' if code == c'!' else 0
 
 cdef bint is_filler(u32 entry) noexcept nogil
-cdef void join_symbols(u32* text, size_t length, bint respell) noexcept nogil
+cdef void join_symbols(u32* text, size_t length, int version) noexcept nogil
 cdef bint hides_latin(const Characters* table, const u32* text, size_t length) noexcept nogil
 cdef size_t join_spaced(u32* text, size_t first, size_t* stop) noexcept nogil

@@ -27,10 +27,10 @@ cdef inline u32 is_stand_in(u32 entry) noexcept nogil:
     return ((entry ^ <u32>c'$') - 1U | (entry ^ <u32>c'@') - 1U | (entry ^ <u32>c'!') - 1U) >> 31
 
 
-cdef void join_symbols(u32* text, size_t length, bint respell) noexcept nogil:
-    """Make a$$, h@te and sh!t one word each. With `respell`, the symbols also become their letters."""
+cdef void join_symbols(u32* text, size_t length, int version) noexcept nogil:
+    """Make a$$, h@te and sh!t one word each. In version 1, the symbols also become their letters."""
     cdef size_t block, i
-    cdef u32 found, code
+    cdef u32 found
     for block in range((length + 31) // 32):  # most blocks have none, which a vectorised loop tells quickly
         found = 0
         for i in range(32):
@@ -38,9 +38,20 @@ cdef void join_symbols(u32* text, size_t length, bint respell) noexcept nogil:
         if not found:
             continue
         for i in range(32 * block, 32 * block + 32):
-            if is_stand_in(text[i]) and stands_for_letter(text, i):
-                code = text[i] & CODE
-                text[i] = ascii_letter(letter_for_symbol(code) if respell else code | STAND_IN)
+            if not is_stand_in(text[i]):
+                continue
+            if version == 1:
+                if stands_for_letter(text, i):
+                    text[i] = ascii_letter(letter_for_symbol(text[i] & CODE))
+            elif stands_for_letter(text, i) or starts_two_letters(text, i):
+                text[i] = ascii_letter(text[i] & CODE | STAND_IN)
+
+
+cdef bint starts_two_letters(const u32* text, size_t i) noexcept nogil:
+    """Whether this symbol and the next both stand for letters, as in $@me and th!$."""
+    if is_symbol(text[i], c'$'):
+        return (is_symbol(text[i + 1], c'@') or is_symbol(text[i + 1], c'!')) and is_latin(text[i + 2])
+    return i > 0 and is_latin(text[i - 1]) and is_symbol(text[i + 1], c'$') and kind_of(text[i + 2]) != DIGIT
 
 
 cdef bint stands_for_letter(const u32* text, size_t i) noexcept nogil:

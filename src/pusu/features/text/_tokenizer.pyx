@@ -123,7 +123,7 @@ cdef class Tokenizer:
         self.length, self.located, self.oddities = length, length if locate else 0, 0
         self.latin_text = -1 if typed.width > 1 else 0
         if self.undisguise:
-            join_symbols(text, length, self.version == 1)
+            join_symbols(text, length, self.version)
             self.is_latin_text()  # now, before any word is changed in place
         while True:
             at += text[at] == c' '  # the usual single space costs no branch
