@@ -3,9 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy import ndarray
 
 from pusu.features.items import TEXT_FIELD
-from pusu.features.keys import FAMILY_SHIFT, FIRST_WORD, unpack
+from pusu.features.keys import FAMILY_SHIFT, FIRST_WORD, ID, unpack
 from pusu.features.schema import Family, Schema
 from pusu.features.text._words import Words
 from pusu.features.text.tokens import tokenize
@@ -49,6 +50,15 @@ def qualified(family: Family, spelling: str) -> str:
     if family.kind == "category":
         return f"{family.field} = {spelling}"
     return spelling if family.field == TEXT_FIELD else f"{family.field}: {spelling}"
+
+
+def unspaced_pairs(keys: ndarray, words: Words) -> ndarray:
+    """Which of these pairs' keys are of two tokens that are written without a space between them."""
+    ids, places = np.unique(np.append(keys >> np.uint64(26), keys) & ID, return_inverse=True)
+    unspaced = np.array([_unspaced(_token(token_id, words)) for token_id in ids.tolist()], bool)
+    firsts, seconds = unspaced[places].reshape(2, -1)
+    both: ndarray = firsts & seconds
+    return both
 
 
 def _token(token_id: int, words: Words) -> str:
