@@ -4,12 +4,13 @@ BIN := .venv/bin
 BUILT_FROM := pyproject.toml setup.py $(shell find src -name "*.pyx" -o -name "*.pxd")
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint setup clean
+.PHONY: help demo test lint wheel setup clean
 
 help:
 	@echo 'make demo    train on examples/comments.csv and explain some verdicts'
 	@echo 'make test    run the tests; TESTS="tests/model -k merge" picks some'
 	@echo 'make lint    check the style and the types'
+	@echo 'make wheel   build a wheel in dist/ that other Linux machines install with no compiler'
 	@echo 'make setup   install everything, so that `make test` tests Spark too (needs Java 17 or later)'
 	@echo 'make clean   remove .venv and all that was built'
 
@@ -23,6 +24,13 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# auditwheel tags it with the oldest Linux that it runs on. It has no library to bundle, so nothing is patched.
+wheel: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'build>=1.2' 'auditwheel>=6.8'
+	rm -rf build/wheel
+	$(BIN)/python -m build --outdir build/wheel
+	$(BIN)/python -m auditwheel repair --patcher none --wheel-dir dist build/wheel/*.whl
 
 setup: .venv/has-all
 

@@ -9,7 +9,7 @@ import venv
 import zipfile
 
 import pytest
-from support import ROOT, absent, package, program
+from support import ROOT, absent, program
 
 NOT_SOURCE = shutil.ignore_patterns(
     ".*", "build", "dist", "*.egg-info", "__pycache__", "*.so", "*.pyd", "*.pusu"
@@ -25,10 +25,10 @@ def call(*command, cwd, stdin=""):
     return done.stdout
 
 
-def assert_works_once_installed(requirement, folder):
+def assert_works_once_installed(requirement, folder, *options):
     venv.create(folder / "env", with_pip=True)
     programs = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
-    call(programs / "python", "-m", "pip", "install", "--no-compile", requirement, cwd=folder)
+    call(programs / "python", "-m", "pip", "install", "--no-compile", *options, requirement, cwd=folder)
     home = call(programs / "python", "-c", "import pusu; print(pusu.__file__)", cwd=folder)
     assert home.startswith(str(folder / "env"))
 
@@ -49,17 +49,20 @@ def assert_works_once_installed(requirement, folder):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """`build` makes the sdist first, and the wheel from that."""
-    package("build")
-    folder = tmp_path_factory.mktemp("build")
-    shutil.copytree(ROOT, folder / "source", ignore=NOT_SOURCE)
-    call(sys.executable, "-m", "build", "--outdir", "dist", "source", cwd=folder)
+    """As `make wheel` builds it: the sdist first, and the wheel from that."""
+    folder = tmp_path_factory.mktemp("build") / "source"
+    shutil.copytree(ROOT, folder, ignore=NOT_SOURCE)
+    call(program("make"), "wheel", f"PYTHON={sys.executable}", cwd=folder)
     (built,) = folder.glob("dist/*.whl")
     return built
 
 
+def test_the_wheel_is_tagged_for_other_linux_machines(wheel):
+    assert "manylinux" in wheel.name
+
+
 def test_the_wheel_holds_every_file_of_the_package_and_no_cython_source(wheel):
-    source = wheel.parent.parent / "source" / "src"
+    source = wheel.parent.parent / "src"
     files = [path.relative_to(source) for path in (source / "pusu").rglob("*") if path.is_file()]
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if name.startswith("pusu/")}
@@ -68,8 +71,8 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_cython_source(wheel):
     assert len(compiled) == sum(path.suffix == ".pyx" for path in files)
 
 
-def test_a_wheel_built_from_the_sdist_works(wheel, tmp_path):
-    assert_works_once_installed(wheel, tmp_path)
+def test_the_wheel_installs_with_nothing_to_compile_and_works(wheel, tmp_path):
+    assert_works_once_installed(wheel, tmp_path, "--only-binary", ":all:")
 
 
 def test_an_install_from_the_last_commit_works(tmp_path):
