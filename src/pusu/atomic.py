@@ -2,12 +2,18 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from pusu.errors import StorageError
+
+if sys.platform != "win32":
+    import fcntl
+
+DRAFT_SUFFIX = ".pusu-draft"
 
 
 @contextmanager
@@ -30,14 +36,50 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Binar
 
 
 def _write_beside(target: Path, mode: int) -> Iterator[BinaryIO]:
-    draft = target.with_name(f".{target.name[:60]}.{os.urandom(6).hex()}.tmp")
+    remove_abandoned_drafts(target.parent)
+    draft, stream = _new_draft(target, mode)
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        with stream:
             with suppress(FileNotFoundError):
                 draft.chmod(stat.S_IMODE(target.stat().st_mode))
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(target)
+            if sys.platform == "win32":  # where an open file cannot be renamed
+                stream.close()
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _new_draft(target: Path, mode: int) -> tuple[Path, BinaryIO]:
+    """A draft stays locked for as long as its writer lives, which tells it from one that was abandoned."""
+    while True:
+        draft = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}{DRAFT_SUFFIX}")
+        stream = open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+        if sys.platform != "win32":
+            with suppress(OSError):  # on a file system without locks, no draft passes for abandoned either
+                fcntl.flock(stream, fcntl.LOCK_EX)
+        if draft.exists():  # another writer may have removed it before it was locked
+            return draft, stream
+        stream.close()
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Remove what killed writers left in a folder, which may hold words that were since forgotten."""
+    with suppress(OSError):
+        for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
+            with suppress(OSError):  # it is in use, or someone else's
+                _remove_unless_locked(draft)
+
+
+def _remove_unless_locked(draft: Path) -> None:
+    if sys.platform == "win32":  # where an open file cannot be removed
+        draft.unlink()
+        return
+    handle = os.open(draft, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        draft.unlink()
+    finally:
+        os.close(handle)

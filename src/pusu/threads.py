@@ -1,11 +1,15 @@
 """Running the kernel on several cores, and keeping readers and writers of one model apart."""
 
 import os
+import sys
 import threading
+from abc import ABCMeta
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
+from weakref import WeakSet
 
 import numpy as np
 from numpy import ndarray
@@ -22,7 +26,7 @@ def thread_count(n_jobs: int | None) -> int:
 def chunk_ranges(lengths: ndarray, length: int, start: int = 0) -> list[tuple[int, int]]:
     """Cut items into consecutive ranges of about `length` in all. The first item's number is `start`."""
     if len(lengths) <= 1:
-        return [(start, start + 1)] * len(lengths)
+        return [(start, start + 1)] if len(lengths) else []
     cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // length)) + 1
     return list(pairwise([start, *(cuts + start).tolist(), start + len(lengths)]))
 
@@ -57,9 +61,17 @@ def parallel_for(work: Callable[[int, Job], object], jobs: list[Job], threads: i
 
 
 class SharedLock:
-    """`with lock:` for readers, any number at once; `with lock.alone():` for a writer. Not re-entrant."""
+    """`with lock:` for readers, any number at once; `with lock.alone():` for a writer. Not re-entrant.
+
+    A process may fork at any time. The fork waits for writers, and the child's locks are all free.
+    """
 
     def __init__(self) -> None:
+        self.reset()
+        _FORKS.watch(self)
+
+    def reset(self) -> None:
+        """Forget who holds it."""
         self._door = threading.Lock()  # a waiting writer holds it, so that new readers cannot starve it
         self._room = threading.Lock()
         self._counting = threading.Lock()
@@ -73,11 +85,74 @@ class SharedLock:
 
     def __exit__(self, *_: object) -> None:
         with self._counting:
-            self._readers -= 1
-            if not self._readers:
+            if self._readers == 1:
                 self._room.release()
+            self._readers = max(self._readers - 1, 0)  # there are none in a child that a reader forked
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        with self._door, self._room:
+        """Hold it as the only user."""
+        with self._door, self._room, _FORKS.held_off():
             yield
+
+
+class _ForkGuard:
+    """Only the forking thread lives on in a child, so no other may leave it a held lock or half a change."""
+
+    def __init__(self) -> None:
+        self._locks: WeakSet[SharedLock] = WeakSet()
+        self._changed = threading.Condition()
+        self._writers: list[int] = []  # their threads
+        self._forks_waiting = 0
+
+    def watch(self, lock: SharedLock) -> None:
+        with self._changed:
+            self._locks.add(lock)
+
+    @contextmanager
+    def held_off(self) -> Iterator[None]:
+        with self._changed:
+            # A waiting fork goes first, but not for long: the writer that it waits for may need this one.
+            self._changed.wait_for(lambda: not self._forks_waiting, timeout=0.1)
+            self._writers.append(threading.get_ident())
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._writers.remove(threading.get_ident())
+                self._changed.notify_all()
+
+    def before_fork(self) -> None:
+        self._changed.acquire()
+        self._forks_waiting += 1
+        self._changed.wait_for(lambda: set(self._writers) <= {threading.get_ident()})
+
+    def in_parent(self) -> None:
+        self._forks_waiting -= 1
+        self._changed.notify_all()
+        self._changed.release()
+
+    def in_child(self) -> None:
+        self._changed = threading.Condition()
+        self._forks_waiting = 0
+        for lock in self._locks:
+            lock.reset()
+        if sys.version_info < (3, 12):
+            _free_cached_properties()
+
+
+def _free_cached_properties() -> None:
+    """Before Python 3.12, each cached property has one lock for all instances, which any reader may hold."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("pusu.") and module]
+    for module in modules:
+        for kind in vars(module).values():
+            for member in vars(kind).values() if type(kind) in (type, ABCMeta) else ():
+                if isinstance(member, cached_property):
+                    vars(member)["lock"] = threading.RLock()
+
+
+_FORKS = _ForkGuard()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_FORKS.before_fork, after_in_parent=_FORKS.in_parent, after_in_child=_FORKS.in_child
+    )
