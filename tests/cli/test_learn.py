@@ -150,14 +150,15 @@ def test_past_comments_go_to_the_queue_and_teach_nothing(path):
     assert (status["examples"], status["queue"]["past"]) == (0, 300)
 
 
-def test_a_source_takes_its_past_comments_out_of_the_queue_but_not_a_sites(path, tmp_path):
+def test_a_source_takes_every_comment_with_its_texts_out_of_the_queue(path, tmp_path):
     past = table(tmp_path / "past.csv", [(SECRET, "ok"), ("me too", "ok")])
     run("learn", "-m", path, "--flag", "abusive", "--queue", past)
     with pusu.Filter(path) as forum:
         Queue(forum).moderate(1, "me too")
+        Queue(forum).moderate(2, "me neither")
     planned = as_json("forget", "-m", path, past, "--dry-run")
-    assert (planned["forgotten"], planned["comments"]) == (0, 2)
-    assert "2 erased" in run("forget", "-m", path, past).out
+    assert (planned["forgotten"], planned["comments"]) == (0, 3)
+    assert "3 erased" in run("forget", "-m", path, past).out
     assert as_json("status", "-m", path)["queue"] == {"waiting": 1, "past": 0, "blocked": 0}
     assert not files_holding(path)
 

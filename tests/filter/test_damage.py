@@ -10,7 +10,7 @@ from support import ROOT, run
 
 import pusu
 from pusu.errors import StorageError
-from pusu.ledger.scanning import salvaged_lessons
+from pusu.ledger.queries.scanning import salvaged_lessons
 
 PROBES = ["cheap watches now", "thanks for the report", "发票 lunch"]
 HARM = {

@@ -1,6 +1,7 @@
 """Kills, full disks and crowds of processes, for real."""
 
 import multiprocessing
+import os
 import random
 import subprocess
 import threading
@@ -97,7 +98,7 @@ def test_an_erasure_cut_short_by_a_kill_is_finished_by_the_next_opener(path, ste
 
 def test_a_kill_while_the_filter_is_being_made_leaves_a_place_that_can_be_used(path):
     code = """
-        os.link = lambda *arguments: os.kill(os.getpid(), 9)
+        Path.replace = lambda *arguments: os.kill(os.getpid(), 9)
         pusu.Filter(sys.argv[1])
     """
     with start(code, path) as process:
@@ -279,3 +280,51 @@ def test_a_half_read_export_does_not_hold_up_an_erasure(path):
     inbox.forget(inbox.learn(SECRET, "ham").id)
     assert not files_holding(path)
     assert len(list(reading)) == 499
+
+
+def test_children_forked_while_a_server_is_taught_and_asked_retune_by_themselves(path):
+    code = """
+        import signal, threading, time
+        server, stop = taught(sys.argv[1], 50, background=True), threading.Event()
+        def work(step):
+            for number in range(1000, 10**6):
+                if stop.is_set():
+                    return
+                step(*lesson(number))
+        steps = [server.learn, lambda text, label: server.classify(text)]
+        threads = [threading.Thread(target=work, args=[step]) for step in steps]
+        for thread in threads:
+            thread.start()
+        for child in range(8):
+            if not os.fork():
+                signal.alarm(100)
+                server.learn(*lesson(100 + child))
+                server.classify("cheap watches")
+                os._exit(0)
+            assert os.wait()[1] == 0
+        stop.set()
+        for thread in threads:
+            thread.join()
+        ready, go = os.pipe()
+        if not os.fork():
+            signal.alarm(100)
+            os.read(ready, 1)
+            before = server.model
+            server.learn_many(*lessons(20 + server.summary().examples // 5, start=10**6))
+            while server.model is before:
+                time.sleep(0.02)
+            os._exit(0)
+        server.close()  # so that only the child can retune
+        os.write(go, b"!")
+        assert os.wait()[1] == 0
+    """
+    finish(start(code, path))
+
+
+def test_a_filter_is_made_without_hard_links_and_leaves_no_drafts(path, monkeypatch):
+    monkeypatch.delattr(os, "link")
+    taught(path, 5).close()
+    for leftover in (".new-ledger-0123456789ab", ".next-snapshot.pusu"):
+        (path / leftover).write_text("left by a kill")
+    taught(path, 50).close()
+    assert [file.name for file in path.glob(".*")] == []

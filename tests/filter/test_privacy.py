@@ -162,7 +162,7 @@ def test_the_text_that_an_edit_replaced_goes_with_its_id(path):
 
 def test_nothing_stays_in_pages_that_were_split_and_merged(path):
     chance, inbox = random.Random(2), pusu.Filter(path)
-    ids = [f"{chance.random()}" + "zyxwvutqq" * (n % 2) for n in range(600)]
+    ids = [f"{chance.random()}" for _ in range(600)]
     for _ in range(3):
         texts = ["pad " * chance.randrange(200) + (SECRET if n % 2 else "kept") for n in range(600)]
         inbox.learn_many(texts, ["ham", "ham", "spam"] * 200, ids)

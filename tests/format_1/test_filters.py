@@ -12,7 +12,7 @@ from support import run
 import pusu
 from pusu.errors import StorageError
 from pusu.ledger import transactions
-from pusu.ledger.scanning import salvaged_lessons, stored_lessons
+from pusu.ledger.queries.scanning import salvaged_lessons, stored_lessons
 
 NAMES = ["forum", "mail"]
 

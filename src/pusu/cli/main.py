@@ -30,6 +30,7 @@ COMMANDS = {
     "forget": "take lessons out of a filter",
     "status": "show what a filter or model knows",
     "export": "write a filter's lessons as JSON Lines",
+    "backup": "copy a filter whole, also while it is in use",
     "filter": "copy one mail, with a verdict in its headers",
     "serve": "run the HTTP API and review page, or spamd",
 }

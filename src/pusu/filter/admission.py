@@ -15,7 +15,7 @@ from pusu.features.encoder import Encoder
 from pusu.features.fields import extend_schema
 from pusu.features.items import Document, Item
 from pusu.features.schema import Schema
-from pusu.filter.teaching import Draft
+from pusu.filter.drafts import Draft
 from pusu.ledger import records
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import unpack, unpack_label
@@ -52,9 +52,8 @@ def admit(
     """The head with new options, ready for new lessons, once it is sure that a model can take them all."""
     options = merged(head.options, given)
     parts = sorted(set(head.parts).union(*{draft.parts for draft in drafts}))
-    kinds = {kind for (kind,) in db.execute("SELECT kind FROM lesson LIMIT 1")}
-    kinds.update(draft.record.kind for draft in drafts)
-    if "row" in kinds and len(kinds) > 1:
+    are_rows = {records.holds_rows(db), *(draft.record.kind == "row" for draft in drafts)} - {None}
+    if len(are_rows) > 1:
         raise InputError("a filter holds either a table's rows or texts, not both")
     labels = set(head.labels).union(map(unpack_label, {draft.record.label for draft in drafts}))
     if len(labels) > MOST_LABELS:
@@ -62,7 +61,7 @@ def admit(
     if isinstance(priors := options.get("priors"), dict) and (lacking := set(map(str, labels)) - set(priors)):
         raise OptionError(f"the filter's priors give no share to {', '.join(map(repr, sorted(lacking)))}")
 
-    if "row" in kinds:
+    if True in are_rows:
         if options != head.options:
             try_out(options, [lesson.item for lesson in records.every_lesson(db, folder, head)])
     elif parts != head.parts:

@@ -16,14 +16,13 @@ from pusu.ledger import records
 from pusu.ledger.file import FORMAT, SNAPSHOT
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.place import match_ledger
+from pusu.ledger.place import match_ledger, remove_leftovers
 from pusu.ledger.records import Change
 from pusu.model.classifier import Classifier, load
+from pusu.model.options import Options
 from pusu.model.trained import TrainedModel
+from pusu.model.tuning.schedule import RETUNE_SHARE, retuning_is_due
 from pusu.threads import chunk_ranges
-
-RETUNE_SHARE = 0.1
-_FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
 
 # Opening replays what the snapshot lacks, and saving costs as much as the model is large. So a snapshot is
 # due when it lacks a fixed share of the lessons, within these bounds in bytes.
@@ -36,10 +35,12 @@ _DRAFT = ".next-" + SNAPSHOT
 
 @dataclass
 class ModelCache:
+    """A model, and the state of the ledger that it stands for."""
+
     model: Classifier
     at: Head  # the ledger whose lessons it counts
     tuned: Head  # the ledger when its coefficients and thresholds were set
-    tuned_on_gone: bool = False  # whether a lesson that went into those has since gone or moved
+    tuned_on_gone: int = 0  # how many of the lessons that went into those have since gone or moved
     saved_volume: int = 0
 
     @classmethod
@@ -63,7 +64,7 @@ class ModelCache:
         try:
             model = load(folder / SNAPSHOT)
             note = model.metadata["filter"]
-            if note["format"] != FORMAT:
+            if note["format"] != FORMAT or not model.reads_as_latest:
                 return None
             at, tuned = Head.from_json(note["at"]), Head.from_json(note["tuned"])
             return cls(model, at, tuned, note["tuned_on_gone"], at.volume)
@@ -81,6 +82,7 @@ class ModelCache:
         }
         for stale in folder.glob(f"*{_DRAFT}*"):  # a killed writer's draft may hold forgotten words
             stale.unlink()
+        remove_leftovers(folder)
         draft = folder / _DRAFT
         try:
             draft.touch(0o600)
@@ -108,27 +110,30 @@ class ModelCache:
         except InputError:  # it was built when the filter held other kinds of thing
             self.at = replace(self.at, digest=-1)  # having taken half of the changes, it never follows again
             return False
-        # A row may have brought a column with it, which only building anew takes away.
-        self.tuned_on_gone |= any(
-            change.version <= self.tuned.version or type(change.lesson.item) is dict for change in gone
-        )
+        self.tuned_on_gone += sum(change.version <= self.tuned.version for change in gone)
+        if any(type(change.lesson.item) is dict for change in gone):
+            # A row may have brought a column with it, which only building anew takes away.
+            self.tuned_on_gone = self.tuned.version + 1
         self.at = head
         return True
 
     def needs_tuning(self, head: Head) -> bool:
-        before, now = self.tuned.labels, head.labels
-        if head.options != self.tuned.options or (self.tuned_on_gone and head.erasures > head.scrubbed):
+        """Whether the model ought to be built anew, rather than follow the ledger to this head."""
+        if head.options != self.tuned.options:
             return True
-        if head.digest == self.tuned.digest:
-            return False
-        if head.version - self.tuned.version >= RETUNE_SHARE * sum(before.values()):
+        if head.erasures > head.scrubbed and self.tuned_on_gone >= self._gone_that_matter():
             return True
-        return len(now) <= _FEW_LABELS and any(
-            abs(now.get(label, 0) - before.get(label, 0)) >= RETUNE_SHARE * before.get(label, 0)
-            for label in before | now
-        )
+        changes = 0 if head.digest == self.tuned.digest else head.version - self.tuned.version
+        return retuning_is_due(self.tuned.labels, head.labels, changes)
+
+    def _gone_that_matter(self) -> float:
+        """The block threshold rests on the few lessons that the budget allows, so a tenth of those matter."""
+        budget = self.tuned.options.get("max_false_positives", Options.max_false_positives)
+        few = min(budget, Options.max_false_positives) * sum(self.tuned.labels.values())
+        return max(1.0, float(RETUNE_SHARE * few))
 
     def needs_saving(self, head: Head) -> bool:
+        """Whether the snapshot holds forgotten words, or lacks so many lessons that opening is slow."""
         least, most = _BACKLOG_BOUNDS
         backlog = head.volume - self.saved_volume
         return head.erasures > head.scrubbed or backlog > min(max(_BACKLOG_SHARE * head.size, least), most)

@@ -2,25 +2,22 @@
 
 import dataclasses
 import functools
-import itertools
-import os
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from pusu.errors import InputError
 from pusu.features import inputs
 from pusu.features.items import Item, Label
-from pusu.filter import admission, teaching
+from pusu.filter import admission, forgetting, teaching
+from pusu.filter.drafts import Draft, checked_id, checked_teacher, draft_of, drafts_of, respelled
+from pusu.filter.forgetting import Forgotten, Location, Selection
+from pusu.filter.lesson_queries import LessonQueries
 from pusu.filter.maintenance import Maintenance
 from pusu.filter.phrases import Phrases
-from pusu.filter.teaching import Draft, Taught
-from pusu.ledger import queue_tables, records
+from pusu.filter.teaching import Taught
+from pusu.ledger import history, queue_tables, records
 from pusu.ledger.head import read_head, write_head
-from pusu.ledger.lessons import Lesson
 from pusu.ledger.place import create_filter, find_filter, locate
-from pusu.ledger.scanning import stored_lessons
 from pusu.ledger.transactions import Ledger
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
@@ -28,22 +25,29 @@ from pusu.model.verdicts.verdict import Verdict
 from pusu.sources.example import Example
 
 if TYPE_CHECKING:
+    from numpy import ndarray
+
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.summary import Summary
     from pusu.sources.reading import Reading
 
 
-class Filter:
+class Filter(LessonQueries):
     """A folder with a ledger of lessons, which is the truth, and a model derived from it.
 
     Any number of threads and processes may use one filter at once, and each sees what the others teach. A
     lesson is on the disk when `learn` returns. `options` are those of `Classifier`, and are stored.
 
     With `background=True`, for servers, a thread does the retuning, so no lesson or verdict waits for it.
+
+    >>> with Filter("inbox", flag="spam") as inbox:
+    ...     inbox.learn("Cheap watches, today only", "spam", id="mail-1", by="ann")
+    ...     inbox.classify("cheap watches").label
+    ...     inbox.forget("mail-1")
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, create: bool = True, background: bool = False, **options: Any
+        self, path: Location, *, create: bool = True, background: bool = False, **options: Any
     ) -> None:
         if create and not locate(path)[1]:
             create_filter(path, admission.merged({}, options))
@@ -53,10 +57,15 @@ class Filter:
         if options:
             self.configure(**options)
 
+    # Teaching
+
     def learn(
         self, item: Item, label: Label, id: str | int | None = None, *, by: str = "", source: str = ""
     ) -> Taught:
-        """Teach one text, token list, `Document` or row. Without an id, the item itself is its identity."""
+        """Teach one text, token list, `Document` or row. Without an id, the item itself is its identity.
+
+        `by` names who teaches it and `source` where it came from, so that `forget_where` can take it back.
+        """
         return self.learn_many([item], [label], [id], by=by, source=source)[0]
 
     def learn_many(
@@ -73,58 +82,34 @@ class Filter:
         ids = [None] * len(listed) if ids is None else list(ids)
         if len(ids) != len(listed):
             raise InputError(f"there are {len(listed):,} texts but {len(ids):,} ids")
-        keys = (None if id is None else teaching.checked_id(id) for id in ids)
-        examples = (
-            Example(item, label, key=key, source=source, by=by)
-            for item, label, key in zip(listed, labels, keys, strict=True)
-        )
+        drafts = []
+        for item, label, id in zip(listed, labels, ids, strict=True):
+            key = None if id is None else checked_id(id)
+            drafts.append(draft_of(Example(item, label, key=key, source=source, by=by)))
         declared = inputs.declared_categories(items)
         options = {"columns": declared} if declared and not self.stored_options.get("columns") else {}
-        return self._teach([teaching.draft(example) for example in examples], options)
+        return self._teach(drafts, options)
 
     def learn_examples(
-        self, examples: Iterable[Example], dry_run: bool = False, **options: Any
+        self, examples: Iterable[Example], dry_run: bool = False, *, by: str = "", **options: Any
     ) -> list[Taught]:
-        """Teach what `pusu.read` gives, and store `options`, in one transaction."""
-        if not hasattr(examples, "metadata"):
-            return self._teach(teaching.drafts(examples), options, dry_run=dry_run)
-        reading = cast("Reading", examples)
-        drafts = teaching.drafts(reading.examples)
-        if reading.columns:
-            options = {"columns": reading.columns} | options
-        pairs = zip(drafts, reading.texts, strict=True)
-        self._maintenance.parsed_items = {draft.record.content: item for draft, item in pairs if draft.parts}
-        try:
-            return self._teach(drafts, options, reading.metadata(), dry_run)
-        finally:
-            self._maintenance.parsed_items = {}
+        """Teach what `pusu.read` gives, and store `options`, in one transaction.
 
-    def forget(self, *ids: str | int) -> int:
-        """Undo lessons, and erase their text from the review queue and the files. Returns their number."""
-        checked = [teaching.checked_id(id) for id in ids]
-        with self.ledger.writing() as db:
-            return self._erase(db, checked, comments=queue_tables.erase(db, checked))
-
-    def forget_before(self, time: float) -> int:
-        """Forget what was taught, and erase what a server blocked, before a time in seconds since 1970."""
-        with self.ledger.writing() as db:
-            ids = self.ids_before(time)
-            comments = queue_tables.erase(db, ids, undecided=False) + queue_tables.erase_before(db, time)
-            return self._erase(db, ids, comments)
-
-    def erase_comment(self, id: str) -> None:
-        """Erase a comment's text from the review queue and the files, and keep any lesson with its id."""
-        with self.ledger.writing() as db:
-            self._erase(db, [], comments=queue_tables.erase(db, [id]))
-
-    def retract(self, id: str) -> bool:
-        """Undo a lesson without erasing it, which is quick. For a text that goes back to the review queue."""
-        with self.ledger.writing() as db:
-            head = read_head(db, self.path)
-            removed = records.remove(db, head, [id])
-            write_head(db, head)
-            self.ledger.after_commit(self._maintenance.after_lessons)
-        return bool(removed)
+        >>> inbox.learn_examples(pusu.read("spam=junk.mbox", "ham=inbox.mbox"))
+        """
+        metadata = None
+        if hasattr(examples, "metadata"):
+            reading = cast("Reading", examples)
+            examples = reading.examples
+            metadata = reading.metadata()
+            if reading.columns:
+                options = {"columns": reading.columns} | options
+        listed = [example._replace(by=by) for example in examples] if by else list(examples)
+        drafts = drafts_of(listed)
+        pairs = zip(drafts, listed, strict=True)
+        documents = {draft.record.content: example.item for draft, example in pairs if draft.parts}
+        with self._maintenance.knowing(documents):
+            return self._teach(drafts, options, metadata, dry_run)
 
     def configure(self, **options: Any) -> None:
         """Change stored options. The model is rebuilt from the lessons, so any of them may change."""
@@ -132,30 +117,105 @@ class Filter:
         if admission.merged(stored, options) != stored:
             self._teach([], options)
 
+    # Forgetting
+
+    def forget(self, *ids: str | int) -> int:
+        """Undo lessons, and erase their text from the review queue and the files. Returns their number."""
+        return len(self.forget_where(ids=ids).lessons)
+
+    def forget_before(self, time: float) -> int:
+        """Forget what was taught, and erase what a server blocked, before a time in seconds since 1970."""
+        return len(self.forget_where(older_than=time).lessons)
+
+    def forget_where(
+        self,
+        *,
+        ids: Iterable[str | int] | str | int = (),
+        examples: Iterable[Example] = (),
+        learned_from: Sequence[Location] | Location = (),
+        by: Sequence[str] | str = (),
+        newer_than: float | None = None,
+        older_than: float | None = None,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        """Forget the lessons with these `ids` or `examples`, and what was taught under all the conditions.
+
+        A lesson that the conditions name, and that was also taught some other way, stays as it was last
+        taught that way. Times are seconds since 1970. When this returns, what has gone is in no file.
+
+        >>> inbox.forget_where(by="ann", newer_than=time.time() - 86400).lessons
+        """
+        selection = Selection(
+            ids=[checked_id(id) for id in _one_or_many(ids)],
+            drafts=drafts_of(example._replace(label=0) for example in examples),
+            learned_from=_one_or_many(learned_from),
+            by=[checked_teacher(name) for name in _one_or_many(by)],
+            newer_than=newer_than,
+            older_than=older_than,
+        )
+        if dry_run:
+            with self.ledger.reading() as db:
+                return forgetting.plan(db, selection).result
+        return self._forget(selection)
+
+    def erase_comment(self, id: str, lesson: bool = False) -> None:
+        """Erase one comment from the review queue and the files, and with `lesson` its lesson too.
+
+        Other comments with the same text stay. Without a lesson it takes the same time in any filter.
+        """
+        with self.ledger.writing() as db:
+            if lesson or not records.exists(db, id):
+                self._forget(Selection(ids=[id], with_copies=False))
+            if queue_tables.erase(db, [id]):
+                db.execute("UPDATE erasure SET in_log = in_log + 1")
+            self.ledger.after_commit(self._maintenance.after_forgetting)
+
+    def retract(self, id: str, by: str | None = None) -> bool:
+        """Undo a lesson without waiting for its erasure, for a text that goes back to the review queue.
+
+        With `by`, only that teacher's teachings are undone, and an earlier one may take their place.
+        Returns whether the lesson changed.
+        """
+        with self.ledger.writing() as db:
+            current = records.record_of(db, id)
+            if current is None:
+                return False
+            teachings = [*history.teachings_of(db, id), current]
+            left = [each for each in teachings if by is not None and each.teacher != by]
+            planned = forgetting.ForgettingPlan()
+            planned.settle(teachings, left)
+            head = read_head(db, self.path)
+            forgetting.carry_out(db, head, planned)
+            write_head(db, head)
+            self.ledger.after_commit(self._maintenance.after_lessons)
+        return not planned.result.kept
+
+    # Verdicts
+
     def classify(self, item: Item) -> Verdict:
+        """The model's verdict on one item, unless a list overrules it."""
         model, phrases, _ = self._maintenance.view()
         return phrases.apply(item, model.classify(item))
 
     def classify_many(self, items: Iterable[Item]) -> list[Verdict]:
+        """One verdict for each item, in order."""
         model, phrases, _ = self._maintenance.view()
         if not phrases:
             return model.classify_many(items)
         listed = inputs.item_list(items)
         return list(map(phrases.apply, listed, model.classify_many(listed)))
 
-    def explain(self, item: Item, leave_out: Label | None = None) -> "Explanation":
+    def explain(
+        self, item: Item, leave_out: Label | None = None, against: Label | None = None
+    ) -> "Explanation":
+        """As `Classifier.explain`, with the verdict that `classify` gives."""
         model, phrases, _ = self._maintenance.view()
-        explanation = model.explain(item, leave_out)
+        explanation = model.explain(item, leave_out, against)
         return dataclasses.replace(explanation, verdict=phrases.apply(item, explanation.verdict))
 
     def summary(self) -> "Summary":
+        """What it holds, and how well it expects to do."""
         return self.model.summary()
-
-    def counts(self) -> dict[Label, int]:
-        """How many lessons each label has."""
-        with self.ledger.reading() as db:
-            labels = read_head(db, self.path).labels
-        return {label: labels[label] for label in sorted(labels, key=inputs.label_order)}
 
     @property
     def model(self) -> Classifier:
@@ -163,11 +223,13 @@ class Filter:
         return self._maintenance.view().model
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> "ndarray":
+        """The labels, sorted."""
         return self.model.classes_
 
     @property
     def options(self) -> Options:
+        """Every option, whether it was given or follows the default."""
         return Options(**self.stored_options)
 
     @property
@@ -182,64 +244,19 @@ class Filter:
 
     @property
     def phrases(self) -> Phrases:
+        """The phrase lists as they stand."""
         return self._maintenance.view().phrases
 
-    def lesson(self, id: str | int) -> Lesson | None:
-        with self.ledger.reading() as db:
-            return records.get(db, self.path, teaching.checked_id(id))
+    # The folder
 
-    def holds(self, id: str) -> bool:
-        """Whether `forget` would erase anything under this id: a lesson, or a comment in the review queue."""
-        query = "SELECT 1 FROM lesson WHERE id = :id UNION ALL SELECT 1 FROM comments WHERE id = :id"
-        with self.ledger.reading() as db:
-            return bool(db.execute(query, {"id": records.storable(id)}).fetchall())
+    def backup(self, destination: Location) -> None:
+        """Copy the filter whole to a new folder, while others may be using it. The copy is a filter."""
+        from pusu.filter.copying import back_up
 
-    def lessons(
-        self, search: str | None = None, label: Label | None = None, limit: int | None = None, offset: int = 0
-    ) -> list[Lesson]:
-        """Newest first. `search` is an id, or a part of the text in any case."""
-        with self.ledger.reading() as db, closing(records.newest(db, self.path, search, label)) as found:
-            return list(itertools.islice(found, offset, None if limit is None else offset + limit))
-
-    def lesson_id(self, item: Item) -> str:
-        """The id that `learn` gives this item if it is given none."""
-        with self.ledger.reading() as db:
-            return teaching.lesson_id(db, item)
-
-    def ids_of(self, examples: Iterable[Example]) -> list[list[str]]:
-        """For each example, the ids of the lessons that hold it, under any label, and of its past comment."""
-        drafts = teaching.drafts(example._replace(label=0) for example in examples)
-        with self.ledger.reading() as db:
-            return [teaching.ids_holding(db, draft) for draft in drafts]
-
-    def ids_from(self, source: str | os.PathLike[str]) -> list[str]:
-        """The lessons that were read from this address, file or folder, whatever it holds now."""
-        from pusu.sources.addressing import parse_source
-        from pusu.sources.formats.mailboxes import is_maildir
-
-        place, path, _ = parse_source(source)
-        if path is None:
-            from pusu.sources.fetching import without_password
-
-            return self._ids("source = ?", records.storable(without_password(place)))
-        path = path.resolve()
-        ids = self._ids("source = ?", records.storable(str(path)))
-        for folder in [path / "cur", path / "new"] if is_maildir(path) else [path]:
-            inside = records.storable(str(folder).rstrip(os.sep) + os.sep)
-            ids += self._ids("substr(source, 1, ?) = ?", len(inside), inside)
-        return ids
-
-    def ids_before(self, time: float) -> list[str]:
-        return self._ids("time < ?", time)
-
-    def verify(self) -> None:
-        """Read the whole ledger, and raise `StorageError` if any of it is damaged."""
-        self.ledger.verify()
-        with self.ledger.committed() as db:
-            for _ in records.every_lesson(db, self.path, read_head(db, self.path)):
-                pass
+        back_up(self.path, destination)
 
     def close(self) -> None:
+        """Stop the background thread, if there is one, and close the files."""
         self._maintenance.close()
         self.ledger.close()
 
@@ -249,29 +266,22 @@ class Filter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __iter__(self) -> Iterator[Lesson]:
-        """Every lesson, oldest first, without holding them all in memory."""
-        return stored_lessons(self.path)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Filter, create=False), (self.path,)
 
     def __repr__(self) -> str:
         return f"Filter({str(self.path)!r})"
 
-    def _ids(self, condition: str, *values: object) -> list[str]:
-        with self.ledger.reading() as db:
-            return [id for (id,) in db.execute(f"SELECT id FROM lesson WHERE {condition}", values)]
-
-    def _erase(self, db: sqlite3.Connection, ids: list[str], comments: int) -> int:
-        head = read_head(db, self.path)
-        removed = records.remove(db, head, ids)
-        if removed or comments:
-            head.erasures += 1
-            db.execute("UPDATE erasure SET in_log = in_log + 1")
-            write_head(db, head)
-        self.ledger.after_commit(self._maintenance.after_forgetting)
-        return removed
+    def _forget(self, selection: Selection) -> Forgotten:
+        with self.ledger.writing() as db:
+            planned = forgetting.plan(db, selection)
+            head = read_head(db, self.path)
+            forgetting.carry_out(db, head, planned)
+            if planned.result.lessons or planned.fallbacks or planned.has_retired:
+                head.erasures += 1
+                write_head(db, head)
+            self.ledger.after_commit(self._maintenance.after_forgetting)
+        return planned.result
 
     def _teach(
         self,
@@ -284,16 +294,23 @@ class Filter:
             admission.check_rows(self.model, admission.merged(self.stored_options, options), drafts)
         with self.ledger.reading() if dry_run else self.ledger.writing() as db:
             before = read_head(db, self.path)
+            drafts = respelled(drafts, before.labels)
             head = admission.admit(db, self.path, before, options, drafts)
             head.metadata = before.metadata | (metadata or {})
             plan = teaching.plan(db if head.labels else None, drafts)
             if dry_run:
                 return plan.taught
-            if plan.to_store or head != before:
-                teaching.carry_out(db, head, plan)
+            teaching.carry_out(db, head, plan)
+            if head != before:
                 write_head(db, head)
-            maintenance = self._maintenance
-            self.ledger.after_commit(
-                maintenance.after_lessons if head.options == before.options else maintenance.after_options
-            )
+            if head.options == before.options:
+                self.ledger.after_commit(self._maintenance.after_lessons)
+            else:
+                self.ledger.after_commit(self._maintenance.after_options)
         return plan.taught
+
+
+def _one_or_many(given: Any) -> list[Any]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [given]

@@ -6,6 +6,8 @@ that all processes share, saves it as the snapshot, and swaps it in: verdicts go
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from pusu.errors import PusuError, StorageError
@@ -13,8 +15,10 @@ from pusu.features.items import Item
 from pusu.filter import cache
 from pusu.filter.cache import ModelCache
 from pusu.filter.phrases import Phrases
-from pusu.ledger import records
+from pusu.ledger import records, texts
+from pusu.ledger.file import may_write
 from pusu.ledger.head import Head, read_head, write_head
+from pusu.ledger.locks import FORK_GATE
 from pusu.ledger.transactions import Ledger
 from pusu.model.classifier import Classifier
 
@@ -35,11 +39,13 @@ class View(NamedTuple):
 
 
 class Maintenance:
+    """The model in use for one open filter, and the upkeep of the filter's files."""
+
     def __init__(self, ledger: Ledger, background: bool) -> None:
         self._ledger, self._folder = ledger, ledger.folder
-        self.parsed_items: dict[int, Item] = {}  # the documents being taught just now, by their content hash
+        self._parsed_items: dict[int, Item] = {}  # the documents being taught just now, by their content hash
         self._lock = threading.Lock()  # over the attributes below; never held while writing or tuning
-        self._derived: ModelCache | None = None
+        self._cache: ModelCache | None = None
         self._stamp: tuple[int, ...] | None = None  # of the snapshot that was last looked at
         self._snapshot_is_sound = False
         self._phrases: Phrases | None = None
@@ -47,6 +53,7 @@ class Maintenance:
         self._behind = True
         self._commits_seen = 0
         self._next_glance = 0.0
+        self._log_holds_erased = False
 
         self._thread: threading.Thread | None = None
         self._wake = threading.Event()
@@ -55,9 +62,9 @@ class Maintenance:
             self._try_upkeep()
         elif self._is_due():  # a writer was killed before its upkeep, or is at it now
             self._try_upkeep(wait=False)
+        self._try_emptying_log()
         if background:
-            self._thread = threading.Thread(target=self._serve, name="pusu upkeep", daemon=True)
-            self._thread.start()
+            self._start_thread()
 
     def view(self) -> View:
         """The model with every lesson that has been acknowledged, by any process."""
@@ -65,21 +72,35 @@ class Maintenance:
             if not self._catch_up(_REPLAY_LIMIT) and not self._ledger.in_transaction:
                 self._try_upkeep()
         elif self._commits_seen != self._ledger.commits or time.monotonic() >= self._next_glance:
+            self._restart_after_fork()
             if not self._catch_up(_SERVER_REPLAY_LIMIT, wait=False):
                 self._wake.set()
             self._next_glance = time.monotonic() + _SERVER_GLANCE
         return self._view
 
+    @contextmanager
+    def knowing(self, documents: dict[int, Item]) -> Iterator[None]:
+        """Inside this block, a rebuild need not unpack these documents, given by their content hash."""
+        self._parsed_items = documents
+        try:
+            yield
+        finally:
+            self._parsed_items = {}
+
     def after_lessons(self) -> None:
+        """Bring the model up to date with a commit, and do or ask for the upkeep that is due."""
+        self._restart_after_fork()
         if self._thread is None:
             if self._is_due(self._head()) or not self._catch_up(_REPLAY_LIMIT):
                 self._try_upkeep()
+            self._try_emptying_log()
         elif not self._catch_up(_REPLAY_LIMIT):
             self._try_upkeep()
         elif self._is_due():
             self._wake.set()
 
     def after_options(self) -> None:
+        """Rebuild the model, which a server does not leave to its thread either."""
         self._try_upkeep()
 
     def after_forgetting(self) -> None:
@@ -89,40 +110,57 @@ class Maintenance:
             raise StorageError(
                 f"forgotten, but not yet erased from the files: {failure}. The next change will try again"
             ) from failure
+        self._ledger.empty_log()
 
     def close(self) -> None:
+        """Stop the thread, if there is one."""
         if self._thread is not None:
             self._stopping = True
-            self._wake.set()
-            self._thread.join()
+            if self._thread.is_alive():
+                self._wake.set()
+                self._thread.join()
             self._thread = None
+
+    def _start_thread(self) -> None:
+        self._wake = threading.Event()
+        thread = threading.Thread(target=self._serve, name="pusu upkeep", daemon=True)
+        thread.start()
+        self._thread = thread
+
+    def _restart_after_fork(self) -> None:
+        """A forked child has none of its parent's threads. It starts its own when it uses the filter."""
+        if self._thread is not None and not self._thread.is_alive():
+            with FORK_GATE, self._lock:
+                if self._thread is not None and not self._thread.is_alive() and not self._stopping:
+                    self._start_thread()
 
     def _head(self) -> Head:
         with self._ledger.committed() as db:
             return read_head(db, self._folder)
 
     def _is_due(self, head: Head | None = None) -> bool:
-        derived, head = self._derived, head or self._view.head
-        if derived is None or not self._snapshot_is_sound:
+        cached, head = self._cache, head or self._view.head
+        if cached is None or not self._snapshot_is_sound:
             return True
-        return derived.needs_tuning(head) or derived.needs_saving(head)
+        return cached.needs_tuning(head) or cached.needs_saving(head)
 
     def _catch_up(self, limit: int, wait: bool = True, built: ModelCache | None = None) -> bool:
         """Follow the ledger, from `built` or a new snapshot if there is one, unless that is too much work."""
-        if not self._lock.acquire(blocking=wait):
-            return True  # another thread is at it
-        try:
-            commits = self._ledger.commits
-            if self._ledger.has_changed() or self._behind or built:
-                self._behind = True
-                self._behind = not self._follow(limit, built)
-            self._commits_seen = commits
-            return not self._behind
-        except BaseException:
-            self._derived, self._stamp = None, ()  # it may have taken half of a change
-            raise
-        finally:
-            self._lock.release()
+        with FORK_GATE:
+            if not self._lock.acquire(blocking=wait):
+                return True  # another thread is at it
+            try:
+                commits = self._ledger.commits
+                if self._ledger.has_changed() or self._behind or built:
+                    self._behind = True
+                    self._behind = not self._follow(limit, built)
+                self._commits_seen = commits
+                return not self._behind
+            except BaseException:
+                self._cache, self._stamp = None, ()  # it may have taken half of a change
+                raise
+            finally:
+                self._lock.release()
 
     def _follow(self, limit: int, built: ModelCache | None) -> bool:
         # The snapshot is opened before the ledger, so it cannot be the newer of the two.
@@ -131,16 +169,23 @@ class Maintenance:
         loaded = ModelCache.load(self._folder) if replaced else None
         with self._ledger.committed() as db:
             head = read_head(db, self._folder)
+            self._log_holds_erased = texts.erased_but_in_log(db) > 0
             self._phrases = Phrases.load(db, self._phrases)
-            for derived in filter(None, (loaded, built, self._derived)):
-                if head.volume - derived.at.volume > limit:
+            for cached in filter(None, (loaded, built, self._cache)):
+                if head.volume - cached.at.volume > limit:
                     return False
-                if derived.follow(db, self._folder, head):
+                if cached.follow(db, self._folder, head):
                     if replaced:
-                        self._stamp, self._snapshot_is_sound = stamp, derived is loaded
-                    self._derived, self._view = derived, View(derived.model, self._phrases, head)
+                        self._stamp, self._snapshot_is_sound = stamp, cached is loaded
+                    self._cache, self._view = cached, View(cached.model, self._phrases, head)
                     return True
         return False
+
+    def _try_emptying_log(self) -> None:
+        """Finish the erasures that nobody waits for, such as an edit's, or one that a kill cut short."""
+        if self._log_holds_erased and may_write(self._folder):
+            with suppress(StorageError):  # another process is busy; the next change or opening tries again
+                self._ledger.empty_log(wait=False)
 
     def _try_upkeep(self, wait: bool = True) -> bool:
         """Upkeep for someone whose lesson or verdict does not depend on the snapshot being written."""
@@ -155,38 +200,37 @@ class Maintenance:
         with self._ledger.upkeep_lock(wait) as held:
             if not held and not wait:
                 return None
-            derived, changed = self._bring_up_to_date()
+            cached, changed = self._bring_up_to_date()
             if not held:
                 failure = _NotAllowedError(f"cannot lock the filter {self._folder}")
             elif changed:
-                failure = self._store(derived)
-        with (
-            self._lock
-        ):  # the snapshot is to be loaded afresh, unless it is the one that could not be replaced
+                failure = self._store(cached)
+        with FORK_GATE, self._lock:
+            # The snapshot is to be loaded afresh, unless it is the one that could not be replaced.
             self._stamp = cache.stamp(self._folder) if failure else ()
-        while not self._catch_up(_REPLAY_LIMIT, built=derived):
-            derived, _ = self._bring_up_to_date()
+        while not self._catch_up(_REPLAY_LIMIT, built=cached):
+            cached, _ = self._bring_up_to_date()
         return failure
 
     def _bring_up_to_date(self) -> tuple[ModelCache, bool]:
         """A model of the whole ledger, apart from the one in use, and whether it ought to be saved."""
-        derived = ModelCache.load(self._folder)
+        cached = ModelCache.load(self._folder)
         with self._ledger.committed() as db:
             head = read_head(db, self._folder)
             # Following is asked about twice, as it is what finds out that a lesson tuned on has gone.
             if (
-                derived
-                and not derived.needs_tuning(head)
-                and derived.follow(db, self._folder, head)
-                and not derived.needs_tuning(head)
+                cached
+                and not cached.needs_tuning(head)
+                and cached.follow(db, self._folder, head)
+                and not cached.needs_tuning(head)
             ):
-                return derived, derived.needs_saving(head)
-            return ModelCache.build(db, self._folder, head, self.parsed_items), True
+                return cached, cached.needs_saving(head)
+            return ModelCache.build(db, self._folder, head, self._parsed_items), True
 
-    def _store(self, derived: ModelCache) -> PusuError | None:
-        covered = derived.at
+    def _store(self, cached: ModelCache) -> PusuError | None:
+        covered = cached.at
         try:
-            derived.save(self._folder)
+            cached.save(self._folder)
             with self._ledger.writing() as db:
                 records.drop_retired(db, covered.version)
                 head = read_head(db, self._folder)
@@ -217,6 +261,7 @@ class Maintenance:
                     done = self._try_upkeep()
                     ended = time.monotonic()
                     rested = ended + max(_SERVER_REST * (ended - began), 0 if done else _SERVER_RETRY)
+                self._try_emptying_log()
             except (PusuError, MemoryError) as error:
                 _warn(str(error) or "out of memory while retuning")
                 retry = time.monotonic() + _SERVER_RETRY

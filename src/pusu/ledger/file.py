@@ -98,6 +98,13 @@ def check_format(db: sqlite3.Connection, folder: Path) -> int:
     return version
 
 
+def check_pages(db: sqlite3.Connection, folder: Path) -> None:
+    """Have SQLite check every page, and raise `StorageError` on damage."""
+    (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    if finding != "ok":
+        raise damaged(folder, finding.splitlines()[-1])
+
+
 def is_frozen(folder: Path) -> bool:
     """Whether one of SQLite's side files is absent and cannot be made, as in a copy on a read-only disk.
 

@@ -15,6 +15,7 @@ from pusu.ledger.file import (
     explained,
     is_filter,
 )
+from pusu.ledger.locks import file_lock
 from pusu.ledger.migrations import create_tables
 
 _DRAFT = ".new-ledger-"
@@ -41,6 +42,7 @@ def locate(path: str | os.PathLike[str]) -> tuple[Path, bool]:
 
 
 def find_filter(path: str | os.PathLike[str]) -> Path:
+    """The folder of a filter that must exist."""
     folder, exists = locate(path)
     if not exists:
         raise StorageError(f"there is no filter {path}; `pusu learn` makes one")
@@ -50,30 +52,49 @@ def find_filter(path: str | os.PathLike[str]) -> Path:
 def create_filter(path: str | os.PathLike[str], options: dict[str, Any]) -> None:
     """The ledger appears whole or not at all, and of several processes that make it at once, one wins."""
     folder, _ = locate(path)
-    draft = folder / f"{_DRAFT}{os.urandom(6).hex()}"
+    draft, lock = folder / f"{_DRAFT}draft", folder / f"{_DRAFT}lock"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(PermissionError):  # the folder may be another's, as a volume is; the files are private
             folder.chmod(0o700)
-        try:
-            draft.touch(0o600)
-            _fill(draft, options)
-            with suppress(FileExistsError):
-                os.link(draft, folder / LEDGER)  # unlike a rename, this never replaces another's ledger
-        finally:
-            draft.unlink(missing_ok=True)
+        with suppress(FileExistsError):  # opening it again would drop another thread's lock
+            lock.touch(0o600, exist_ok=False)
+        with file_lock(lock) as held:
+            if not is_filter(folder):
+                if not held:
+                    raise StorageError(f"cannot create the filter {path}: its folder does not take locks")
+                _write_ledger(draft, options)
+        remove_leftovers(folder)  # whoever still waits for the lock will find the ledger
     except OSError as error:
         raise StorageError(f"cannot create the filter {path}: {error.strerror}") from error
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete what the making of a filter has left in its folder, as when it was killed."""
+    for leftover in folder.glob(f"{_DRAFT}*"):
+        with suppress(OSError):
+            leftover.unlink()
 
 
 def match_ledger(file: Path) -> None:
     """Open a new file to whoever may use the ledger and to nobody else, also when root has made it."""
     ledger = file.with_name(LEDGER).stat()
-    file.chmod(stat.S_IMODE(ledger.st_mode))
+    if file.stat().st_mode != ledger.st_mode:  # some filesystems have one mode for all, and refuse to set it
+        file.chmod(stat.S_IMODE(ledger.st_mode))
     if hasattr(os, "chown"):
         with suppress(OSError):  # only root may give a file away
             os.chown(file, -1, ledger.st_gid)
             os.chown(file, ledger.st_uid, -1)
+
+
+def _write_ledger(draft: Path, options: dict[str, Any]) -> None:
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600)
+        _fill(draft, options)
+        draft.replace(draft.with_name(LEDGER))
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _fill(draft: Path, options: dict[str, Any]) -> None:

@@ -1,16 +1,15 @@
 """Putting lessons into the ledger, taking them out, and reading them back."""
 
 import sqlite3
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pusu.features.items import Document, Item, Label, as_text
+from pusu.features.items import Item
 from pusu.ledger import texts
 from pusu.ledger.file import damaged
 from pusu.ledger.head import LESSON_OVERHEAD, Head
-from pusu.ledger.lessons import COLUMNS, Lesson, from_row, lesson_checksum, pack_label, with_items
+from pusu.ledger.lessons import COLUMNS, Lesson, from_row, lesson_checksum, with_items
 
 _LESSONS = with_items("lesson")
 
@@ -28,7 +27,7 @@ class Record(NamedTuple):
     teacher: str
     size: int
     text: int | None  # the item's number in `stored_text`, once it has one
-    item: bytes
+    item: bytes  # needed only until it has a number
 
 
 RECORD_COLUMNS = Record._fields[:-1]  # those of the tables `lesson` and `teaching`
@@ -50,6 +49,8 @@ def put(db: sqlite3.Connection, head: Head, records: Sequence[Record]) -> None:
     def rows() -> Iterator[tuple[Any, ...]]:
         for record in records:
             id, _, _, label, kind, time, source, teacher, size, text, item = record
+            if text is not None:
+                item = texts.load(db, text)
             summed = lesson_checksum(item, id, label, kind, time, source, teacher)
             version = head.count(+1, label, summed, size)
             yield *record[:-2], next(new_numbers) if text is None else text, summed, version
@@ -133,6 +134,12 @@ def get(db: sqlite3.Connection, folder: Path, id: str) -> Lesson | None:
     return from_row(folder, row) if row else None
 
 
+def record_of(db: sqlite3.Connection, id: str) -> Record | None:
+    """The stored form of the lesson with this id, without its item."""
+    row = db.execute(f"SELECT {', '.join(RECORD_COLUMNS)} FROM lesson WHERE id = ?", (id,)).fetchone()
+    return Record._make((*row, b"")) if row else None
+
+
 def exists(db: sqlite3.Connection, id: str) -> bool:
     """Whether there is a lesson with this id."""
     return db.execute("SELECT 1 FROM lesson WHERE id = ?", (id,)).fetchone() is not None
@@ -144,39 +151,6 @@ def holds_rows(db: sqlite3.Connection) -> bool | None:
     return None if found is None else bool(found[0] == "row")
 
 
-def newest(
-    db: sqlite3.Connection, folder: Path, search: str | None = None, label: Label | None = None
-) -> Generator[Lesson, None, None]:
-    """Lessons from the newest back; only those with a label, or with an id or some text, if that is given."""
-    # SQLite sifts first, by a run of characters that neither its ASCII-only lower() nor JSON's escapes hide.
-    plain = "".join(char if _is_plain(char) else "\0" for char in (search or "").lower())
-    rows = db.execute(
-        f"SELECT {COLUMNS} FROM {_LESSONS} WHERE (:label IS NULL OR label = :label) "
-        "AND (:part = '' OR id = :id OR instr(lower(data), :part)) ORDER BY version DESC",
-        {
-            "label": None if label is None else pack_label(label),
-            "part": max(plain.split("\0"), key=len),
-            "id": storable(search or ""),
-        },
-    )
-    with closing(rows):
-        for row in rows:
-            lesson = from_row(folder, row)
-            if not search or mentions(lesson, search):
-                yield lesson
-
-
-def mentions(lesson: Lesson, search: str) -> bool:
-    """Whether this is the lesson's id or, in any case, a part of its text."""
-    item = lesson.item
-    text = "\n".join(map(as_text, item.values())) if isinstance(item, Document) else as_text(item)
-    return lesson.id == search or search.lower() in text.lower()
-
-
 def storable(text: str) -> str:
     """SQLite refuses lone surrogates, which stand for the bytes of a file's name that are not UTF-8."""
     return text.encode("utf-8", "backslashreplace").decode()
-
-
-def _is_plain(char: str) -> bool:
-    return char.isalnum() and (char.isascii() or char.upper() == char)

@@ -22,14 +22,13 @@ from pusu.ledger.file import (
     check_format,
     connect,
     connect_reader,
-    damaged,
     explained,
     is_frozen,
     may_write,
 )
+from pusu.ledger.locks import FORK_GATE, POLL, file_lock, persist
 from pusu.ledger.place import match_ledger
 
-_POLL = 0.05  # SQLite waits this long at a time; between waits, Python can see Ctrl-C
 _WRITER_SETTINGS = """
 PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
@@ -52,7 +51,7 @@ class _Connections:
 
     def close(self) -> None:
         """The writer goes first. Closing last, it would delete the side files that read-only users need."""
-        with self.write_lock, self.watch_lock:
+        with FORK_GATE, self.write_lock, self.watch_lock:
             if self.writer and not self.writer.in_transaction:
                 with suppress(sqlite3.Error):  # whatever stays in the log is safe there
                     self.writer.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
@@ -77,8 +76,7 @@ def _close_all() -> None:
         connections.close()
 
 
-if hasattr(os, "register_at_fork"):  # a child would believe that it held its parent's locks on the file
-    os.register_at_fork(before=_close_all)
+FORK_GATE.when_quiet.append(_close_all)  # a child would believe that it held its parent's locks on the file
 
 
 class Ledger:
@@ -93,14 +91,14 @@ class Ledger:
         self._seen: int | None = None
         _OPEN.add(self._open)
         weakref.finalize(self, self._open.close)
-        with explained(folder, "read"):
+        with FORK_GATE, explained(folder, "read"):
             db = connect_reader(folder)
             self._is_outdated = check_format(db, folder) < FORMAT
-        self._identity = (folder / LEDGER).stat()
-        if self._is_outdated or is_frozen(folder):
-            db.close()
-        else:
-            self._open.idle.append(db)
+            self._identity = (folder / LEDGER).stat()
+            if self._is_outdated or is_frozen(folder):
+                db.close()
+            else:
+                self._open.idle.append(db)
         if self._is_outdated and may_write(folder):
             with self.writing() as db:
                 migrations.upgrade(db)
@@ -117,7 +115,7 @@ class Ledger:
 
     def has_changed(self) -> bool:
         """Whether anyone may have committed since this was last asked. It takes microseconds."""
-        with self._open.watch_lock, explained(self.folder, "read"):
+        with FORK_GATE, self._open.watch_lock, explained(self.folder, "read"):
             if self._open.watcher is None and is_frozen(self.folder):
                 return True
             watcher, before = self._watcher(), self._seen
@@ -129,7 +127,7 @@ class Ledger:
     @contextmanager
     def committed(self) -> Iterator[sqlite3.Connection]:
         """The ledger as it stands at one moment, without what this thread has yet to commit."""
-        with explained(self.folder, "read"):
+        with FORK_GATE, explained(self.folder, "read"):
             try:
                 db, reusable = self._open.idle.pop(), True
             except IndexError:
@@ -157,12 +155,12 @@ class Ledger:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, on the disk when the block ends. An inner block joins the outer one."""
-        with self._open.write_lock, explained(self.folder, "write to"):
+        with FORK_GATE, self._open.write_lock, explained(self.folder, "write to"):
             db = self._writer()
             if self.in_transaction:
                 yield db
                 return
-            self._persist(db, "BEGIN IMMEDIATE")
+            persist(db, "BEGIN IMMEDIATE")
             self._writing_thread = threading.get_ident()
             self._after_commit = []
             steps = self._after_commit
@@ -184,48 +182,26 @@ class Ledger:
 
     @contextmanager
     def upkeep_lock(self, wait: bool = True) -> Iterator[bool]:
-        """Yields whether this thread alone may replace the snapshot. A reader who cannot write never may.
-
-        The lock is SQLite's on an empty file: it is portable, and it dies with its process.
-        """
+        """Yields whether this thread alone may replace the snapshot. A reader who cannot write never may."""
         with suppress(OSError):
             (self.folder / LOCK).touch(0o600, exist_ok=False)
             match_ledger(self.folder / LOCK)
         with suppress(OSError):
             if (self.folder / LOCK).stat().st_size:  # SQLite would refuse a damaged one for ever
                 os.truncate(self.folder / LOCK, 0)
-        db = None
-        try:
-            db = connect(self.folder / LOCK, "mode=rw", _POLL if wait else 0)
-            self._persist(db, "PRAGMA journal_mode = OFF", wait)
-            self._persist(db, "BEGIN EXCLUSIVE", wait)
-            db.execute("PRAGMA user_version = 1")  # never committed; fails on a file opened only for reading
-            held = True
-        except sqlite3.Error:
-            held = False
-        try:
+        with file_lock(self.folder / LOCK, wait) as held:
             yield held
-        finally:
-            if db:
-                db.close()
 
-    def empty_log(self) -> None:
+    def empty_log(self, wait: bool = True) -> None:
         """Rid the write-ahead log of the pages that still hold erased texts. Call it after the commit."""
         with self.committed() as db:
             erased = texts.erased_but_in_log(db)
         if not erased:
             return
-        with self._open.write_lock, explained(self.folder, "write to"):
-            self._checkpoint(self._writer())
+        with FORK_GATE, self._open.write_lock, explained(self.folder, "write to"):
+            self._checkpoint(self._writer(), wait)
             with self.writing() as db:
                 texts.note_log_emptied(db, erased)
-
-    def verify(self) -> None:
-        """Have SQLite check every page, and raise `StorageError` on damage."""
-        with self.committed() as db:
-            (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-        if finding != "ok":
-            raise damaged(self.folder, finding.splitlines()[-1])
 
     def _upgraded_copy(self) -> sqlite3.Connection:
         copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
@@ -252,24 +228,13 @@ class Ledger:
             with self._open.watch_lock:
                 self._watcher()  # a reader has to outlive the writer
             db = connect(self.folder / LEDGER, "mode=rw")
-            db.executescript(f"{_WRITER_SETTINGS} PRAGMA busy_timeout = {_POLL * 1000:.0f};")
+            db.executescript(f"{_WRITER_SETTINGS} PRAGMA busy_timeout = {POLL * 1000:.0f};")
             self._open.writer = db
         return self._open.writer
 
-    def _persist(self, db: sqlite3.Connection, statement: str, wait: bool = True) -> None:
-        deadline = time.monotonic() + PATIENCE * wait
-        while True:
-            try:
-                db.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.001)
-
-    def _checkpoint(self, db: sqlite3.Connection) -> None:
-        deadline = time.monotonic() + PATIENCE
+    def _checkpoint(self, db: sqlite3.Connection, wait: bool) -> None:
+        deadline = time.monotonic() + (PATIENCE if wait else 0)
         while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             if time.monotonic() > deadline:
                 raise StorageError(f"another program keeps reading {self.folder / LEDGER}")
-            time.sleep(_POLL)
+            time.sleep(POLL)

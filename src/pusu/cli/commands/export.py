@@ -22,8 +22,8 @@ from pusu.cli.output import json_text, note
 from pusu.ledger.file import connect_reader, explained
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.place import find_filter
-from pusu.ledger.records import mentions
-from pusu.ledger.scanning import salvaged_lessons, stored_lessons
+from pusu.ledger.queries.scanning import salvaged_lessons, stored_lessons
+from pusu.ledger.queries.search import mentions
 from pusu.sources.formats.exports import to_exported
 from pusu.terminal import counted
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     folder = find_filter(args.model)
     lessons: Iterable[Lesson] = (salvaged_lessons if args.salvage else stored_lessons)(folder)
     if args.search:
-        lessons = (lesson for lesson in lessons if mentions(lesson, args.search))
+        lessons = (lesson for lesson in lessons if lesson.id == args.search or mentions(lesson, args.search))
     to_file = args.output not in (None, "-")
     if to_file:
         arguments.check_output(args.output, [str(folder)])

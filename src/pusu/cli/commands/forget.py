@@ -1,13 +1,17 @@
 """Take lessons out of a filter, as if they had never been taught, and erase their text from its folder.
 
 A SOURCE is read as `pusu learn` reads it, and the lessons that it holds are forgotten, whatever their labels.
-So are the past comments that `pusu learn --queue` loaded from it.
-A lesson's id may stand in its place; `pusu export --search TEXT` shows ids.
+So are the comments in the review queue that have their text. A lesson's id may stand in its place;
+`pusu export --search TEXT` shows ids.
+
+--learned-from, --by, --newer-than and --older-than narrow one another. They take back what was taught that
+way and nothing else: a lesson that it had relabelled gets its earlier label again.
 
 examples:
   pusu forget -m inbox - < private.eml
   pusu forget -m forum --id comment-4711
   pusu forget -m forum --learned-from bad-batch.csv
+  pusu forget -m inbox --by alice --newer-than 2d
   pusu forget -m inbox --older-than 2y
 """
 
@@ -15,14 +19,18 @@ import argparse
 import re
 import time
 from datetime import datetime
+from typing import Any
 
 from pusu.cli import arguments
-from pusu.cli.commands.learn import reading_for
+from pusu.cli.commands.learn import reader
 from pusu.cli.commands.status import describe_counts
 from pusu.cli.output import note, print_json, progress, safe_lines
-from pusu.errors import InputError, OptionError
+from pusu.errors import OptionError
+from pusu.features.items import as_text
+from pusu.filter import from_sources
 from pusu.filter.filter import Filter
-from pusu.sources.addressing import parse_source
+from pusu.filter.forgetting import Forgotten
+from pusu.terminal import excerpt
 
 _DAY = 86_400
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": _DAY, "weeks": 7 * _DAY}
@@ -37,7 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="all that was ever learned from this file, folder or address, even if it has changed or gone",
+        help="all that was ever learned from this file, folder or address, even if it has gone, or spamd",
+    )
+    parser.add_argument(
+        "--by", action="append", default=[], metavar="NAME", help="all that this user or moderator taught"
+    )
+    parser.add_argument(
+        "--newer-than",
+        type=_cutoff,
+        metavar="AGE",
+        help="all that was taught in the last 12h or 3d, or since a date",
     )
     parser.add_argument(
         "--older-than",
@@ -45,80 +62,83 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGE",
         help="all that was taught longer ago than 90d, 12w, 6mo or 2y, or before a date such as 2030-01-31",
     )
-    parser.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
+    parser.add_argument("--dry-run", action="store_true", help="list what would go, and change nothing")
     arguments.add_json(parser)
     arguments.add_sources(parser, required=False)
 
 
 def run(args: argparse.Namespace) -> None:
-    by_age = args.older_than is not None
-    if by_age == bool(args.sources or args.id or args.learned_from):
-        raise OptionError("say what to forget: SOURCE, --id and --learned-from, or else --older-than alone")
+    is_named = bool(args.sources or args.id)
+    is_narrowed = bool(args.by) or args.newer_than is not None or args.older_than is not None
+    if not (is_named or is_narrowed or args.learned_from):
+        raise OptionError(
+            "say what to forget: SOURCE, --id, --learned-from, --by, --newer-than or --older-than"
+        )
+    if is_named and is_narrowed:
+        raise OptionError("--by, --newer-than and --older-than do not go with SOURCE or --id")
     taught = Filter(args.model, create=False)
-    ids = taught.ids_before(args.older_than) if by_age else _chosen(taught, args)
-    queued = 0 if by_age else sum(taught.lesson(id) is None for id in ids)
-    if args.dry_run:
-        forgotten = len(ids) - queued
-    else:
-        forgotten = taught.forget_before(args.older_than) if by_age else taught.forget(*ids)
-
-    labels = taught.counts()
+    forgotten, notes = from_sources.forget(
+        taught,
+        args.sources,
+        ids=args.id,
+        learned_from=args.learned_from,
+        by=args.by,
+        newer_than=args.newer_than,
+        older_than=args.older_than,
+        dry_run=args.dry_run,
+        reader=reader(args),
+        progress=progress,
+    )
+    for line in notes:
+        note(line)
+    if forgotten.twins:
+        shown = excerpt(", ".join(forgotten.twins), 200)
+        note(
+            f"Note: the same text is still taught under other ids ({shown}). Give the text as SOURCE for all."
+        )
     if args.json:
-        result = {"filter": str(taught.path), "dry_run": args.dry_run, "forgotten": forgotten, "ids": ids}
-        print_json(result | {"comments": queued, "examples": sum(labels.values()), "labels": labels})
-        return
-    if args.dry_run:
-        print(safe_lines(f"Filter {taught.path} (dry run: nothing was changed)"))
-        print(f"  lessons: {forgotten:,} to forget, of {sum(labels.values()):,}")
+        print_json(_result(taught, forgotten, args.dry_run))
     else:
-        print(safe_lines(f"Filter {taught.path}"))
-        print(safe_lines(f"  lessons: {forgotten:,} forgotten\n  holds:   {describe_counts(labels)}"))
-    if queued:
-        print(f"  queue:   {queued:,} {'to erase' if args.dry_run else 'erased'}")
+        print(safe_lines("\n".join(_lines(taught, forgotten, args.dry_run))))
 
 
-def _chosen(taught: Filter, args: argparse.Namespace) -> list[str]:
-    """The ids of what the arguments name. A name that stands for nothing is an error, and nothing goes."""
-    ids, sources = [], []
-    for id in args.id:
-        if not taught.holds(id):
-            raise InputError(f"{args.model} has no lesson with the id {id}")
-        ids.append(id)
-    for place in args.learned_from:
-        if not (found := taught.ids_from(place)):
-            raise InputError(f"{args.model} has no lesson that was learned from {place}")
-        ids += found
-    for name in args.sources:
-        if taught.holds(name) and not _exists(name):
-            ids.append(name)
-        elif _exists(name) or parse_source(name).path is None:
-            sources.append(name)
-        elif taught.ids_from(name):
-            raise InputError(f"there is no {name} any more; --learned-from forgets what came from it")
-        else:
-            raise InputError(f"{name} is neither a file nor the id of a lesson in {args.model}")
-    return list(dict.fromkeys(ids + _held_by(taught, args, sources) if sources else ids))
+def _result(taught: Filter, forgotten: Forgotten, dry_run: bool) -> dict[str, Any]:
+    labels = taught.counts()
+    return {
+        "filter": str(taught.path),
+        "dry_run": dry_run,
+        "forgotten": len(forgotten.lessons),
+        "comments": len(forgotten.comments),
+        "ids": forgotten.lessons + forgotten.comments,
+        "restored": forgotten.restored,
+        "kept": forgotten.kept,
+        "twins": forgotten.twins,
+        "examples": sum(labels.values()),
+        "labels": labels,
+    }
 
 
-def _exists(name: str) -> bool:
-    try:
-        source = parse_source(name)
-        source.check()
-    except (InputError, OptionError):
-        return False
-    return source.path is not None
-
-
-def _held_by(taught: Filter, args: argparse.Namespace, sources: list[str]) -> list[str]:
-    reading = reading_for(taught, args, sources, labelled=False)
-    found = taught.ids_of(progress(reading, "reading", reading.share_read))
-    ids = [id for group in found for id in group]
-    if unknown := found.count([]):
-        note(f"Not among the filter's lessons: {unknown:,} of the {len(found):,} read.")
-    for source in sources:
-        if earlier := set(taught.ids_from(source)).difference(ids):
-            note(f"{len(earlier):,} lessons came from {source} but are no longer in it; see --learned-from.")
-    return ids
+def _lines(taught: Filter, forgotten: Forgotten, dry_run: bool) -> list[str]:
+    labels = taught.counts()
+    if dry_run:
+        lines = [f"Filter {taught.path} (dry run: nothing was changed)"]
+        changes = [f"{len(forgotten.lessons):,} to forget, of {sum(labels.values()):,}"]
+    else:
+        lines = [f"Filter {taught.path}"]
+        changes = [f"{len(forgotten.lessons):,} forgotten"]
+    if forgotten.restored:
+        changes.append(f"{len(forgotten.restored):,} back as taught before")
+    if forgotten.kept:
+        changes.append(f"{len(forgotten.kept):,} kept, as also taught another way")
+    lines.append(f"  lessons: {'; '.join(changes)}")
+    if forgotten.comments:
+        lines.append(f"  queue:   {len(forgotten.comments):,} {'to erase' if dry_run else 'erased'}")
+    if not dry_run:
+        return [*lines, f"  holds:   {describe_counts(labels)}"]
+    for verb, ids in (("forget", forgotten.lessons), ("restore", forgotten.restored)):
+        for lesson in filter(None, map(taught.lesson, ids)):
+            lines.append(f"{verb:<7} {lesson.id}  {lesson.label}  {excerpt(as_text(lesson.item), 50)}")
+    return lines + [f"erase   {id}  (in the queue)" for id in forgotten.comments]
 
 
 def _cutoff(text: str) -> float:

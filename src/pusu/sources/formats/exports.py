@@ -9,7 +9,7 @@ from typing import Any
 from pusu.errors import InputError
 from pusu.features.items import TEXT_FIELD, Document
 from pusu.ledger.lessons import Lesson, pack, split_body
-from pusu.ledger.scanning import stored_lessons
+from pusu.ledger.queries.scanning import stored_lessons
 from pusu.sources.example import Example
 
 EXPORT_KEY = "pusu_lesson"  # marks an exported line, and holds the version of its format

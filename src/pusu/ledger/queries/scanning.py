@@ -8,24 +8,24 @@ from pathlib import Path
 from pusu.errors import StorageError
 from pusu.ledger.file import LEDGER, connect, connect_reader, explained, format_of
 from pusu.ledger.lessons import COLUMNS, Lesson, from_row, with_items
+from pusu.ledger.locks import FORK_GATE
 
-_PAGE = 200
+_PAGE = 500
 
 
 def stored_lessons(folder: Path) -> Iterator[Lesson]:
     """Every lesson, oldest first. They are fetched page by page, so a slow consumer holds up no writer."""
-    with explained(folder, "read"), closing(connect_reader(folder)) as db:
-        number = 0
-        while True:
-            db.execute("BEGIN")  # the format is asked for each page, as another process may upgrade it
+    number = 0
+    while True:
+        with FORK_GATE, explained(folder, "read"), closing(connect_reader(folder)) as db:
+            db.execute("BEGIN")  # so that no upgrade comes between asking for the format and using it
             query = f"{_select(db)} WHERE lesson.number > ? ORDER BY lesson.number LIMIT {_PAGE}"
             rows = db.execute(query, (number,)).fetchall()
-            db.rollback()
-            if not rows:
-                return
-            for row in rows:
-                yield from_row(folder, row[1:])
-            number = rows[-1][0]
+        if not rows:
+            return
+        for row in rows:
+            yield from_row(folder, row[1:])
+        number = rows[-1][0]
 
 
 def salvaged_lessons(folder: Path) -> Iterator[Lesson]:

@@ -1,0 +1,29 @@
+"""Copy a filter whole, also while it is in use: lessons, options, lists, review queue and keys.
+
+The copy is a filter. To restore it, stop what uses the original and put the copy in its place, or name the
+copy with -m. It holds the text of every lesson, so guard it as you guard the original.
+
+examples:
+  pusu backup -m forum -o /var/backups/forum-2030-01-31
+"""
+
+import argparse
+
+from pusu.cli import arguments
+from pusu.cli.output import print_json, safe_lines
+from pusu.filter.copying import back_up
+from pusu.terminal import counted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model_path(parser, what="the filter's folder")
+    parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="a new folder for the copy")
+    arguments.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    lessons = back_up(args.model, args.output)
+    if args.json:
+        print_json({"filter": args.model, "backup": args.output, "examples": lessons})
+    else:
+        print(safe_lines(f"Backed up {args.model}, with {counted(lessons, 'lesson')}, to {args.output}"))

@@ -1,0 +1,216 @@
+"""Choosing what to forget, and taking it out of the ledger with nothing else.
+
+A lesson that is named, by its id or its text, goes whole. A source, a teacher or a period names teachings
+instead: a lesson that was also taught some other way stays, as it was last taught that way.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pusu.filter.drafts import Draft
+from pusu.ledger import history, queue_tables, records
+from pusu.ledger.head import Head
+from pusu.ledger.lessons import content_of
+from pusu.ledger.records import RECORD_COLUMNS, Record, storable
+from pusu.sources.addressing import Source, parse_sources
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to forget: these lessons, and the teachings that meet all of the conditions that are given."""
+
+    ids: Sequence[str] = ()
+    drafts: Sequence[Draft] = ()
+    learned_from: Sequence[Location] = ()
+    by: Sequence[str] = ()
+    newer_than: float | None = None
+    older_than: float | None = None
+    with_copies: bool = True  # whether other comments that have a forgotten text go too
+
+    @property
+    def has_conditions(self) -> bool:
+        """Whether it names any teachings."""
+        return bool(self.learned_from or self.by) or (self.newer_than, self.older_than) != (None, None)
+
+    @property
+    def is_by_age(self) -> bool:
+        """Whether it names everything of some age, whoever taught it."""
+        return self.older_than is not None and not (self.learned_from or self.by) and self.newer_than is None
+
+
+class Forgotten(NamedTuple):
+    """The ids of all that a forgetting touched, or would touch."""
+
+    lessons: list[str]  # gone, and their texts erased
+    restored: list[str]  # back to the label or text that they had before
+    kept: list[str]  # as they were, since another source or teacher taught them too
+    comments: list[str]  # erased from the review queue, besides those that were the lessons
+    twins: list[str]  # lessons that stay under other ids, with the text of one that has gone
+
+
+@dataclass
+class ForgettingPlan:
+    """What forgetting a selection would change."""
+
+    result: Forgotten = field(default_factory=lambda: Forgotten([], [], [], [], []))
+    fallbacks: list[Record] = field(default_factory=list)  # teachings that become their lessons
+    dropped: list[Record] = field(default_factory=list)  # other teachings that go
+    comments: list[str] = field(default_factory=list)
+    has_retired: bool = False  # whether a lesson that was retracted is still waiting to be erased
+
+    def settle(self, teachings: list[Record], left: list[Record]) -> None:
+        """Plan for one lesson, given all its teachings, the standing one last, and those that are to stay."""
+        *earlier, current = teachings
+        self.dropped += [each for each in earlier if each not in left]
+        if not left:
+            self.result.lessons.append(current.id)
+            return
+        latest = left[-1]
+        if latest != current:
+            self.fallbacks.append(latest)
+        if (latest.label, latest.content) == (current.label, current.content):
+            self.result.kept.append(current.id)
+        else:
+            self.result.restored.append(current.id)
+
+
+def plan(db: sqlite3.Connection, selection: Selection) -> ForgettingPlan:
+    """Work out what would go, and change nothing."""
+    named = [id for id in selection.ids if records.exists(db, id)]
+    for draft in selection.drafts:
+        named += ids_holding(db, draft)
+    withdrawn = set(teachings_matching(db, selection))
+    if selection.is_by_age:  # teaching an old lesson again does not make it younger
+        named += [id for (id,) in db.execute("SELECT id FROM lesson WHERE time < ?", (selection.older_than,))]
+    named_texts = {text for draft in selection.drafts if not draft.named for text in _hashes(draft.record)}
+    withdrawn.update(_with_texts(db, "teaching", named_texts))  # as earlier wordings of other lessons
+
+    planned = ForgettingPlan()
+    gone_texts = set()
+    wholly = set(named)
+    for id in dict.fromkeys([*named, *sorted(record.id for record in withdrawn)]):
+        current = records.record_of(db, id)
+        assert current is not None
+        teachings = [*history.teachings_of(db, id), current]
+        left = [] if id in wholly else [each for each in teachings if each not in withdrawn]
+        gone_texts |= _hashes(*teachings) - _hashes(*left)
+        planned.settle(teachings, left)
+    _plan_comments(db, planned, selection, gone_texts, named_texts)
+    retired = {id for (id,) in db.execute("SELECT id FROM retired_lesson")}
+    planned.has_retired = not retired.isdisjoint([*selection.ids, *planned.comments])
+    return planned
+
+
+def carry_out(db: sqlite3.Connection, head: Head, planned: ForgettingPlan) -> None:
+    """Make the planned changes, and count them in the head."""
+    records.remove(db, head, planned.result.lessons)
+    for record in planned.fallbacks:
+        records.retire(db, head, record.id)
+    records.put(db, head, planned.fallbacks)
+    history.drop(db, planned.dropped + planned.fallbacks)
+    if queue_tables.erase(db, planned.comments):
+        db.execute("UPDATE erasure SET in_log = in_log + 1")
+
+
+def ids_holding(db: sqlite3.Connection, draft: Draft) -> list[str]:
+    """The lessons that an example stands for: the one with its id or, if it has none, all with its text."""
+    record = draft.record
+    if draft.named and records.exists(db, record.id):
+        return [record.id]
+    twins = [twin.id for twin in _with_texts(db, "lesson", [record.content])]
+    if draft.named:  # a lesson that was given another id is another lesson
+        return [id for id in twins if content_of(id) == record.content]
+    return twins
+
+
+def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Record]:
+    """The teachings, standing or overruled, that meet all of a selection's conditions."""
+    if not selection.has_conditions:
+        return []
+    conditions: list[str] = []
+    values: list[Any] = []
+    if selection.by:
+        conditions.append(f"teacher IN ({', '.join('?' * len(selection.by))})")
+        values += selection.by
+    if selection.newer_than is not None:
+        conditions.append("time >= ?")
+        values.append(selection.newer_than)
+    if selection.older_than is not None:
+        conditions.append("time < ?")
+        values.append(selection.older_than)
+    origins = [_origin(source) for source in parse_sources(selection.learned_from)] or [("true", [])]
+    found: list[Record] = []
+    for table in ("lesson", "teaching"):
+        for origin, names in origins:
+            renamed = (
+                "source IN (SELECT old FROM renamed) "
+                f"AND time <= (SELECT max(until) FROM renamed WHERE old = {table}.source)"
+            )
+            query = (
+                "WITH renamed AS (SELECT old, until FROM (SELECT new AS source, old, time AS until "
+                f"FROM renamed_source) WHERE {origin}) SELECT {', '.join(RECORD_COLUMNS)} FROM {table} "
+                f"WHERE {' AND '.join([f'({origin} OR {renamed})', *conditions])}"
+            )
+            found += [Record._make((*row, b"")) for row in db.execute(query, [*names, *names, *values])]
+    return found
+
+
+def _origin(source: Source) -> tuple[str, list[object]]:
+    """SQL for the `source` being this address, file or name such as "spamd", or lying in this folder."""
+    from pusu.sources.formats.mailboxes import is_maildir
+
+    if source.path is None:
+        return "source = ?", [storable(str(source))]
+    path = source.path.resolve()
+    conditions = ["source IN (?, ?)"]
+    values: list[object] = [storable(source.place), storable(str(path))]
+    for folder in [path / "cur", path / "new"] if is_maildir(path) else [path]:
+        inside = storable(str(folder).rstrip(os.sep) + os.sep)
+        conditions.append("substr(source, 1, ?) = ?")
+        values += [len(inside), inside]
+    return f"({' OR '.join(conditions)})", values
+
+
+def _plan_comments(
+    db: sqlite3.Connection,
+    planned: ForgettingPlan,
+    selection: Selection,
+    gone_texts: set[int],
+    named_texts: set[int],
+) -> None:
+    """Find the comments that go. An edit that waits under a forgotten lesson's id is another text."""
+    result = planned.result
+    gone = set(result.lessons)
+    changed = gone.union(result.restored)
+    twins = [twin for twin in _with_texts(db, "lesson", gone_texts) if twin.id not in changed]
+    result.twins.extend(dict.fromkeys(twin.id for twin in twins))
+
+    comments = queue_tables.decided_among(db, result.lessons)
+    comments += queue_tables.existing(db, [id for id in selection.ids if id not in gone])
+    if selection.is_by_age:
+        assert selection.older_than is not None
+        comments += queue_tables.blocked_before(db, selection.older_than)
+    elif selection.with_copies:
+        keyed = {text for draft in selection.drafts if draft.named for text in _hashes(draft.record)}
+        lessons_with_keyed = _with_texts(db, "lesson", keyed)
+        staying = _hashes(*twins, *(lesson for lesson in lessons_with_keyed if lesson.id not in changed))
+        comments += queue_tables.holding_text(db, (gone_texts | named_texts | keyed) - staying)
+    if gone_texts and not selection.is_by_age:
+        comments += [id for id in queue_tables.holding_text(db, gone_texts) if id in gone]
+    planned.comments = list(dict.fromkeys(comments))
+    result.comments.extend(id for id in planned.comments if id not in gone)
+
+
+def _hashes(*teachings: Record) -> set[int]:
+    """The hashes that find these items and, for a document, its text alone."""
+    return {text for record in teachings for text in (record.content, record.body) if text is not None}
+
+
+def _with_texts(db: sqlite3.Connection, table: str, hashes: Iterable[int]) -> list[Record]:
+    query = f"SELECT {', '.join(RECORD_COLUMNS)} FROM {table} WHERE content = :hash OR body = :hash"
+    return [Record._make((*row, b"")) for text in hashes for row in db.execute(query, {"hash": text})]

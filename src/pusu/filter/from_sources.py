@@ -1,0 +1,206 @@
+"""Teaching a filter from sources, and forgetting by source, as `pusu learn` and `pusu forget` do."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pusu.errors import InputError, OptionError
+from pusu.features.items import Label
+from pusu.filter import admission, teaching
+from pusu.filter.drafts import drafts_of
+from pusu.filter.filter import Filter
+from pusu.filter.forgetting import Forgotten, Location
+from pusu.filter.teaching import Outcome, Taught
+from pusu.ledger.place import locate
+from pusu.sources.addressing import Source, parse_source, parse_sources
+from pusu.sources.example import Example
+from pusu.sources.formats.mailboxes import is_maildir
+from pusu.sources.reading import Reading, read
+
+Reader: TypeAlias = Callable[..., Reading]  # `pusu.read`, with any options of the caller's bound to it
+Progress: TypeAlias = Callable[..., Iterable[Example]]
+
+_PROBED_BYTES = 1_000_000
+
+
+@dataclass
+class Learned:
+    """What teaching some sources did, or would do."""
+
+    path: Path
+    created: bool
+    filter: Filter | None  # None after a dry run that would have made it
+    labels_before: dict[Label, int]
+    examples: Sequence[Example]
+    taught: Sequence[Taught]  # one for each example
+
+    def outcomes(self) -> Counter[Outcome]:
+        """How many examples had each outcome."""
+        return Counter(outcome for _, outcome in self.taught)
+
+    def conflicts(self) -> list[list[Example]]:
+        """The groups of examples that were skipped for being one lesson under several labels."""
+        groups: dict[str, list[Example]] = {}
+        for example, (id, outcome) in zip(self.examples, self.taught, strict=True):
+            if outcome == "conflict":
+                groups.setdefault(id, []).append(example)
+        return list(groups.values())
+
+
+def existing_filter(path: Location, options: Mapping[str, Any]) -> Filter | None:
+    """The filter at a path, or None if one may be made there. Bad options are refused before any reading."""
+    folder, exists = locate(path)
+    taught = Filter(folder, create=False) if exists else None
+    admission.merged(taught.stored_options if taught else {}, dict(options))
+    return taught
+
+
+def read_for(taught: Filter | None, sources: Sequence[str], labelled: bool, reader: Reader = read) -> Reading:
+    """Read sources as this filter has read them before: with its columns, and its spelling of labels.
+
+    A plain file named by itself is a text per line, unless the filter has it whole, from its folder.
+    """
+
+    def is_one_lesson(name: str) -> bool:
+        path = parse_source(name).path
+        if taught is None or path is None or not path.is_file() or path.stat().st_size > _PROBED_BYTES:
+            return False
+        probe = reader(name, labelled=False, model=taught)
+        probe.take_plain_text_whole()
+        return any(taught.ids_of(itertools.islice(probe, 1)))
+
+    reading = reader(
+        *sources, labelled=labelled and not all(map(_may_be_empty, parse_sources(sources))), model=taught
+    )
+    with suppress(InputError):  # the reading itself will say what is wrong
+        if all(map(is_one_lesson, sources)):
+            reading.take_plain_text_whole()
+    return reading
+
+
+def learn(
+    place: Filter | Location,
+    reading: Reading | None,
+    options: Mapping[str, Any],
+    by: str = "",
+    dry_run: bool = False,
+) -> Learned:
+    """Teach a reading to a filter, or to a new one at a path, and store the options.
+
+    All is read before anything is made or locked: a bad source leaves nothing, a slow one holds up nobody.
+    """
+    examples = [] if reading is None else reading.examples
+    created = not isinstance(place, Filter)
+    if isinstance(place, Filter):
+        target = place
+    elif dry_run:
+        return Learned(
+            locate(place)[0], True, None, {}, examples, teaching.plan(None, drafts_of(examples)).taught
+        )
+    else:
+        target = Filter(place, **options)
+    before = target.counts()
+    taught = target.learn_examples(reading or [], dry_run, by=by, **options)
+    return Learned(target.path, created, target, before, examples, taught)
+
+
+def forget(
+    taught: Filter,
+    names: Sequence[str] = (),
+    *,
+    ids: Sequence[str] = (),
+    learned_from: Sequence[str] = (),
+    by: Sequence[str] = (),
+    newer_than: float | None = None,
+    older_than: float | None = None,
+    dry_run: bool = False,
+    reader: Reader = read,
+    progress: Progress | None = None,
+) -> tuple[Forgotten, list[str]]:
+    """As `Filter.forget_where`, where `names` are sources or ids. Also returns notes for the user.
+
+    A name, place or teacher that stands for nothing is probably a slip: it is an error, and nothing goes.
+    """
+    _check_known(taught, ids, learned_from, by)
+    named_ids, sources = _ids_and_sources(taught, names)
+    examples: list[Example] = []
+    notes: list[str] = []
+    if sources:
+        examples = read_for(taught, sources, False, reader).load(progress).examples
+        notes = _notes_on_sources(taught, sources, examples)
+    forgotten = taught.forget_where(
+        ids=[*ids, *named_ids],
+        examples=examples,
+        learned_from=learned_from,
+        by=by,
+        newer_than=newer_than,
+        older_than=older_than,
+        dry_run=dry_run,
+    )
+    return forgotten, notes
+
+
+def _may_be_empty(source: Source) -> bool:
+    """A Junk folder or mbox with nothing in it is no reason for a nightly run to fail."""
+    _, path, label = source
+    source.check()
+    if path is None or label is None:
+        return False
+    return is_maildir(path) or (path.is_file() and not path.stat().st_size)
+
+
+def _check_known(taught: Filter, ids: Sequence[str], places: Sequence[str], teachers: Sequence[str]) -> None:
+    for id in ids:
+        if not taught.holds(id):
+            raise InputError(f"{taught.path} has no lesson with the id {id}")
+    for place in places:
+        if not taught.ids_from(place):
+            raise InputError(f"{taught.path} has no lesson that was learned from {place}")
+    for teacher in teachers:
+        if not teacher or not taught.ids_by(teacher):
+            raise InputError(
+                f"{taught.path} has no lesson taught by '{teacher}'; `pusu status` lists who has"
+            )
+
+
+def _ids_and_sources(taught: Filter, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    ids, sources = [], []
+    for name in names:
+        if _is_on_disk(name):
+            sources.append(name)
+        elif taught.holds(name):
+            ids.append(name)
+        elif parse_source(name).path is None:
+            sources.append(name)
+        elif taught.ids_from(name):
+            raise InputError(f"there is no {name} any more; --learned-from forgets what came from it")
+        else:
+            raise InputError(f"{name} is neither a file nor the id of a lesson in {taught.path}")
+    return ids, sources
+
+
+def _is_on_disk(name: str) -> bool:
+    try:
+        source = parse_sources([name])[0]
+        source.check()
+    except (InputError, OptionError):
+        return False
+    return source.path is not None
+
+
+def _notes_on_sources(taught: Filter, sources: Sequence[str], examples: Sequence[Example]) -> list[str]:
+    found = taught.ids_of(examples)
+    held = set(itertools.chain.from_iterable(found))
+    notes = []
+    if unknown := found.count([]):
+        notes.append(f"Not among the filter's lessons: {unknown:,} of the {len(found):,} read.")
+    for source in sources:
+        if earlier := set(taught.ids_from(source)) - held:
+            notes.append(
+                f"{len(earlier):,} lessons came from {source} but are no longer in it; see --learned-from."
+            )
+    return notes

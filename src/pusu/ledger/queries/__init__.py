@@ -1,0 +1,1 @@
+"""Reading lessons back in bulk: all of them, or those that a search finds."""
