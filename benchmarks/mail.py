@@ -34,6 +34,12 @@ class Judged(NamedTuple):
     action: str
 
 
+def unpacked_corpus(scratch: Path) -> Path:
+    with tarfile.open(DATA / "mail/spamassassin.tar.xz") as tar:
+        tar.extractall(scratch, filter="data")
+    return scratch / "spamassassin"
+
+
 def splits(corpus: Path) -> dict[str, tuple[Mails, Mails]]:
     mails = {
         label: [path for folder in folders for path in sorted((corpus / folder).iterdir())]
@@ -156,12 +162,11 @@ def single_seconds(ours: Pusu, theirs: Bogofilter, mails: list[bytes]) -> dict[s
 
 def main(scratch: Path) -> None:
     compileall.compile_dir(Path(pusu.__file__).parent, quiet=1)  # as pip does when it installs
-    with tarfile.open(DATA / "mail/spamassassin.tar.xz") as tar:
-        tar.extractall(scratch, filter="data")
+    corpus = unpacked_corpus(scratch)
     print(f"pusu {pusu.__version__}, {output('bogofilter', '-V').decode().splitlines()[0]}\n")
     print("| split | filter | 1-AUC % | ham blocked | spam blocked | ham not passed | spam not passed |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    for name, (train, test) in splits(scratch / "spamassassin").items():
+    for name, (train, test) in splits(corpus).items():
         folder = scratch / name.replace(" ", "-")
         train_boxes, test_boxes = as_maildirs(train, folder / "train"), as_maildirs(test, folder / "test")
         peers = Pusu(folder), Bogofilter(folder)
