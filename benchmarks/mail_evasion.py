@@ -2,7 +2,7 @@
 
 A model learns the mixed split's training part. Each spam that it blocks in the test part is then changed in
 one way, with prose taken from the good mail that the model has learned, which is the worst case.
-`--quick` takes every fifth spam. `--within-training` tests on a part of the training mail, for choosing rules.
+`--quick` takes every fifth spam. `--within-training` tests on some of the training mail, to choose rules.
 """
 
 import argparse

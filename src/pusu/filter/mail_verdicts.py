@@ -1,0 +1,52 @@
+"""What `pusu filter`, spamd and `pusu imap` share: a raw mail's verdict, and a filter's own name for spam."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from pusu.errors import InputError
+from pusu.features.items import Document, Label
+from pusu.mail.headers import split_message
+from pusu.mail.message import parse_mail
+
+if TYPE_CHECKING:
+    from pusu.filter.filter import Filter
+    from pusu.model.classifier import Classifier
+    from pusu.model.verdicts.verdict import Verdict
+
+
+def judge_mail(
+    model: "Classifier | Filter", raw: bytes, authserv_ids: Collection[str] = ()
+) -> "tuple[Document, Verdict]":
+    """A raw mail's evidence, and the verdict on it.
+
+    `authserv_ids` are the names under which the receiving server writes `Authentication-Results`. Without
+    one, no sender is vouched for, and a filter's allowed senders count for nothing.
+    """
+    document = incoming_mail(raw, authserv_ids)
+    return document, model.classify(document)
+
+
+def incoming_mail(raw: bytes, authserv_ids: Collection[str] = ()) -> Document:
+    """As `parse_mail`, and with the sender marked as vouched for if one of these servers says so."""
+    document = parse_mail(raw)
+    if authserv_ids:
+        from pusu.mail.senders import authors, is_vouched_for
+
+        headers = split_message(raw)[0]
+        if is_vouched_for(headers, authserv_ids):
+            document.unlearned_parts = {**document.unlearned_parts, "vouched": authors(headers)}
+    return document
+
+
+def label_for(model: "Classifier | Filter", kind: str) -> Label:
+    """The model's own name for "spam" or "ham", such as "junk" or "inbox"; for a new one, the word."""
+    if kind not in ("spam", "ham"):
+        raise InputError(f"a mail is spam or ham, not {kind!r:.40}")
+    summary = model.summary()
+    for label in summary.labels:
+        if str(label).casefold() == kind:
+            return label
+    alike = [label for label in summary.labels if (label in summary.flagged) == (kind == "spam")]
+    if len(alike) > 1:
+        raise InputError(f"the filter has several labels that could mean {kind}")
+    return alike[0] if alike else kind
