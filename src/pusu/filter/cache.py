@@ -14,9 +14,9 @@ from pusu.errors import InputError, PusuError
 from pusu.features.items import Item
 from pusu.ledger import records
 from pusu.ledger.file import FORMAT, SNAPSHOT
+from pusu.ledger.folder.place import match_ledger, remove_leftovers
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.place import match_ledger, remove_leftovers
 from pusu.ledger.records import Change
 from pusu.model.classifier import Classifier, load
 from pusu.model.options import Options

@@ -19,8 +19,8 @@ from pusu.ledger.file import (
     explained,
     is_filter,
 )
-from pusu.ledger.locks import FORK_GATE
-from pusu.ledger.place import find_filter
+from pusu.ledger.folder.locks import FORK_GATE
+from pusu.ledger.folder.place import find_filter
 from pusu.ledger.queries.scanning import stored_lessons
 
 _DERIVED = (LOG, LOG_INDEX, SNAPSHOT, LOCK)  # a filter makes these again

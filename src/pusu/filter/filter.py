@@ -16,8 +16,8 @@ from pusu.filter.maintenance import Maintenance
 from pusu.filter.phrases import Phrases
 from pusu.filter.teaching import Taught
 from pusu.ledger import history, queue_tables, records
+from pusu.ledger.folder.place import create_filter, find_filter, locate
 from pusu.ledger.head import read_head, write_head
-from pusu.ledger.place import create_filter, find_filter, locate
 from pusu.ledger.transactions import Ledger
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options

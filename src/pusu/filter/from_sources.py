@@ -15,7 +15,7 @@ from pusu.filter.drafts import drafts_of
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten, Location
 from pusu.filter.teaching import Outcome, Taught
-from pusu.ledger.place import locate
+from pusu.ledger.folder.place import locate
 from pusu.sources.addressing import Source, parse_source, parse_sources
 from pusu.sources.example import Example
 from pusu.sources.formats.mailboxes import is_maildir

@@ -17,8 +17,8 @@ from pusu.filter.cache import ModelCache
 from pusu.filter.phrases import Phrases
 from pusu.ledger import records, texts
 from pusu.ledger.file import may_write
+from pusu.ledger.folder.locks import FORK_GATE
 from pusu.ledger.head import Head, read_head, write_head
-from pusu.ledger.locks import FORK_GATE
 from pusu.ledger.transactions import Ledger
 from pusu.model.classifier import Classifier
 

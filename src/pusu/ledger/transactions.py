@@ -26,8 +26,8 @@ from pusu.ledger.file import (
     is_frozen,
     may_write,
 )
-from pusu.ledger.locks import FORK_GATE, POLL, file_lock, persist
-from pusu.ledger.place import match_ledger
+from pusu.ledger.folder.locks import FORK_GATE, POLL, file_lock, persist
+from pusu.ledger.folder.place import match_ledger
 
 _WRITER_SETTINGS = """
 PRAGMA synchronous = FULL;

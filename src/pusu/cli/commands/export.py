@@ -20,8 +20,8 @@ from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import json_text, note
 from pusu.ledger.file import connect_reader, explained
+from pusu.ledger.folder.place import find_filter
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.place import find_filter
 from pusu.ledger.queries.scanning import salvaged_lessons, stored_lessons
 from pusu.ledger.queries.search import mentions
 from pusu.sources.formats.exports import to_exported

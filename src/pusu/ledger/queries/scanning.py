@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pusu.errors import StorageError
 from pusu.ledger.file import LEDGER, connect, connect_reader, explained, format_of
+from pusu.ledger.folder.locks import FORK_GATE
 from pusu.ledger.lessons import COLUMNS, Lesson, from_row, with_items
-from pusu.ledger.locks import FORK_GATE
 
 _PAGE = 500
 

@@ -65,8 +65,8 @@ def mentions(lesson: Lesson, *phrases: str) -> bool:
     """Whether each of the phrases is somewhere in the lesson's text."""
     item = lesson.item
     text = "\n".join(map(as_text, item.values())) if isinstance(item, Document) else as_text(item)
-    folded = _fold(text)
-    return all(_fold(phrase) in folded for phrase in phrases)
+    folded = fold_for_search(text)
+    return all(fold_for_search(phrase) in folded for phrase in phrases)
 
 
 def _conditions(label: Label | None, by: str | None) -> tuple[str, list[str]]:
@@ -80,5 +80,6 @@ def _conditions(label: Label | None, by: str | None) -> tuple[str, list[str]]:
     return condition, values
 
 
-def _fold(text: str) -> str:
+def fold_for_search(text: str) -> str:
+    """A text as searches compare it."""
     return text.lower() if text.isascii() else text.translate(_FOLDED)

@@ -15,7 +15,7 @@ from pusu.ledger.file import (
     explained,
     is_filter,
 )
-from pusu.ledger.locks import file_lock
+from pusu.ledger.folder.locks import file_lock
 from pusu.ledger.migrations import create_tables
 
 _DRAFT = ".new-ledger-"

@@ -1,0 +1,1 @@
+"""A filter's folder: finding and making it, and locking files in it."""
