@@ -57,7 +57,7 @@ def split_half_trials(path):
         shuffled, middle = random.Random(seed).sample(texts, len(texts)), len(texts) // 2
         results.append(pusu.compare({"a": shuffled[:middle], "b": shuffled[middle:]}, seed=seed, n_jobs=1))
     same = sum(result.verdict == "no real difference" for result in results)
-    quiet = sum(not result.vocabulary.beyond_chance.any() for result in results)
+    quiet = sum(not result.terms.beyond_chance.any() for result in results)
     return [path.name, str(len(texts)), f"{same} of {TRIALS}", f"{quiet} of {TRIALS}"]
 
 

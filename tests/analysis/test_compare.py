@@ -135,9 +135,8 @@ def test_chinese_comes_out_as_words_of_the_chosen_parts_of_speech():
     assert not {"的", "可以", "我"} & {*nouns.shared, *words(nouns, "forum"), *words(nouns, "software")}
 
 
-def test_words_are_shown_as_they_were_typed(monkeypatch):
+def test_words_are_shown_as_they_were_typed():
     package("rjieba")
-    monkeypatch.setattr("pusu.analysis.compare.differences.SKIMMED", 0)
     typed = [f"{n} 臺灣 {n} Didn’t {n}" for n in range(6)]
     assert set(words(pusu.compare({"a": typed, "b": list("uvwxyz")}), "a")) == {"臺灣", "didn't"}
 

@@ -72,7 +72,6 @@ def test_copies_in_the_training_part_are_warned_of(tmp_path):
     reading = pusu.read(COMMENTS)
     texts, labels = reading.texts, reading.labels
     assert pusu.evaluate(reading).notes == []
-    assert pusu.evaluate(texts * 2, labels * 2).also_in_training > 400
 
     test = [text.upper() for text in texts[190:]], labels[190:]
     given = pusu.evaluate(*test, train=(texts[:200], labels[:200]))

@@ -50,7 +50,9 @@ def test_calibration_error_weights_each_bin_by_its_size():
 
 @given(st.lists(st.sampled_from(["a", "b", 1]), min_size=5, max_size=60), st.integers(2, 5))
 def test_folds_hold_each_row_once_and_share_out_every_label(labels, folds):
-    held_out = list(splits.by_folds(labels, folds, 1, splits.generator(0)))
+    held_out = [
+        split.test for split in splits.by_folds(labels, np.arange(len(labels)), folds, splits.generator(0))
+    ]
     assert sorted(np.concatenate(held_out)) == list(range(len(labels)))
     for label in set(labels):
         shares = [sum(labels[row] == label for row in rows) for rows in held_out]

@@ -1,70 +1,180 @@
 """The labelled examples that an analysis works on, from texts and labels or from sources."""
 
+import inspect
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from numpy import ndarray
+
 from pusu.analysis.cases import Case
+from pusu.analysis.label_names import names
 from pusu.errors import InputError, OptionError
 from pusu.features import inputs
-from pusu.features.items import Item, Label, as_text
+from pusu.features.items import Item, Label
+from pusu.features.labels import one_spelling_each
+from pusu.filter.filter import Filter
+from pusu.ledger.file import is_filter
+from pusu.model.tuning.copies import first_copies
+from pusu.sources.example import Example
 from pusu.sources.reading import Reading, read
+from pusu.terminal import counted, excerpt
+
+READ_OPTIONS = frozenset(inspect.signature(read).parameters) - {"sources", "model", "labelled"}
+SOURCES_NAMED = 8
+
+ReadingProgress = Callable[..., Iterable[Example]]
 
 
 @dataclass
 class Dataset:
+    """Items and their labels, with where they came from. Where texts have several labels, each is a list."""
+
     items: list[Item]
-    labels: list[Label]
-    ids: Sequence[str | int]  # a file's path or a row's number; for plain lists, the position from 0
-    places: Sequence[str] = ()  # as in "comments.csv, line 12"; empty for plain lists
+    labels: list[Any]
     options: dict[str, Any] = field(default_factory=dict)  # what a model must know to learn these items
+    reading: Reading | None = None
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def place(self, row: int) -> str:
-        return self.places[row] if self.places else f"position {row}"
+    @property
+    def is_tagged(self) -> bool:
+        """Whether texts have lists of labels."""
+        return isinstance(self.labels[0], list)
 
-    def case(self, row: int, predicted: Label, probability: float) -> Case:
-        return Case(self.ids[row], self.place(row), self.items[row], self.labels[row], predicted, probability)
+    @property
+    def notes(self) -> list[str]:
+        """What reading left out or had to guess."""
+        return list(self.reading.summary.warnings()) if self.reading else []
 
-    def part(self, rows: Iterable[int]) -> tuple[list[Item], list[Label]]:
+    @property
+    def description(self) -> str:
+        """The sources and their size, for a report."""
+        size = counted(len(self), "example")
+        if self.reading is None:
+            return f"{size}, given in Python"
+        sources = [excerpt(str(source), 200) for source in self.reading.sources]
+        if len(sources) > SOURCES_NAMED:
+            sources[SOURCES_NAMED:] = [f"and {len(sources) - SOURCES_NAMED:,} more"]
+        return f"{', '.join(sources)} ({size})"
+
+    @cached_property
+    def originals(self) -> ndarray:
+        """For each example, the position of the first copy of its text, under any label."""
+        return first_copies(self.items, self.options.get("columns"))
+
+    def filter(self) -> Filter | None:
+        """The filter whose lessons these are, if there is one."""
+        if self.reading is None or len(self.reading.sources) != 1:
+            return None
+        source = self.reading.sources[0]
+        if source.label is None and source.path and source.path.is_dir() and is_filter(source.path):
+            return Filter(source.path, create=False)
+        return None
+
+    def case(self, row: int, predicted: Any, probability: float) -> Case:
+        """An example, with what a model said of it."""
+        if self.reading is None:
+            return Case(row, f"position {row}", self.items[row], self.labels[row], predicted, probability)
+        example = self.reading.examples[row]
+        return Case(example.id, str(example.place), self.items[row], self.labels[row], predicted, probability)
+
+    def part(self, rows: Iterable[int]) -> tuple[list[Item], list[Any]]:
+        """The items and labels of some rows."""
         rows = list(rows)
         return [self.items[row] for row in rows], [self.labels[row] for row in rows]
 
+    def require_one_label_each(self, job: str) -> None:
+        """Refuse lists of labels."""
+        if self.is_tagged:
+            raise InputError(f"{job} needs one label for each text, but these texts have lists of labels")
+
     def require_two_labels(self, job: str) -> None:
-        if len(set(self.labels)) < 2:
+        """Refuse examples that all have the same label."""
+        if not self.is_tagged and len(set(self.labels)) < 2:
             raise InputError(f"{job} needs two labels or more, but every example has {self.labels[0]!r}")
 
 
-def gather(data: Sequence[Any], labels: Iterable[Label] | None = None, model: Any = None) -> Dataset:
-    """Take (texts, labels), sources, a `Reading`, or a mapping from each label to a source or its texts."""
-    if any(hasattr(part, "classify") for part in data if not inputs.is_frame(part)):
-        raise OptionError("the examples come first; a trained model goes in as model=")
-    if labels is None and len(data) == 2 and not any(map(_is_source, data)):
-        data, labels = data[:1], data[1]
-    if labels is not None:
-        if len(data) != 1 or _is_source(data[0]):
-            raise OptionError("labels go with one list of texts; a source carries its own")
-        return _from_lists(data[0], labels)
-    if len(data) == 1 and isinstance(data[0], Reading):
-        return _from_reading(data[0])
-    if len(data) == 1 and isinstance(data[0], Mapping):
-        return _from_groups(data[0])
-    if data and all(map(_is_source, data)):
-        return _from_reading(read(*data, model=model))
-    raise OptionError("give texts and their labels, or sources, or what pusu.read returned")
+class Loader:
+    """Makes datasets. `options` are those of `pusu.read`, and `progress` is that of `Reading.load`."""
+
+    def __init__(
+        self, options: Mapping[str, Any] | None = None, progress: ReadingProgress | None = None
+    ) -> None:
+        self._options, self._progress = dict(options or {}), progress
+
+    def ignoring(self, column: str | int) -> "Loader":
+        """A loader that takes this column for neither the label nor evidence."""
+        return Loader({**self._options, "ignore": [*self._options.get("ignore", ()), column]}, self._progress)
+
+    def load(self, data: Sequence[Any], labels: Any = None, model: Any = None) -> Dataset:
+        """Take (texts, labels), sources, a `Reading`, or a mapping from each label to a source or its texts.
+
+        Sources are read with the columns of `model`, and with its spelling of the labels.
+        """
+        data = [part.path if isinstance(part, Filter) else part for part in data]
+        if any(hasattr(part, "explain") for part in data if not inputs.is_frame(part)):
+            raise OptionError("the examples come first; a trained model goes in as model=")
+        if labels is None and len(data) == 2 and not any(map(is_source, data)):
+            data, labels = data[:1], data[1]
+        if labels is not None:
+            if len(data) != 1 or is_source(data[0]):
+                raise OptionError("labels go with one list of texts; a source carries its own")
+            self._refuse_options()
+            return _from_lists(data[0], labels)
+        if len(data) == 1 and isinstance(data[0], Reading):
+            self._refuse_options()
+            return self._from_reading(data[0])
+        if len(data) == 1 and isinstance(data[0], Mapping):
+            return self._from_groups(data[0], model)
+        if data and all(map(is_source, data)):
+            return self._from_reading(read(*data, model=model, **self._options))
+        raise OptionError("give texts and their labels, or sources, or what pusu.read returned")
+
+    def _refuse_options(self) -> None:
+        if unused := [name for name in self._options if name not in ("known_labels", "ignore")]:
+            raise OptionError(f"no source is read here, so {names(unused)} cannot be set")
+
+    def _from_reading(self, reading: Reading) -> Dataset:
+        reading.load(self._progress)
+        options = {"columns": reading.columns} if reading.columns else {}
+        return Dataset(reading.texts, _checked_labels(reading.labels), options, reading)
+
+    def _from_groups(self, groups: Mapping[Label, Any], model: Any) -> Dataset:
+        if groups and all(map(is_source, groups.values())):
+            return self._from_reading(read(*groups.items(), model=model, **self._options))
+        items: list[Item] = []
+        labels: list[Label] = []
+        for label, group in groups.items():
+            texts = (
+                read((label, group), **self._options).texts if is_source(group) else inputs.item_list(group)
+            )
+            if not texts:
+                raise InputError(f"the group {label!r} has no texts")
+            items += texts
+            labels += [label] * len(texts)
+        return _from_lists(items, labels)
 
 
-def copy_key(item: Item) -> int:
-    """Equal for items that differ only in case and spacing."""
-    text = repr(dict(item)) if isinstance(item, Mapping) else as_text(item)
-    return hash(" ".join(text.lower().split()))
+def take_read_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the keywords of `pusu.read` from `options`, and return them."""
+    taken = {name: options.pop(name) for name in list(options) if name in READ_OPTIONS}
+    if isinstance(priors := options.get("priors"), Mapping):
+        taken.setdefault("known_labels", list(priors))
+    return taken
+
+
+def is_source(value: object) -> bool:
+    """Whether a value names a source, as opposed to holding texts."""
+    return isinstance(value, str | os.PathLike)
 
 
 def sorted_labels(labels: Iterable[Label]) -> list[Label]:
+    """The distinct labels, in a model's order."""
     return sorted(set(labels), key=inputs.label_order)
 
 
@@ -73,32 +183,15 @@ def lone_labels(labels: Iterable[Label]) -> list[Label]:
     return [label for label, count in Counter(labels).items() if count == 1]
 
 
-def _is_source(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _from_reading(reading: Reading) -> Dataset:
-    ids, places = [e.id for e in reading.examples], [e.place for e in reading.examples]
-    options = {"columns": reading.columns} if reading.columns else {}
-    return Dataset(reading.texts, inputs.label_list(reading.labels), ids, places, options)
-
-
-def _from_groups(groups: Mapping[Label, Any]) -> Dataset:
-    if groups and all(map(_is_source, groups.values())):
-        return _from_reading(read(*groups.items()))
-    items: list[Item] = []
-    labels: list[Label] = []
-    for label, group in groups.items():
-        items += read((label, group)).texts if _is_source(group) else inputs.item_list(group)
-        if len(items) == len(labels):
-            raise InputError(f"the group {label!r} has no texts")
-        labels += [label] * (len(items) - len(labels))
-    return _from_lists(items, labels)
+def _checked_labels(labels: Any) -> list[Any]:
+    return one_spelling_each(inputs.label_list(labels))
 
 
 def _from_lists(texts: Any, labels: Any) -> Dataset:
-    items, given = inputs.examples(texts, labels)
+    items, given = inputs.item_list(texts), _checked_labels(labels)
+    if len(items) != len(given):
+        raise InputError(f"there are {len(items):,} texts but {len(given):,} labels")
     if not items:
         raise InputError("there are no examples")
     categories = inputs.declared_categories(texts)
-    return Dataset(items, given, range(len(items)), options={"columns": categories} if categories else {})
+    return Dataset(items, given, {"columns": categories} if categories else {})

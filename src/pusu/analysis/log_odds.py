@@ -41,33 +41,39 @@ def expected_entries(totals: Integers, lengths: Sequence[Floats]) -> Floats:
     long entries nor short ones make a word look telling.
     """
     steps = (np.arange(_LENGTH_STEPS) + 0.5) / _LENGTH_STEPS
-    curves = [
-        len(group) * -np.expm1(-np.outer(_RATES, np.quantile(np.maximum(group, 1), steps))).mean(axis=1)
-        for group in lengths
-    ]
+    curves = []
+    for group in lengths:
+        typical = np.maximum(group if len(group) <= _LENGTH_STEPS else np.quantile(group, steps), 1)
+        curves.append(len(group) * -np.expm1(-np.outer(_RATES, typical)).mean(axis=1))
     overall = np.sum(curves, axis=0)
     return np.column_stack([np.interp(totals, overall, curve) for curve in curves])
 
 
-def beyond_chance(counts: Integers, expected: Floats, entries: Integers) -> Flags:
+def beyond_chance(counts: Integers, expected: Floats, entries: Integers, lack: bool = False) -> Flags:
     """Where a group's surplus passes a likelihood-ratio test, allowing for the number of words tried.
 
     Among thousands of words some always look telling, so the bar is Benjamini and Hochberg's. Words too rare
-    to pass under any split are not counted as tried.
+    to pass under any split are not counted as tried. With `lack`, it is the other groups' surplus.
     """
     total = counts.sum(axis=1, keepdims=True)
+    everyone = entries.sum()
+    if lack:
+        counts, expected, entries = total - counts, total - expected, everyone - entries
 
     def deviance(here: Integers) -> Floats:
         """Of the table of entries with and without the word, here and elsewhere; 0 without a surplus."""
         seen = np.maximum(here - 0.5, expected)  # Yates's correction, for small counts
         result = np.zeros(counts.shape)
-        for base, sign in [(0, 1), (total, -1), (entries, -1), (entries.sum() - entries - total, 1)]:
+        for base, sign in [(0, 1), (total, -1), (entries, -1), (everyone - entries - total, 1)]:
             cell, due = (np.maximum(base + sign * value, 1e-9) for value in (seen, expected))
             result += 2 * cell * np.log(cell / due)
         return result
 
     tried = deviance(np.minimum(total, entries)) >= _TESTABLE
-    p = np.array([math.erfc(root) / 2 for root in np.sqrt(np.abs(deviance(counts)[tried]) / 2).tolist()])
+    deviances = deviance(counts)[tried]
+    p = np.full(len(deviances), 0.5)
+    notable = deviances > 1  # any other has a p above 0.15, and cannot pass
+    p[notable] = [math.erfc(root) / 2 for root in np.sqrt(deviances[notable] / 2).tolist()]
     ranked = np.sort(p)
     passed = ranked[ranked * len(p) <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1)]
     found = np.zeros(counts.shape, bool)

@@ -1,75 +1,111 @@
 """Each label's most telling words, read from a model's own counts."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pusu.analysis import log_odds
 from pusu.analysis.metrics import Floats, Integers
-from pusu.analysis.terms import MAX_WORD_LENGTH, MOST_CELLS, is_word
 from pusu.features.items import TEXT_FIELD, Label
 from pusu.model.classifier import Classifier
+from pusu.model.counts.vocabulary import FeatureCounts
 
+MAX_WORD_LENGTH = 40
 MOST_FEATURES = 100_000
+MOST_CELLS = 4_000_000  # words times labels
 CANDIDATES = 400
+NEARLY_ALWAYS = 0.8
 _WORD_KINDS = ("token", "pair")
 _HAN = re.compile("[\u3400-\u9fff]")
 _PARTICLES = frozenset("的了和是在对与")  # a pair with one of these is seldom a word
+# What is left after the apostrophe of "it's", "don't" or "we've".
+_ENDINGS = frozenset(["s", "t", "d", "m", "ll", "re", "ve"])
 
 
-class Word(NamedTuple):
+class TellingWord(NamedTuple):
+    """A word, and the z-score of its lean to a label."""
+
     text: str
     z: float
 
 
-def telling_words(model: Classifier, most: int) -> dict[Label, list[Word]]:
+def is_word(token: str) -> bool:
+    """Whether a token is worth listing: a word, a number or an emoji."""
+    if not token or token in _ENDINGS or len(token) > MAX_WORD_LENGTH:
+        return False
+    is_emoji = unicodedata.category(token[0]) == "So" and token[0] >= "\u2600" and token != "\ufffd"
+    return token[0].isalnum() or is_emoji
+
+
+def telling_words(model: Classifier, most: int) -> dict[Label, list[TellingWord]]:
     """No two of a label's words repeat each other, as "free" and "free entry" would."""
     labels, sizes = model.classes_.tolist(), model.summary().labels
     limit = min(MOST_FEATURES, MOST_CELLS // len(labels))
     found = model.feature_counts(2, [*_WORD_KINDS, "triple", "category", "number"], limit)
-    examples, fields = np.array([sizes[label] for label in labels]), np.array(found.fields)
+    if not found.names:
+        return {label: [] for label in labels}
+    examples, fields = np.array([sizes.get(label, 0) for label in labels]), np.array(found.fields)
     z = np.zeros(found.counts.shape)
     for field in set(found.fields):  # apart, as a label's texts may be long where its headers are short
         counts = found.counts[fields == field]
-        z[fields == field] = log_odds.z_scores(counts, _expected(counts, examples))
-    totals = found.counts.sum(axis=1).tolist()
-    # A model that reads Chinese by characters knows its words as pairs and triples. Commonest come first.
-    triples: dict[str, int] = {}
-    for row in (row for row, kind in enumerate(found.kinds) if kind == "triple"):
-        for pair in (found.names[row][:2], found.names[row][1:]):
-            triples.setdefault(pair, row)
+        z[fields == field] = log_odds.z_scores(counts, _expected(counts, np.maximum(examples, 1)))
+    speller = _Speller(found)
+    return {
+        label: list(islice(speller.distinct(lean), most)) for label, lean in zip(labels, z.T, strict=True)
+    }
 
-    def readable(row: int) -> str | None:
-        feature, kind, field = found.names[row], found.kinds[row], found.fields[row]
-        if kind == "triple" or (kind in _WORD_KINDS and not all(map(is_word, feature.split() or "."))):
-            return None
-        if triples and kind in _WORD_KINDS and _HAN.search(feature):
-            if len(feature) != 2 or _PARTICLES & set(feature):
-                return None
-            if feature in triples and totals[triples[feature]] >= 0.8 * totals[row]:
-                feature = found.names[triples[feature]]  # 新华 is nearly always part of 新华社
-        return (feature if field == TEXT_FIELD else f"{field}: {feature}")[: 2 * MAX_WORD_LENGTH]
 
-    def ranked(lean: Floats) -> Iterable[Word]:
+class _Speller:
+    """Names features as a reader would. A model that reads Chinese by characters has its words as pairs."""
+
+    def __init__(self, found: FeatureCounts) -> None:
+        self._found = found
+        self._totals = found.counts.sum(axis=1).tolist()
+        self._triple_of: dict[str, int] = {}  # for a pair of characters, the commonest triple that holds it
+        for row, kind in enumerate(found.kinds):
+            if kind == "triple":
+                self._triple_of.setdefault(found.names[row][:2], row)
+                self._triple_of.setdefault(found.names[row][1:], row)
+
+    def distinct(self, lean: Floats) -> Iterator[TellingWord]:
+        """The words that lean furthest, less those that share a token with an earlier one."""
+        found = self._found
         taken: set[tuple[str, str]] = set()
         for row in np.argsort(-lean, kind="stable")[:CANDIDATES].tolist():
-            if lean[row] > 0 and (text := readable(row)):
-                feature = found.names[row]
-                parts = feature.split() if found.kinds[row] in _WORD_KINDS else [feature]
-                own = {(found.fields[row], part) for part in (_HAN.findall(text) if triples else []) or parts}
-                if not own & taken:
-                    taken |= own
-                    yield Word(text, float(lean[row]))
+            word = self._readable(row) if lean[row] > 0 else None
+            if word is None:
+                continue
+            field = found.fields[row]
+            parts = found.parts[row] if word == found.names[row] else tuple(word)
+            own = {(field, part) for part in parts}
+            if own.isdisjoint(taken):
+                taken |= own
+                text = word if field == TEXT_FIELD else f"{field}: {word}"
+                yield TellingWord(text[: 2 * MAX_WORD_LENGTH], float(lean[row]))
 
-    return {label: list(ranked(lean))[:most] for label, lean in zip(labels, z.T, strict=True)}
+    def _readable(self, row: int) -> str | None:
+        name, kind = self._found.names[row], self._found.kinds[row]
+        if kind not in _WORD_KINDS:
+            return None if kind == "triple" else name
+        if not all(map(is_word, self._found.parts[row])):
+            return None
+        if not self._triple_of or not _HAN.search(name):
+            return name
+        if len(name) != 2 or not _PARTICLES.isdisjoint(name):
+            return None
+        triple = self._triple_of.get(name)
+        if triple is not None and self._totals[triple] >= NEARLY_ALWAYS * self._totals[row]:
+            return self._found.names[triple]  # 新华 is nearly always part of 新华社
+        return name
 
 
 def _expected(counts: Integers, examples: Integers) -> Floats:
     totals, amounts = counts.sum(axis=1), counts.sum(axis=0) + 1.0
     if (counts > examples).any():  # every occurrence was counted
         return np.outer(totals, amounts / amounts.sum())
-    return log_odds.expected_entries(
-        totals, [np.full(n, size / n) for n, size in zip(examples, amounts, strict=True)]
-    )
+    lengths = [np.full(number, amount / number) for number, amount in zip(examples, amounts, strict=True)]
+    return log_odds.expected_entries(totals, lengths)

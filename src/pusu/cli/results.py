@@ -1,4 +1,4 @@
-"""Reading all of a command's sources, and showing the result of evaluate, audit or compare."""
+"""The options that evaluate, audit and compare share, and showing their results."""
 
 import argparse
 from collections.abc import Sequence
@@ -12,12 +12,20 @@ if TYPE_CHECKING:
 
 
 def add_options(parser: argparse.ArgumentParser, top: int | None, top_help: str) -> None:
+    """--top, --json and --report."""
     parser.add_argument("--top", type=int, default=top, metavar="N", help=top_help)
     arguments.add_json(parser)
     arguments.add_report(parser)
 
 
+def read_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords by which an analysis reads its sources as the user asked, with a progress bar."""
+    given = {name: value for name in args.reading_options if (value := getattr(args, name)) is not None}
+    return {**given, "reading_progress": output.progress}
+
+
 def loaded(args: argparse.Namespace, sources: Sequence[str], model: Any = None) -> "Reading":
+    """All of some sources, in memory, with what reading them warns of already printed."""
     reading = arguments.reading_from(args, sources, model=model)
     reading.load(output.progress)
     for warning in reading.summary.warnings():
@@ -26,6 +34,7 @@ def loaded(args: argparse.Namespace, sources: Sequence[str], model: Any = None) 
 
 
 def show(result: "Result", args: argparse.Namespace) -> None:
+    """Print a result and its notes, and write its report if one is asked for."""
     if args.report:  # first, so that a pipe into `head` cannot cost the report
         result.report(args.report)
     if args.json:

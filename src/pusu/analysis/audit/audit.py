@@ -1,33 +1,43 @@
-"""Auditing the labels of a data set."""
+"""Auditing the labels of a data set or a filter."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from pusu.analysis.audit.audit_page import audit_page
 from pusu.analysis.audit.suspects import Doubts
-from pusu.analysis.dataset import gather
-from pusu.analysis.evaluate.evaluate import new_classifier
+from pusu.analysis.dataset import Loader, ReadingProgress, take_read_options
+from pusu.analysis.recipe import Recipe, model_description
 from pusu.analysis.splits import require_whole
-from pusu.features.items import Label
 
 
 class Audit(Doubts):
-    """What `audit` returns."""
+    """What `audit` returns: the findings of `Doubts`, and their report."""
 
     def to_html(self) -> str:
         return audit_page(self)
 
 
-def audit(*data: Any, labels: Iterable[Label] | None = None, top: int | None = None, **options: Any) -> Audit:
+def audit(
+    *data: Any,
+    labels: Iterable[Any] | None = None,
+    top: int | None = None,
+    reading_progress: ReadingProgress | None = None,
+    **options: Any,
+) -> Audit:
     """Rank examples by how likely it is that their label is wrong.
 
-    `data` is texts and their labels, or sources, or what `pusu.read` returned. The suspects are the `top`
-    most doubtful examples; by default, all that the model would label otherwise. `options` are those of
-    `Classifier`.
+    `data` is texts and their labels, or sources, or a `Filter`, or what `pusu.read` returned. The suspects
+    are the `top` most doubtful examples; by default, all that the model would label otherwise. Other keywords
+    are those of `pusu.read` and of `Classifier`. A filter is judged with its own options.
+
+        >>> comments = pusu.read("examples/comments.csv")
+        >>> result = pusu.audit([*comments.texts, "You stupid idiot"], [*comments.labels, "ok"])
+        >>> result.suspects[0].case.id
+        300
     """
     if top is not None:
         require_whole("top", top, 1)
-    examples = gather(data, labels)
+    examples = Loader(take_read_options(options), reading_progress).load(data, labels)
     examples.require_two_labels("an audit")
-    model = new_classifier({**examples.options, **options}).fit(examples.items, examples.labels)
-    return Audit(examples, model, top)
+    model = Recipe(examples, options).fit()
+    return Audit(examples, model, model_description(model, None), top)

@@ -1,41 +1,57 @@
 """The report of `audit`."""
 
-from pusu.analysis.audit.suspects import Doubts
-from pusu.analysis.evaluate.evaluation_page import words_section
-from pusu.analysis.report.display import names, percent
-from pusu.analysis.report.html import tag
-from pusu.analysis.report.page import case_card, evidence_key, page, section, table_card, within_budget
-from pusu.terminal import counted
+from pusu.analysis.audit.suspects import Doubts, Suspect
+from pusu.analysis.cases import without_grounds
+from pusu.analysis.report.cards import Card, card_list, evidence_key, pill
+from pusu.analysis.report.display import first_of
+from pusu.analysis.report.page import Opening, Section, page, room_beside, table_card
+from pusu.analysis.report.words import words_section
+from pusu.terminal import likelihood
 
-MOST_SUSPECTS = 200
-SUSPECT_BYTES = 1_200_000
+MOST_DISPUTES = 1000
 
 
 def audit_page(result: Doubts) -> str:
-    cards = (
-        case_card(
-            case,
-            why,
-            "looks like",
-            f"{percent(doubt)} doubt",
-            f"The same text is also labelled {names(copy_labels)}." * bool(copy_labels),
-        )
-        for case, doubt, why, copy_labels in result.first(MOST_SUSPECTS)
-        if why
+    """The whole page."""
+    disputes, words = _disputes(result), words_section(result.model, result.name)
+    about = {
+        "Data": result.data.description,
+        "Model": result.model_description,
+        "Method": "each example judged with itself and its copies left out",
+    }
+    opening = Opening(result.title(), result.sentence(), about, result.notes)
+    return page("audit", opening, [disputes, _suspects(result, room_beside([disputes, words])), words])
+
+
+def _disputes(result: Doubts) -> Section | None:
+    table = result.dispute_table()
+    if not table.rows:
+        return None
+    hint = f"Commonest first, {first_of(MOST_DISPUTES, len(table.rows))}."
+    return Section(
+        "disputes", "What is disputed", hint, table_card(table._replace(rows=table.rows[:MOST_DISPUTES]))
     )
-    shown = within_budget(cards, SUSPECT_BYTES)
+
+
+def _suspects(result: Doubts, budget: int) -> Section | None:
+    def card(suspect: Suspect) -> Card:
+        case, name = suspect.case, result.name
+        verdict = [
+            pill("labelled", name(case.label), is_models=False),
+            pill("looks like", name(case.predicted), is_models=True),
+            f"{likelihood(suspect.doubt)} doubt",
+        ]
+        remark = f"The same text is also labelled {name(suspect.copy_labels)}." if suspect.copy_labels else ""
+        return Card(case, suspect.grounds or without_grounds(case.item), verdict, remark)
+
+    listed, shown = card_list(map(card, result.each_suspect()), result.suspect_count, budget)
+    if not shown:
+        return None
+    total = max(result.suspect_count, result.disputed)
     hint = [
-        f"The {len(shown):,} most doubtful. ",
+        f"Most doubtful first, {first_of(shown, total)}",
+        ". " if shown == total else "; pusu audit --json lists them all. ",
         "A hard text looks just like a wrong label, so read before you change. ",
         evidence_key("for the other label", "for the given one"),
     ]
-    disputes = section("What is disputed", None, table_card(result.dispute_table()), id="disputes")
-    return page(
-        "audit",
-        f"{counted(result.disputed, 'label')} may be wrong" if result.disputed else "No label looks wrong",
-        result.sentence(),
-        result.notes,
-        disputes if result.disputed else None,
-        section("Suspects", hint, tag("ol.cases", shown), id="suspects") if shown else None,
-        words_section(result.model),
-    )
+    return Section("suspects", "Suspects", hint, listed)

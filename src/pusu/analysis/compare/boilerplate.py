@@ -16,15 +16,18 @@ _PIECE = re.compile(rf"{_WORD_CHARACTER}+|\s*\n\s*|\S")
 _BREAK = "\n"
 _STOPS = frozenset(".!?。！？")  # one of these before a phrase belongs to the sentence that it ends
 
-Place = tuple[int, int]  # an entry, and a piece in it
+Position = tuple[int, int]  # an entry, and a piece in it
 
 
 class Template(NamedTuple):
+    """A phrase of boilerplate, and whether it is that only at the start or the end of a line."""
+
     text: str
     starts_line: bool
     ends_line: bool
 
     def pattern(self) -> re.Pattern[str]:
+        """What finds the phrase, however it is spaced."""
         body = r"[^\S\n]*".join(map(re.escape, _PIECE.findall(self.text)))
         before = r"^[^\S\n]*" if self.starts_line else _outside_word(self.text[0], "(?<!{})")
         after = r"[^\S\n]*$" if self.ends_line else _outside_word(self.text[-1], "(?!{})")
@@ -33,9 +36,11 @@ class Template(NamedTuple):
 
 def find(sample: Sequence[str]) -> list[Template]:
     """The boilerplate in some entries of one group: long or regular phrases that half of them hold."""
-    texts = [f"\n{t if len(t) <= 2 * EDGE else t[:EDGE] + ' … ' + t[-EDGE:]}\n" for t in sample]
+    if len(sample) < MIN_ENTRIES:
+        return []
+    texts = [f"\n{_edges(text)}\n" for text in sample]
     pieces = [[_BREAK if piece.isspace() else piece for piece in _PIECE.findall(text)] for text in texts]
-    pairs: dict[tuple[str, str], list[Place]] = defaultdict(list)
+    pairs: dict[tuple[str, str], list[Position]] = defaultdict(list)
     for entry, row in enumerate(pieces):
         for at in range(len(row) - 1):
             pairs[row[at], row[at + 1]].append((entry, at))
@@ -44,7 +49,7 @@ def find(sample: Sequence[str]) -> list[Template]:
     common = (places for (first, _), places in pairs.items() if len(places) >= least and first not in _STOPS)
     seeds = [places for places in common if _entries(places) >= least]
     phrases: list[Template] = []
-    tried: set[Place] = set()
+    tried: set[Position] = set()
     # Pairs that stand once per entry come first: they are the likeliest to belong to a template.
     for seed in sorted(seeds, key=lambda places: len(places) / _entries(places)):
         fresh = [place for place in seed if place not in tried]
@@ -72,30 +77,38 @@ def remove(phrases: Iterable[Template], texts: list[str]) -> tuple[list[str], di
         for row, text in enumerate(texts):
             if clue in text:
                 texts[row], times = pattern.subn("\n", text)
-                rows += [row] * (times > 0)
+                if times:
+                    rows.append(row)
     return texts, held
+
+
+def _edges(text: str) -> str:
+    return text if len(text) <= 2 * EDGE else f"{text[:EDGE]} … {text[-EDGE:]}"
 
 
 def _outside_word(character: str, guard: str) -> str:
     return guard.format(_WORD_CHARACTER) if re.match(_WORD_CHARACTER, character) else ""
 
 
-def _entries(places: list[Place]) -> int:
+def _entries(places: list[Position]) -> int:
     return len({entry for entry, _ in places})
 
 
 def _growth(
-    places: list[Place], pieces: list[list[str]], least: float
-) -> Iterator[tuple[list[str], list[Place]]]:
+    places: list[Position], pieces: list[list[str]], least: float
+) -> Iterator[tuple[list[str], list[Position]]]:
     """A pair and its places as it grows to the right and then to the left, up to the ends of its line."""
     (entry, at), floor = places[0], max(least, KEEP * _entries(places))
     run = pieces[entry][at : at + 2]
     yield run, places
     for leftwards in (False, True):
         while run[0 if leftwards else -1] != _BREAK:
-            by_next: dict[str, list[Place]] = defaultdict(list)
+            by_next: dict[str, list[Position]] = defaultdict(list)
             for entry, at in places:
-                by_next[pieces[entry][at - 1 if leftwards else at + len(run)]].append((entry, at - leftwards))
+                if leftwards:
+                    by_next[pieces[entry][at - 1]].append((entry, at - 1))
+                else:
+                    by_next[pieces[entry][at + len(run)]].append((entry, at))
             piece, longer = max(by_next.items(), key=lambda option: _entries(option[1]))
             if _entries(longer) < floor or (leftwards and piece in _STOPS):
                 break
@@ -103,7 +116,7 @@ def _growth(
             yield run, places
 
 
-def _is_template(run: list[str], places: list[Place], entries: int) -> bool:
+def _is_template(run: list[str], places: list[Position], entries: int) -> bool:
     """Ordinary phrases, such as "of the", are short, and come now twice in an entry and now not at all."""
     words = sum(0.5 if piece >= _HAN[0] and len(piece) == 1 else 1 for piece in run if piece.isalnum())
     if words >= 5 or run[0] == run[-1] == _BREAK:

@@ -9,9 +9,9 @@ from pusu.analysis.compare.comparison_page import comparison_page
 from pusu.analysis.compare.differences import Differences, Removal
 from pusu.analysis.compare.groups import Groups
 from pusu.analysis.compare.separation import separation
-from pusu.analysis.dataset import gather
-from pusu.analysis.terms import TermTable, word_counts
-from pusu.errors import InputError
+from pusu.analysis.compare.terms import TermTable, word_counts
+from pusu.analysis.dataset import Loader, ReadingProgress, take_read_options
+from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
 from pusu.features.text.chinese_words import cut
 from pusu.features.text.stop_words import resolve
@@ -20,7 +20,7 @@ from pusu.model.classifier import Classifier
 
 
 class Comparison(Differences):
-    """What `compare` returns."""
+    """What `compare` returns: the figures of `Differences`, and their report."""
 
     def to_html(self) -> str:
         return comparison_page(self)
@@ -35,18 +35,29 @@ def compare(
     top: int = 20,
     seed: int = 0,
     n_jobs: int | None = None,
+    reading_progress: ReadingProgress | None = None,
+    **read_options: Any,
 ) -> Comparison:
     """Find out whether groups write differently, and each group's `top` most telling words and phrases.
 
     `data` is sources such as "ny=ny.rss", or a mapping from each group's label to a source or to its texts,
     or texts and their labels, or what `pusu.read` returned. `stop_words` and `pos` are as in `Classifier`;
-    `drop_frequent` removes that many of the commonest words.
+    `drop_frequent` removes that many of the commonest words. Other keywords are those of `pusu.read`.
+
+        >>> result = pusu.compare("ny=examples/ny.rss", "sf=examples/sf.atom", top=1)
+        >>> result.groups["sf"][0].word
+        'hiking'
     """
     splits.require_whole("top", top, 1)
     splits.require_whole("drop_frequent", drop_frequent, 0)
     tags = pos.replace(",", " ").split() if isinstance(pos, str) else list(pos or [])
     stopped = [] if stop_words is None else resolve(stop_words)
-    groups = Groups(gather(data, labels), splits.generator(seed))
+    loader = Loader(take_read_options(read_options), reading_progress)
+    if read_options:
+        raise OptionError(f"compare has no option {', '.join(read_options)}")
+    examples = loader.load(data, labels)
+    examples.require_one_label_each("comparing")
+    groups = Groups(examples, splits.generator(seed))
     texts, numbers = groups.flat()
     chinese = groups.has_chinese()
     if tags and not chinese:
@@ -63,17 +74,18 @@ def compare(
     # The model counts a word once per entry, so an entry gains nothing by repeating it.
     model = Classifier(**options).fit(texts, numbers)
     words = word_counts(model)
-    apart = separation(texts, numbers, options, seed)
+    apart = separation(texts, numbers, options, seed, model)
     removal = None
     if stopped or drop_frequent or tags:
         options |= {"stop_words": [*stopped, *list(words)[:drop_frequent]], "pos": tags or None}
-        kept = word_counts(Classifier("multinomial", counts="set", **options).fit(texts, numbers))
+        reduced = Classifier(**options).fit(texts, numbers)
+        kept = word_counts(reduced)
         if not kept:
             raise InputError("no word is left to compare: remove fewer")
         removal = Removal([word for word in words if word not in kept], apart)
         words = {word: counts for word, counts in words.items() if word in kept}
-        apart = separation(texts, numbers, options, seed)
+        apart = separation(texts, numbers, options, seed, reduced)
 
     # Phrases come from the whole texts, as removing a word would join those on either side of it.
-    vocabulary = TermTable(model, words, groups.lengths())
-    return Comparison(groups, vocabulary, apart, removal, cut if chinese else tokenize, top)
+    terms = TermTable(model, words, groups)
+    return Comparison(groups, terms, apart, removal, cut if chinese else tokenize, top)

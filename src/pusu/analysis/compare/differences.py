@@ -1,35 +1,26 @@
-"""The result of `compare`: its figures, and how they are printed."""
+"""What `compare` found: its figures, and how they are printed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pusu.analysis.compare.groups import Groups
-from pusu.analysis.compare.quotes import Quoter
+from pusu.analysis.compare.quotes import PER_TERM, Cutter, Quote, Quoter
 from pusu.analysis.compare.separation import MIN_ENTRIES, Separation
-from pusu.analysis.report.display import (
-    Block,
-    Heading,
-    Result,
-    TableBlock,
-    data_frame,
-    interval,
-    name,
-    names,
-    percent,
-)
-from pusu.analysis.terms import TermTable
-from pusu.features.text.tokens import Token
-from pusu.terminal import counted, excerpt, width
+from pusu.analysis.compare.terms import TermTable
+from pusu.analysis.label_names import LabelNames, names
+from pusu.analysis.report.display import Block, Heading, Result, TableBlock, data_frame, interval
+from pusu.terminal import counted, excerpt, percent
 
 SHARED = 30
-SKIMMED = 50_000  # characters, from all groups together
 EXAMPLE_COLUMNS = 64
 CHANCE_NOTE = "Chance could explain the words marked ?, given how many were tried."
 
 
 class Term(NamedTuple):
+    """A word or phrase that leans to a group."""
+
     word: str
     z: float
     count: int  # type: ignore[assignment]  # the group's entries that hold it
@@ -39,7 +30,9 @@ class Term(NamedTuple):
 
 
 class Removal(NamedTuple):
-    words: list[str]  # commonest first
+    """The words that the options removed, commonest first, and the error with them."""
+
+    words: list[str]
     before: Separation
 
 
@@ -49,35 +42,39 @@ class Differences(Result):
     def __init__(
         self,
         groups: Groups,
-        vocabulary: TermTable,
+        terms: TermTable,
         apart: Separation,
         removal: Removal | None,
-        cut: Callable[[str], list[Token]],
+        cut: Cutter,
         top: int,
     ) -> None:
-        self.vocabulary, self.removal = vocabulary, removal
+        self.terms, self.removal, self.cut = terms, removal, cut
         self.error_rate, self.error_interval, self.guessing, self.verdict, self.scheme = apart
         self.different = self.verdict == "different"
         self.entries = dict(zip(groups.labels, map(len, groups.texts), strict=True))
-        self.boilerplate, self.notes = groups.boilerplate, groups.notes
-        self.shared = [vocabulary.names[row] for row in vocabulary.shared(SHARED)]
-        self._leaning = vocabulary.z.argmax(axis=1).tolist()
-        keys = set(vocabulary.keys)
-        self.quoters = [Quoter(texts, keys, cut) for texts in groups.texts]
-        self._rows = [vocabulary.telling(group, top) for group in range(len(groups.labels))]
-        for quoter, rows in zip(self.quoters, self._rows, strict=True):
-            quoter.skim(SKIMMED // len(self.quoters))
-            quoter.seek([vocabulary.keys[row] for row in rows])
-        self.groups = {
-            label: [self._term(row, group) for row in self._rows[group]]
-            for group, label in enumerate(groups.labels)
-        }
+        self.boilerplate, self.notes, self.data = groups.boilerplate, groups.notes, groups.description
+        self.shared = [terms.names[row] for row in terms.shared(SHARED)]
+        self.name = LabelNames(groups.labels)
+        self._quoters = [Quoter(texts, cut) for texts in groups.texts]
+        self._examples: list[list[Quote]] = []
+        self.groups = {}
+        for group, label in enumerate(groups.labels):
+            found = [self._term(row, group) for row in terms.telling(group, top)]
+            self.groups[label] = [term for term, _ in found]
+            self._examples.append([example for _, example in found])
 
-    def spelling(self, row: int) -> str:
-        typed = self.quoters[self._leaning[row]].spelling(self.vocabulary.keys[row])
-        return typed or self.vocabulary.names[row]
+    def quotes(self, row: int, group: int, most: int = PER_TERM) -> list[Quote]:
+        """Examples of a term from a group's entries."""
+        most = min(most, int(self.terms.counts[row, group]))
+        return self._quoters[group].quotes(self.terms.keys[row], most) if most else []
+
+    def spelling(self, row: int, quotes: Sequence[Quote]) -> str:
+        """A term as all of these examples have it, in lower case: "didn't" for didn, 臺灣 for 台湾."""
+        spellings = {" ".join(quote.typed.lower().replace("’", "'").split()) for quote in quotes}
+        return spellings.pop() if len(spellings) == 1 else self.terms.names[row]
 
     def sentence(self) -> str:
+        """The verdict in words."""
         if self.verdict == "too few entries":
             small = [label for label, size in self.entries.items() if size < MIN_ENTRIES]
             return f"There are too few entries to tell: fewer than {MIN_ENTRIES} in {names(small)}."
@@ -88,42 +85,53 @@ class Differences(Result):
         return "These groups are different, but they overlap: many entries could belong to another."
 
     def error_sentence(self) -> str:
+        """The model's error beside that of guessing."""
         return (
             f"A model puts {percent(self.error_rate)} of unseen entries in the wrong group"
             f" ({interval(self.error_interval)}), where guessing gets {percent(self.guessing)} wrong."
         )
 
     def removal_sentence(self) -> str:
+        """What removing words did to the error; empty if no option removes any."""
         if self.removal is None:
             return ""
         words, before = self.removal
+        removed = counted(len(words), "word")
+        if words:
+            removed += f" ({names(words, 10)})"
+        change = f"took the error from {percent(before.error_rate)} to {percent(self.error_rate)}"
         low, high = before.interval
-        removed = counted(len(words), "word") + f" ({names(words, 10)})" * bool(words)
-        return (
-            f"Removing {removed} took the error from"
-            f" {percent(before.error_rate)} to {percent(self.error_rate)}"
-            + (", which is within its uncertainty." if low <= self.error_rate <= high else ".")
-        )
+        if low <= self.error_rate <= high:
+            change += ", which is within its uncertainty"
+        return f"Removing {removed} {change}."
 
     def boilerplate_table(self) -> TableBlock:
+        """Each group's boilerplate, and how many of its entries hold it."""
         rows = [
-            [name(label), f"{phrase.entries:,} of {self.entries[label]:,}", excerpt(phrase.text, 90)]
+            [self.name(label), f"{phrase.entries:,} of {self.entries[label]:,}", excerpt(phrase.text, 90)]
             for label, phrases in self.boilerplate.items()
             for phrase in phrases
         ]
         return TableBlock(["group", "entries", "text"], rows, "<>")
 
     def to_dict(self) -> dict[str, Any]:
-        plain = "verdict different error_rate error_interval guessing scheme shared notes"
         return {
             "sentence": self.sentence(),
-            **{key: getattr(self, key) for key in plain.split()},
+            "verdict": self.verdict,
+            "different": self.different,
+            "error_rate": self.error_rate,
+            "error_interval": self.error_interval,
+            "guessing": self.guessing,
+            "scheme": self.scheme,
+            "shared": self.shared,
+            "notes": self.notes,
             "entries": {str(label): size for label, size in self.entries.items()},
             "groups": {
                 str(label): [term._asdict() for term in terms] for label, terms in self.groups.items()
             },
             "boilerplate": {
-                str(label): [p._asdict() for p in found] for label, found in self.boilerplate.items()
+                str(label): [phrase._asdict() for phrase in found]
+                for label, found in self.boilerplate.items()
             },
             "removed": self.removal.words if self.removal else [],
             "error_rate_before_removal": self.removal.before.error_rate if self.removal else None,
@@ -134,14 +142,14 @@ class Differences(Result):
         if not every_word:
             listed = [(label, *term) for label, terms in self.groups.items() for term in terms]
             return data_frame(listed, columns=["group", *Term._fields])
-        table, labels = self.vocabulary, list(self.groups)
+        table, labels = self.terms, list(self.groups)
         groups, rows = np.nonzero(table.counts.T)
         columns = {
             "group": [labels[group] for group in groups],
             "word": [table.names[row] for row in rows],
             "z": table.z[rows, groups],
             "count": table.counts[rows, groups],
-            "count_elsewhere": table.counts.sum(axis=1)[rows] - table.counts[rows, groups],
+            "count_elsewhere": table.totals[rows] - table.counts[rows, groups],
             "chance": ~table.beyond_chance[rows, groups],
         }
         return data_frame(columns).iloc[np.lexsort((-table.z[rows, groups], groups))].reset_index(drop=True)
@@ -151,21 +159,9 @@ class Differences(Result):
         yield self.error_sentence()
         if self.removal:
             yield self.removal_sentence()
-        for group, (label, terms) in enumerate(self.groups.items()):
-            yield Heading(f"{name(label)} ({counted(self.entries[label], 'entry', 'entries')})")
-            rows = [
-                [
-                    t.word,
-                    f"{t.z:.1f}",
-                    "?" * t.chance,
-                    f"{t.count:,}",
-                    f"{t.count_elsewhere:,}",
-                    self._brief(row, group),
-                ]
-                for t, row in zip(terms, self._rows[group], strict=True)
-            ]
-            header = ["word", "z", "", "entries", "elsewhere", "example"]
-            yield TableBlock(header, rows, "<><>>") if rows else "No word leans this way."
+        for (label, terms), examples in zip(self.groups.items(), self._examples, strict=True):
+            yield Heading(f"{self.name(label)} ({counted(self.entries[label], 'entry', 'entries')})")
+            yield _term_table(terms, examples) if terms else "No word leans this way."
         if any(term.chance for terms in self.groups.values() for term in terms):
             yield CHANCE_NOTE
         if self.shared:
@@ -175,19 +171,32 @@ class Differences(Result):
             yield Heading("Boilerplate, set apart and not counted")
             yield self.boilerplate_table()
 
-    def _term(self, row: int, group: int) -> Term:
-        table = self.vocabulary
+    def _term(self, row: int, group: int) -> tuple[Term, Quote]:
+        """A group's term, with the example that is nearest to a line in length."""
+        table, quotes = self.terms, self.quotes(row, group)
+        example = min(quotes, key=lambda quote: abs(len(quote.sentence) - 60), default=Quote("", 0, 0))
         count = int(table.counts[row, group])
-        return Term(
-            self.spelling(row),
-            float(table.z[row, group]),
-            count,
-            int(table.counts[row].sum()) - count,
-            not table.beyond_chance[row, group],
-            self.quoters[group].best(table.keys[row]).sentence,
+        term = Term(
+            word=self.spelling(row, quotes),
+            z=float(table.z[row, group]),
+            count=count,
+            count_elsewhere=int(table.totals[row]) - count,
+            chance=not table.beyond_chance[row, group],
+            example=example.sentence,
         )
+        return term, example
 
-    def _brief(self, row: int, group: int) -> str:
-        """As much of the term's example as fits a terminal's line."""
-        quote = self.quoters[group].best(self.vocabulary.keys[row])
-        return quote.within(EXAMPLE_COLUMNS * len(quote.sentence) // max(1, width(quote.sentence))).sentence
+
+def _term_table(terms: Sequence[Term], examples: Sequence[Quote]) -> TableBlock:
+    rows = [
+        [
+            term.word,
+            f"{term.z:.1f}",
+            "?" if term.chance else "",
+            f"{term.count:,}",
+            f"{term.count_elsewhere:,}",
+            example.within_columns(EXAMPLE_COLUMNS).sentence,
+        ]
+        for term, example in zip(terms, examples, strict=True)
+    ]
+    return TableBlock(["word", "z", "", "entries", "elsewhere", "example"], rows, "<><>>")

@@ -1,16 +1,17 @@
 """Making examples ready for comparison: plain texts in numbered groups, without repeats or boilerplate."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pusu.analysis.compare import boilerplate
 from pusu.analysis.dataset import Dataset
+from pusu.analysis.label_names import names
 from pusu.analysis.metrics import Floats
-from pusu.analysis.report.display import names
 from pusu.errors import InputError
 from pusu.features.items import Document, Item, Label, as_text
 from pusu.terminal import counted
@@ -22,6 +23,8 @@ _LINE_BREAK_TAG = re.compile(r"<br ?/?>")
 
 
 class Boilerplate(NamedTuple):
+    """A phrase that a template wrote, and how many of a group's entries hold it."""
+
     text: str
     entries: int
 
@@ -30,7 +33,7 @@ class Groups:
     """`texts[g]` are the entries of the group `labels[g]`, in a seeded random order."""
 
     def __init__(self, data: Dataset, rng: np.random.Generator) -> None:
-        self.notes: list[str] = []
+        self.notes, self.description = data.notes, data.description
         distinct = self._distinct(data)
         self.labels = list(distinct)
         self.texts = [[group[row] for row in rng.permutation(len(group))] for group in distinct.values()]
@@ -49,7 +52,7 @@ class Groups:
 
     def lengths(self) -> list[Floats]:
         """In UTF-8 bytes, of which a Chinese word and an English one have about as many."""
-        sizes = [[len(t) if t.isascii() else len(t.encode(errors="replace")) for t in g] for g in self.texts]
+        sizes = [list(map(_byte_length, group)) for group in self.texts]
         # One huge entry must not stand for its group.
         return [np.minimum(size, np.quantile(size, 0.95, method="lower"), dtype=float) for size in sizes]
 
@@ -81,13 +84,23 @@ class Groups:
         # It goes from every group: a phrase that only one group lost would become a difference itself.
         own = [boilerplate.find(group[:SAMPLE]) for group in self.texts]
         phrases = [phrase for found in own for phrase in found]
+        texts, numbers = self.flat()
+        texts, held = boilerplate.remove(phrases, texts)
+        holders = {phrase: Counter(numbers[row] for row in rows) for phrase, rows in held.items()}
+        remaining = iter(texts)
         for number, label in enumerate(self.labels):
-            self.texts[number], held = boilerplate.remove(phrases, self.texts[number])
-            self.boilerplate[label] = [Boilerplate(p.text, len(held[p])) for p in own[number] if held[p]]
+            self.texts[number] = list(islice(remaining, len(self.texts[number])))
+            counts = ((phrase, holders[phrase][number]) for phrase in own[number])
+            self.boilerplate[label] = [Boilerplate(phrase.text, count) for phrase, count in counts if count]
+
+
+def _byte_length(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
 def _text_of(item: Item, data: Dataset) -> str:
     if not isinstance(item, Mapping):
         return as_text(item)
     kinds = {} if isinstance(item, Document) else data.options.get("columns", {})
-    return "\n".join(v for key, v in item.items() if isinstance(v, str) and kinds.get(key, "text") == "text")
+    cells = (cell for column, cell in item.items() if kinds.get(column, "text") == "text")
+    return "\n".join(cell for cell in cells if isinstance(cell, str))

@@ -2,25 +2,42 @@
 
 import bisect
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, islice
 from typing import NamedTuple
 
-from pusu.analysis.terms import Key
+from pusu.analysis.compare.folding import HAN, HAN_WORD, fold
+from pusu.analysis.compare.terms import Key, is_chinese
 from pusu.features.text.tokens import Token
+from pusu.terminal import width
 
 PER_TERM = 3
 SHORTEST, QUOTE_LENGTH = 12, 220
-TRIES = 8  # entries that are cut into words in search of one missing example
-FURTHER_SKIMS, SKIM_STEP = 50, 10_000
+LONGEST_CHINESE = 8  # characters of a term that `terms_in` finds
+CONTEXT = 24  # characters on either side of a match, which are cut into words to confirm it
+MOST_FALSE_MATCHES = 200
+TOKENIZED = 100_000  # characters, in which a term is sought that a plain search cannot find
 _SENTENCE_END = re.compile(r"(?:[.!?][\"'”’)]?(?=\s+[^a-z])|[。！？][”’」）]?|\n)\s*")
 _SPACE = re.compile(r"[^\S ]")
 _NEGATION = re.compile(r"(?<=n)['’]t\b", re.IGNORECASE)
+_INSIDE_WORD = re.compile(f"(?<=[^\\W\\d_\u3040-\ud7ff{HAN}])[^\\W\\d_\u3040-\ud7ff{HAN}]")
+
+Cutter = Callable[[str], list[Token]]
+Span = tuple[int, int]
 
 
 class Quote(NamedTuple):
+    """A sentence, and where a term stands in it."""
+
     sentence: str
-    start: int  # of the term in it
+    start: int
     end: int
+
+    @property
+    def typed(self) -> str:
+        """The term as it was typed."""
+        return self.sentence[self.start : self.end]
 
     def within(self, length: int) -> "Quote":
         """Cut to about `length` characters around the term, between words where there are spaces."""
@@ -33,92 +50,98 @@ class Quote(NamedTuple):
             first = text.index(" ", first) + 1
         if last < len(text) and " " in text[max(end, last - 12) : last]:
             last = text.rindex(" ", end, last)
-        before, after = "…" * (first > 0), "…" * (last < len(text))
+        before = "…" if first > 0 else ""
+        after = "…" if last < len(text) else ""
         shift = len(before) - first
         return Quote(before + text[first:last] + after, start + shift, end + shift)
 
+    def within_columns(self, columns: int) -> "Quote":
+        """As `within`, where a Chinese character counts as two."""
+        return self.within(columns * len(self.sentence) // max(1, width(self.sentence)))
+
+
+def terms_in(text: str, cut: Cutter) -> Iterator[tuple[Key, Span]]:
+    """Everything in a short text that could be a term, and where it stands."""
+    previous = None
+    for token in cut(text):
+        negation = None if token.text in ("can", "won") else _NEGATION.match(text, token.end)
+        end = negation.end() if negation else token.end
+        yield (token.text,), (token.start, end)
+        if previous:
+            yield (previous.text, token.text), (previous.start, end)
+        previous = token
+    for run in HAN_WORD.finditer(text if text.isascii() else fold(text)):
+        for start in range(run.start(), run.end() - 1):
+            for end in range(start + 2, min(start + LONGEST_CHINESE, run.end()) + 1):
+                yield (run.string[start:end],), (start, end)
+
 
 class Quoter:
-    """Reads a group's entries only as far as examples are wanted, and takes one per entry and term."""
+    """Finds examples in one group's entries: at most one for each entry and term."""
 
-    def __init__(
-        self, texts: Sequence[str], terms: Container[Key], cut: Callable[[str], list[Token]]
-    ) -> None:
-        self._found: dict[Key, list[tuple[int, int, int]]] = {}  # the entry, and the span in it
-        self._bounds: dict[int, list[int]] = {}  # where each entry's sentences start
-        self._texts, self._terms, self._cut = texts, terms, cut
-        self._unread = dict.fromkeys(range(len(texts)))
-        self._lowered: dict[int, str] = {}
-
-    def skim(self, characters: int) -> None:
-        """Read the first entries, which give examples of all the common words."""
-        for row in list(self._unread):
-            if characters <= 0:
-                return
-            characters -= len(self._texts[row])
-            self._read(row)
-
-    def seek(self, keys: Sequence[Key]) -> None:
-        """Find an example of each term. Cutting into words is slow, so a plain search picks the entries."""
-        for key in keys:
-            pattern = re.compile(r"\s*".join(map(re.escape, key)) + r"(?![a-z])" * key[-1].isascii())
-            for _ in range(TRIES):
-                rows = () if key in self._found else self._unread
-                row = next((row for row in rows if self._holds(row, pattern)), None)
-                if row is None:
-                    break
-                self._read(row)
-        # A plain search misses what is typed otherwise than it is counted, such as traditional Chinese.
-        for _ in range(FURTHER_SKIMS):
-            if not all(key in self._found for key in keys):
-                self.skim(SKIM_STEP)
+    def __init__(self, texts: Sequence[str], cut: Cutter) -> None:
+        self._texts, self._cut = texts, cut
+        self._starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
 
     def quotes(self, key: Key, most: int = PER_TERM) -> list[Quote]:
-        return list(dict.fromkeys(self._quote(*place) for place in self._found.get(key, [])[:most]))
+        """Examples from the first entries that hold the term."""
+        places = list(islice(self._search(key), most))
+        if not places and key in self._tokenized:
+            places = [self._tokenized[key]]
+        return list(dict.fromkeys(_sentence(self._texts[row], *span) for row, span in places))
 
-    def best(self, key: Key) -> Quote:
-        """The example that is nearest to a line in length, or an empty one."""
-        return min(self.quotes(key), key=lambda quote: abs(len(quote.sentence) - 60), default=Quote("", 0, 0))
+    @cached_property
+    def _folded(self) -> str:
+        return "\0".join(map(fold, self._texts))
 
-    def spelling(self, key: Key) -> str | None:
-        """The term as all of its examples have it, in lower case: "didn't" for didn, 臺灣 for 台湾."""
-        typed = {self._texts[row][start:end].lower() for row, start, end in self._found.get(key, [])}
-        spellings = {" ".join(word.replace("’", "'").split()) for word in typed}
-        return spellings.pop() if len(spellings) == 1 else None
+    @cached_property
+    def _tokenized(self) -> dict[Key, tuple[int, Span]]:
+        """The first entries' terms. Only the tokenizer finds one with a ligature or a line break in it."""
+        places: dict[Key, tuple[int, Span]] = {}
+        for row in range(bisect.bisect(self._starts, TOKENIZED, hi=len(self._texts))):
+            for key, span in terms_in(self._texts[row][:TOKENIZED], self._cut):
+                places.setdefault(key, (row, span))
+        return places
 
-    def _holds(self, row: int, pattern: re.Pattern[str]) -> bool:
-        if row not in self._lowered:
-            self._lowered[row] = self._texts[row].lower()
-        text = self._lowered[row]
-        return any(
-            not "a" <= text[match.start() - 1 : match.start()] <= "z" for match in pattern.finditer(text)
-        )
+    def _search(self, key: Key) -> Iterator[tuple[int, Span]]:
+        """Cutting into words is slow, so a plain search finds the places, and only those are cut."""
+        rows: set[int] = set()
+        for written in dict.fromkeys([" ".join(key), "".join(key)]):
+            false_matches, at = 0, self._folded.find(written)
+            while at >= 0 and false_matches < MOST_FALSE_MATCHES:
+                onward = at + 1
+                if not self._is_part_of_word(at, at + len(written)):
+                    row = bisect.bisect(self._starts, at) - 1
+                    start = at - self._starts[row]
+                    span = self._confirmed(key, self._texts[row], start, start + len(written))
+                    if span and row not in rows:
+                        rows.add(row)
+                        onward = self._starts[row + 1]
+                        yield row, span
+                    else:
+                        false_matches += 1
+                at = self._folded.find(written, onward)
 
-    def _read(self, row: int) -> None:
-        del self._unread[row]
-        text = self._texts[row]
-        spans: dict[Key, tuple[int, int]] = {}
-        previous, previous_start = "", 0
-        for word, start, end, _ in self._cut(text):
-            spans.setdefault((word,), (start, end))
-            spans.setdefault((previous, word), (previous_start, end))
-            previous, previous_start = word, start
-        for key in filter(self._terms.__contains__, spans):
-            if len(places := self._found.setdefault(key, [])) < PER_TERM:
-                start, end = spans[key]
-                negation = None if key[-1] in ("can", "won") else _NEGATION.match(text, end)
-                places.append((row, start, negation.end() if negation else end))
+    def _is_part_of_word(self, start: int, end: int) -> bool:
+        return bool(_INSIDE_WORD.match(self._folded, start) or _INSIDE_WORD.match(self._folded, end))
 
-    def _quote(self, row: int, start: int, end: int) -> Quote:
-        text = self._texts[row]
-        if row not in self._bounds:
-            self._bounds[row] = sorted(
-                {0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)}
-            )
-        bounds = self._bounds[row]
-        opening, closing = bisect.bisect(bounds, start) - 1, bisect.bisect_left(bounds, end)
-        if bounds[closing] - bounds[opening] < SHORTEST:  # "1." is no example: add its neighbours
-            opening, closing = max(opening - 1, 0), min(closing + 1, len(bounds) - 1)
-        first, last = max(bounds[opening], start - QUOTE_LENGTH), min(bounds[closing], end + QUOTE_LENGTH)
-        sentence = _SPACE.sub(" ", text[first:last]).rstrip()
-        return Quote(sentence, start - first, end - first).within(QUOTE_LENGTH)
+    def _confirmed(self, key: Key, text: str, start: int, end: int) -> Span | None:
+        if is_chinese(key):
+            return start, end
+        first = max(0, start - CONTEXT)
+        for found, span in terms_in(text[first : end + CONTEXT], self._cut):
+            if found == key and first + span[0] == start:
+                return start, first + span[1]
+        return None
+
+
+def _sentence(text: str, start: int, end: int) -> Quote:
+    """The sentence around a term."""
+    first, last = max(0, start - QUOTE_LENGTH), min(len(text), end + QUOTE_LENGTH)
+    bounds = sorted({first, *(match.end() for match in _SENTENCE_END.finditer(text, first, last)), last})
+    opening, closing = bisect.bisect(bounds, start) - 1, bisect.bisect_left(bounds, end)
+    if bounds[closing] - bounds[opening] < SHORTEST:  # "1." is no example: add its neighbours
+        opening, closing = max(opening - 1, 0), min(closing + 1, len(bounds) - 1)
+    first, last = bounds[opening], bounds[closing]
+    sentence = _SPACE.sub(" ", text[first:last]).rstrip()
+    return Quote(sentence, start - first, end - first).within(QUOTE_LENGTH)

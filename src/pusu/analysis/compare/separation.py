@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pusu.analysis import splits
-from pusu.analysis.dataset import copy_key
 from pusu.analysis.metrics import Floats
 from pusu.model.classifier import Classifier
+from pusu.model.tuning.copies import first_copies
 from pusu.model.tuning.intervals import wilson
 
 FOLDS = 5
@@ -17,6 +17,10 @@ REPEAT_BUDGET = 500_000  # characters; the folds of a smaller corpus are dealt s
 SAMPLED = 4000  # entries in all, shared equally between the groups
 LARGE_GROUP = 300  # if every group has this many entries, half of them are enough to learn from
 MIN_ENTRIES = 5
+# With more groups than this, tuning a model for every fold takes most of the time. The few weights that one
+# tuning fits cannot then flatter a guess among so many, so each entry is left out of one model instead.
+MANY_GROUPS = 24
+MOST_LEFT_OUT = 10_000
 # Folds share their training entries, so their errors vary more than those of independent trials would.
 DEPENDENCE = 1.5
 
@@ -31,16 +35,24 @@ class Separation(NamedTuple):
     scheme: str
 
 
-def separation(texts: list[str], groups: Sequence[int], options: dict[str, Any], seed: int) -> Separation:
-    """`groups` numbers each text's group from 0, and `options` are those of the model."""
+def separation(
+    texts: list[str], groups: Sequence[int], options: dict[str, Any], seed: int, model: Classifier
+) -> Separation:
+    """`groups` numbers each text's group from 0. `model` has learned all the texts, with these `options`."""
     rng, codes = splits.generator(seed), np.array(groups)
     sizes = np.bincount(codes)
     most = max(LARGE_GROUP, SAMPLED // len(sizes))
+    if len(sizes) > MANY_GROUPS:
+        most = max(MIN_ENTRIES, MOST_LEFT_OUT // len(sizes))
     rows = np.concatenate([rng.permutation(np.flatnonzero(codes == g))[:most] for g in range(len(sizes))])
-    folds = 2 if sizes.min() >= LARGE_GROUP else FOLDS
-    scheme = f"{folds}-fold cross-validation" + f" on {len(rows):,} of them" * (len(rows) < len(codes))
-    codes = codes[rows]
-    wrong = _by_folds([texts[row] for row in rows], codes, folds, options, rng)
+    sample, codes = [texts[row] for row in rows], codes[rows]
+    if len(sizes) > MANY_GROUPS:
+        scheme, wrong = "leave-one-out", _mistakes(model.leave_one_out(sample, codes.tolist()), codes)
+    else:
+        folds = 2 if sizes.min() >= LARGE_GROUP else FOLDS
+        scheme, wrong = f"{folds}-fold cross-validation", _by_folds(sample, codes, folds, options, rng)
+    if len(sample) < len(texts):
+        scheme += f" on {len(sample):,} of them"
 
     tested = np.bincount(codes)
     error = float(np.mean(np.bincount(codes, wrong) / tested))
@@ -58,20 +70,17 @@ def _by_folds(
 ) -> Floats:
     """For each text, the share of the deals in which it was placed wrongly."""
     # An entry that two groups have stays in one fold: learned for one, it would be wrong for the other.
-    _, originals, original_of = np.unique(list(map(copy_key, texts)), return_index=True, return_inverse=True)
-    order = np.argsort(originals)  # the keys differ from run to run, and the folds must not
+    originals = first_copies(texts)
     repeats = min(MOST_REPEATS, 1 + REPEAT_BUDGET // (1 + sum(map(len, texts))))
-    wrong, folds = np.zeros(len(texts)), np.empty(len(originals), np.intp)
+    wrong = np.zeros(len(texts))
     for _ in range(repeats):
-        folds[order] = splits.fold_numbers(codes[originals[order]].tolist(), fold_count, rng)
-        for fold in np.unique(folds):
-            held_out = folds[original_of] == fold
-            test, train = np.flatnonzero(held_out), np.flatnonzero(~held_out)
-            model = Classifier(**options).fit([texts[row] for row in train], codes[train].tolist())
+        for train, test in splits.by_folds(codes.tolist(), originals, fold_count, rng):
             probabilities = np.zeros((len(test), codes.max() + 1))
-            probabilities[:, np.array(model.classes_, int)] = model.predict_proba(
-                [texts[row] for row in test]
-            )
+            if len(train) and len(test):
+                model = Classifier(**options).fit([texts[row] for row in train], codes[train].tolist())
+                probabilities[:, np.array(model.classes_, int)] = model.predict_proba(
+                    [texts[row] for row in test]
+                )
             wrong[test] += _mistakes(probabilities, codes[test]) / repeats
     return wrong
 

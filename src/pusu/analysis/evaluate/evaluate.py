@@ -1,156 +1,210 @@
 """Scoring a model on a test set, or a method on parts of the data that it was not trained on."""
 
 import functools
-import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from pusu.analysis import splits
-from pusu.analysis.dataset import Dataset, copy_key, gather, lone_labels
-from pusu.analysis.evaluate.evaluation_page import evaluation_page
-from pusu.analysis.evaluate.measures import Measures
+from pusu.analysis.dataset import Dataset, Loader, ReadingProgress, is_source, lone_labels, take_read_options
+from pusu.analysis.evaluate.evaluation import Evaluation
+from pusu.analysis.evaluate.models.contest import Contest
 from pusu.analysis.evaluate.predictions import Predictions
+from pusu.analysis.evaluate.schemes import Scheme, scheme_for
+from pusu.analysis.evaluate.strata import Strata, is_column, leave_out_of_evidence, strata_of
+from pusu.analysis.evaluate.trial import Trial
 from pusu.analysis.evaluate.unseen import unseen_categories
-from pusu.analysis.report.display import names
+from pusu.analysis.label_names import names
+from pusu.analysis.recipe import Recipe, model_description, model_name
 from pusu.errors import InputError, OptionError
-from pusu.features.items import Label
-from pusu.model.classifier import Classifier, load
-from pusu.terminal import counted
+from pusu.features.labels import as_known
+from pusu.filter.filter import Filter
+from pusu.filter.opening import open_model
+from pusu.model.tuning.copies import first_copies
 
-DEFAULT_FOLDS = 5
-
-Progress: TypeAlias = Callable[[Iterable[splits.Rows]], Iterable[splits.Rows]]
-
-
-class Evaluation(Measures):
-    """What `evaluate` returns."""
-
-    def to_html(self) -> str:
-        return evaluation_page(self)
+Progress: TypeAlias = Callable[[Iterable[splits.Split]], Iterable[splits.Split]]
 
 
 def evaluate(
     *data: Any,
-    labels: Iterable[Label] | None = None,
+    labels: Iterable[Any] | None = None,
     model: Any = None,
     train: Any = None,
     folds: int | None = None,
     holdout: float | None = None,
     repeat: int = 1,
+    group: Any = None,
+    time: Any = None,
     seed: int = 0,
     top: int = 10,
     progress: Progress = iter,
+    reading_progress: ReadingProgress | None = None,
     **options: Any,
-) -> Evaluation:
-    """Measure how well texts are labelled.
+) -> Any:
+    """Measure how well texts are labelled, and return an `Evaluation`.
 
     `data` is texts and their labels, or sources, or what `pusu.read` returned. It is scored by
 
-    - `model`: a trained `Classifier`, a model file's path, or a `Filter`; or else by
-    - a model trained on `train` (a source, a reading, or a pair of texts and labels); or else by
+    - `model`: a trained model, a `Filter`, or the path of either; or else by
+    - a model trained on `train` (sources, a reading, or a pair of texts and labels); or else by
     - `folds` (5 by default), or `holdout` (a number of texts, or a share), each done `repeat` times.
 
-    `options` are those of `Classifier`. Beside `model`, `train` only serves to find test texts that the
-    model has seen. `top` is how many mistakes are printed; `progress` wraps the rounds, as `tqdm` does.
+    With a list of models, or a mapping from names to models, the result is a `Contest` that sets each against
+    the first. Beside `model`, `train` only serves to find test texts that the model has seen.
+
+    `group` keeps each group on one side of every split, and `time` tests newer texts on older ones. Each is a
+    column, or a value for every example, and also breaks the accuracy down.
+
+    Other keywords are those of `pusu.read` and of `Classifier`. `top` is how many mistakes are printed.
+    `progress` wraps the rounds, as `tqdm` does, and `reading_progress` is that of `Reading.load`.
+
+        >>> result = pusu.evaluate("examples/comments.csv", flag="abusive")
+        >>> result.accuracy > result.baseline, result.forecast["good"]["block"] < 0.02
+        (True, True)
     """
     splits.require_whole("top", top, 0)
+    if group is not None and time is not None:
+        raise OptionError("give group or time, not both")
+    read_options = take_read_options(options)
+    column = time if group is None else group
+    loader = training_loader = Loader(read_options, reading_progress)
+    if is_column(column):
+        loader = loader.ignoring(column)
+        if read_options.get("all_columns"):  # otherwise a training set need not have the column
+            training_loader = loader
+
     if model is None and train is None:
-        return _by_splitting(gather(data, labels), folds, holdout, repeat, seed, top, progress, options)
+        examples = loader.load(data, labels)
+        examples.require_two_labels("evaluating without a model")
+        strata = strata_of(examples, group, time)
+        if strata and is_column(column):
+            leave_out_of_evidence(examples, strata.name)
+        scheme = scheme_for(examples, strata, folds, holdout, repeat, seed)
+        return _by_splitting(examples, Recipe(examples, options), scheme, strata, top, progress)
+
     if (folds, holdout, repeat) != (None, None, 1):
         raise OptionError(
             "folds, holdout and repeat split the data, so they go with no model or training set"
         )
     if model is not None and options:
         raise OptionError(f"a trained model keeps its own options, so {', '.join(options)} cannot be set")
-    if isinstance(model, str | os.PathLike):
-        model = load(model)
-    if model is not None and not len(model.classes_):
+    models = {name: _opened(given) for name, given in _named(model).items()}
+    seen = None
+    if train is not None:
+        seen = training_loader.load(_as_data(train), model=next(iter(models.values()), None))
+        if not models:
+            seen.require_two_labels("training")
+            models = {f"trained on {seen.description}": Recipe(seen, options).fit()}
+
+    evaluations = {}
+    tests: dict[str, Dataset] = {}  # by the columns that a model reads; standard input can be read only once
+    for name, opened in models.items():
+        columns = repr(opened.summary().columns) if all(map(is_source, data)) else ""
+        if columns not in tests:
+            tests[columns] = loader.load(data, labels, opened)
+        test = tests[columns]
+        evaluations[name] = _on_test_set(test, opened, name, seen, strata_of(test, group, time), top)
+    if len(evaluations) > 1:
+        return Contest(evaluations, top)
+    return next(iter(evaluations.values()))
+
+
+def _named(model: Any) -> dict[str, Any]:
+    """The models by name, each name once."""
+    if isinstance(model, Mapping):
+        return {str(name): given for name, given in model.items()}
+    if not isinstance(model, list | tuple):
+        return {} if model is None else {model_name(model) or "": model}
+    named: dict[str, Any] = {}
+    for number, given in enumerate(model, 1):
+        name = model_name(given) or f"model {number}"
+        named[f"{name} ({number})" if name in named else name] = given
+    if not named:
+        raise OptionError("the list of models is empty")
+    return named
+
+
+def _opened(given: Any) -> Any:
+    model = open_model(given) if is_source(given) else given
+    if not hasattr(model, "classify_many"):
+        raise OptionError(f"model must be a pusu model, a filter or the path of one, not {given!r:.60}")
+    if not len(getattr(model, "classes_", ())):
         raise InputError("the model has learned nothing yet")
-    if train is None and not isinstance(model, Classifier):
-        train = model.path  # a filter holds the texts that it learned
-    seen = None if train is None else gather(train if isinstance(train, tuple) else [train], model=model)
-    if model is None and seen is not None:
-        model = new_classifier({**seen.options, **options}).fit(seen.items, seen.labels)
-    return _on_test_set(gather(data, labels, model), model, seen, top)
+    return model
 
 
-def new_classifier(options: dict[str, Any]) -> Classifier:
-    return Classifier().set_params(**options)
+def _as_data(train: Any) -> Sequence[Any]:
+    return train if isinstance(train, list | tuple) else [train]
 
 
-def _on_test_set(test: Dataset, model: Any, seen: Dataset | None, top: int) -> Evaluation:
-    # A model trained in Python on the label 1 meets "1" in a CSV file.
-    known = {str(label): label for label in model.summary().labels}
-    test.labels = [known.get(str(label), label) for label in test.labels]
-    unknown = [label for label in dict.fromkeys(test.labels) if str(label) not in known]
+def _on_test_set(
+    test: Dataset, model: Any, name: str, seen: Dataset | None, strata: Strata | None, top: int
+) -> Any:
+    test, notes = _with_the_models_labels(test, model)
+    notes += unseen_categories(model, test.items)
+    learned = seen.items if seen else [lesson.item for lesson in model] if isinstance(model, Filter) else []
+    repeated = [False] * len(test)
+    if learned:
+        originals = first_copies([*learned, *test.items], test.options.get("columns"))
+        repeated = (originals[len(learned) :] < len(learned)).tolist()
+    record = Predictions(test)
+    record.add_round(model, range(len(test)))
+    trial = Trial(
+        data=test,
+        scheme="as a test set",
+        model=lambda: model,
+        model_description=model_description(model, name),
+        strata=strata,
+        repeated=repeated,
+        notes=[*notes, *(seen.notes if seen else []), *test.notes],
+        top=top,
+        round_sizes=[len(test)],
+    )
+    return Evaluation(record, trial)
+
+
+def _with_the_models_labels(test: Dataset, model: Any) -> tuple[Dataset, list[str]]:
+    """The test set with its labels spelled as the model has them, and a note on those that it lacks."""
+    known = model.classes_.tolist()
+    test = replace(test, labels=as_known(test.labels, known))
+    unknown = list(dict.fromkeys(test.labels).keys() - set(known))
+    unknown.sort(key=str)
     if len(unknown) == len(set(test.labels)):
         raise InputError(f"the test labels ({names(unknown)}) are none of the model's ({names(known)})")
-    notes = [f"The model has never learned {names(unknown)}, so those texts count as mistakes."] * bool(
-        unknown
-    )
-    notes += unseen_categories(model, test.items)
-
-    keys = set(map(copy_key, seen.items)) if seen else None
-    repeated = [keys is not None and copy_key(item) in keys for item in test.items]
-    predictions = Predictions(test, known.values())
-    predictions.add_round(model, range(len(test)), repeated)
-    counts = model if isinstance(model, Classifier) else model.model
-    return Evaluation(predictions, "as a test set", lambda: counts, notes, top)
+    if unknown:
+        return test, [f"The model has never learned {names(unknown)}, so those texts count as mistakes."]
+    return test, []
 
 
 def _by_splitting(
-    data: Dataset,
-    folds: int | None,
-    holdout: float | None,
-    repeat: int,
-    seed: int,
-    top: int,
-    progress: Progress,
-    options: dict[str, Any],
-) -> Evaluation:
-    data.require_two_labels("evaluating without a model")
-    options = {**data.options, **options}
-    scheme, rounds = _rounds(data.labels, folds, holdout, repeat, splits.generator(seed))
-    keys = [copy_key(item) for item in data.items]
-    copies = Counter(keys)
-    predictions = Predictions(data)
-    for held_out in progress(rounds):
-        rows = held_out.tolist()
-        model = new_classifier(options).fit(*data.part(splits.others(held_out, len(data)).tolist()))
-        held_copies = Counter(keys[row] for row in rows)
-        predictions.add_round(model, rows, [copies[keys[row]] > held_copies[keys[row]] for row in rows])
-        predictions.explain_worst(model)
+    data: Dataset, recipe: Recipe, scheme: Scheme, strata: Strata | None, top: int, progress: Progress
+) -> Any:
+    record = Predictions(data)
+    trial = Trial(
+        data=data,
+        scheme=scheme.words,
+        model=functools.cache(recipe.fit),
+        model_description=f"trained anew in each round, with {recipe.description()}",
+        strata=strata,
+        repeated=[],
+        notes=[],
+        top=top,
+        round_sizes=[],
+    )
+    for train, test in progress(scheme.rounds):
+        model = recipe.fit(train.tolist())
+        record.add_round(model, test.tolist())
+        record.explain_worst(model)
+        trial.repeated += np.isin(data.originals[test], data.originals[train]).tolist()
+        trial.round_sizes.append(len(test))
 
-    lone = lone_labels(data.labels)
-    notes = [f"A label with one example cannot be both learned and tested: {names(lone)}."] * bool(lone)
-    if options.get("flag") and not predictions.flagged:
-        notes.append(f"Nothing is flagged, as the labels are {names(predictions.labels)}.")
-    whole = functools.cache(lambda: new_classifier(options).fit(data.items, data.labels))
-    return Evaluation(predictions, scheme, whole, notes, top)
-
-
-def _rounds(
-    labels: Sequence[Label], folds: int | None, holdout: float | None, repeat: int, rng: np.random.Generator
-) -> tuple[str, Iterator[splits.Rows]]:
-    """The scheme in words, and the rows that each of its rounds holds out."""
-    splits.require_whole("repeat", repeat, 1)
-    times = f", {repeat:,} times" * (repeat > 1)
-    there = f"there are only {counted(len(labels), 'example')}"
-    if holdout is None:
-        folds = min(DEFAULT_FOLDS, len(labels)) if folds is None else folds
-        splits.require_whole("folds", folds, 2)
-        if folds > len(labels):
-            raise InputError(f"cannot make {folds:,} folds: {there}")
-        return f"by {folds}-fold cross-validation{times}", splits.by_folds(labels, folds, repeat, rng)
-    if folds is not None:
-        raise OptionError("give folds or holdout, not both")
-    is_number = isinstance(holdout, int | float | np.integer | np.floating)
-    if not is_number or not (0 < holdout < 1 or (holdout >= 1 and holdout % 1 == 0)):
-        raise OptionError(f"holdout must be a number of texts, or a share between 0 and 1, not {holdout!r}")
-    size = max(1, round(holdout * len(labels))) if holdout < 1 else int(holdout)
-    if size > len(labels) - 2:
-        raise InputError(f"holding out {size:,} leaves too few to learn from: {there}")
-    return f"by holding out {size:,} at random{times}", splits.by_holdout(len(labels), size, repeat, rng)
+    if lone := lone_labels(data.labels):
+        trial.notes.append(f"A label with one example cannot be both learned and tested: {names(lone)}.")
+    if recipe.options.get("flag") and not record.flagged:
+        trial.notes.append(
+            f"Nothing is flagged, as the labels are {names(sorted(set(data.labels), key=str))}."
+        )
+    trial.notes += data.notes
+    return Evaluation(record, trial)

@@ -1,164 +1,170 @@
 """The report of `evaluate`."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
+from pusu.analysis.evaluate import evaluation_text as text
 from pusu.analysis.evaluate.measures import Measures
-from pusu.analysis.model_words import telling_words
+from pusu.analysis.evaluate.trial import Slice, Trial
+from pusu.analysis.label_names import LabelNames
+from pusu.analysis.metrics import LabelScore
+from pusu.analysis.recipe import counts_of
 from pusu.analysis.report import charts
-from pusu.analysis.report.display import TableBlock, interval, name, percent
+from pusu.analysis.report.cards import Card, card_list, evidence_key, pill
+from pusu.analysis.report.display import first_of, interval
 from pusu.analysis.report.html import Html, tag
-from pusu.analysis.report.page import (
-    COLOURS,
-    bar,
-    case_card,
-    evidence_key,
-    figures,
-    page,
-    section,
-    table_card,
-    within_budget,
-)
+from pusu.analysis.report.page import Opening, Section, page, room_beside, table_card
+from pusu.analysis.report.words import MOST_LABELS, largest, only_largest, words_section
 from pusu.features.items import Label
-from pusu.model.classifier import Classifier
-from pusu.terminal import counted
+from pusu.terminal import counted, likelihood, percent
 
-MOST_LABELS = 30  # in the matrix and the word lists
-MOST_TABLE_ROWS = 300
-WORDS = 12
-MISTAKE_BYTES = 700_000
+MOST_TABLE_ROWS = 500
+SMALL_MATRIX = 4  # labels
+MIX_UPS = 10
 
 
-def evaluation_page(result: Measures) -> str:
-    sizes = {label: score.examples for label, score in result.labels.items()}
-    swing = result.swing()
-    return page(
-        "evaluate",
-        f"{percent(result.accuracy)} of the texts get the right label",
-        f"{counted(result.examples, 'text')} with {counted(len(sizes), 'label')}, scored {result.scheme}."
-        + f" The error of {swing.replace(' gave ', ' ran from ')}." * bool(swing),
-        result.notes,
-        figures(
+def evaluation_page(result: Measures, notes: Sequence[str]) -> str:
+    """The whole page."""
+    sections = [
+        _actions(result),
+        slices_section(result.slices, result.trial),
+        labels_section(result.labels, result.worst_labels, result.name, "label"),
+        _confusion(result),
+        _curves(result),
+        _reliability(result),
+        _automation(result),
+        words_section(counts_of(result.model()), result.name),
+    ]
+    return page("evaluate", _opening(result, notes), [*sections, _mistakes(result, room_beside(sections))])
+
+
+def labels_section(
+    scores: Mapping[Label, LabelScore], worst: Sequence[Label], name: LabelNames, noun: str
+) -> Section:
+    """Each label's scores, worst first."""
+    shown = worst[:MOST_TABLE_ROWS]
+    hint = (
+        f"Worst first, {first_of(len(shown), len(worst))}. False positives were given the {noun} wrongly;"
+        " false negatives had it and were not given it."
+    )
+    return Section(
+        "labels", f"{noun.capitalize()}s", hint, table_card(text.label_table(scores, shown, name, noun))
+    )
+
+
+def slices_section(slices: Sequence[Slice], trial: Trial) -> Section | None:
+    """The accuracy on each group or in each period, if there are any."""
+    if not slices:
+        return None
+    shown = slices[:MOST_TABLE_ROWS]
+    hint = f"These are {first_of(len(shown), len(slices))}. Each has the baseline of its own commonest label."
+    return Section("slices", text.slice_title(trial), hint, table_card(text.slice_table(shown, trial)))
+
+
+def _opening(result: Measures, notes: Sequence[str]) -> Opening:
+    title = (
+        f"{percent(result.accuracy)} get the right label, against a baseline of {percent(result.baseline)}"
+    )
+    lead = [f"{counted(result.examples, 'text')} with {counted(len(result.labels), 'label')} were tested."]
+    if len(errors := result.round_errors) > 1:
+        lead.append(f"The error of single rounds ran from {percent(min(errors))} to {percent(max(errors))}.")
+    if forecast := text.forecast_sentences(result):
+        title = " ".join(forecast)
+    return Opening(
+        title=title,
+        lead=" ".join([*text.warnings(result), *lead]),
+        about=result.trial.about(),
+        notes=notes,
+        figures=[
             ("Accuracy", percent(result.accuracy), interval(result.accuracy_interval)),
-            ("Baseline", percent(result.baseline), f"from always answering {name(result.commonest)}"),
+            ("Baseline", percent(result.baseline), f"from always answering {result.name(result.commonest)}"),
             ("Macro-F1", percent(result.macro_f1), "each label counts the same"),
             ("Calibration error", percent(result.calibration_error), "between how sure and how right"),
-        ),
-        _labels(result, sizes),
-        _confusion(result, sizes),
-        tag("div.pair", _curves(result), _reliability(result)),
-        tag("div.pair", _automation(result), _actions(result) if result.flagged else None),
-        words_section(result.model()),
-        _mistakes(result),
+        ],
     )
 
 
-def words_section(model: Classifier) -> Html:
-    sizes = model.summary().labels
-    shown, words = _largest(sizes, MOST_LABELS), telling_words(model, WORDS)
-    cards = (
-        tag(
-            f"div.card.c{number % COLOURS}",
-            tag("h3", name(label)),
-            tag(
-                "ol", (bar(w.text, w.z / words[label][0].z, tag("small", f"{w.z:.1f}")) for w in words[label])
-            ),
-        )
-        for number, label in enumerate(shown)
+def _actions(result: Measures) -> Section | None:
+    if not result.flagged:
+        return None
+    return Section(
+        "actions", "As a filter", text.flag_sentence(result), table_card(text.action_table(result))
     )
-    hint = "What each label's training texts have more of than the others, by the z-score of the log-odds."
-    return section("Most telling words", hint + _only(shown, sizes), tag("div.cards", cards), id="words")
 
 
-def _largest(sizes: dict[Label, int], most: int) -> list[Label]:
-    kept = set(sorted(sizes, key=lambda label: -sizes[label])[:most])
-    return [label for label in sizes if label in kept]
-
-
-def _only(shown: list[Label], sizes: dict[Label, int]) -> str:
-    return f" These are the {len(shown):,} largest labels of {len(sizes):,}." * (len(shown) < len(sizes))
-
-
-def _labels(result: Measures, sizes: dict[Label, int]) -> Html:
-    shown, (header, rows, align) = _largest(sizes, MOST_TABLE_ROWS), result.label_table()
-    row_of = dict(zip(sizes, rows, strict=True))
-    hint = "False positives were given the label wrongly; false negatives had it and were given another."
-    table = TableBlock(header, [row_of[label] for label in shown], align)
-    return section("Labels", hint + _only(shown, sizes), table_card(table), id="labels")
-
-
-def _confusion(result: Measures, sizes: dict[Label, int]) -> Html:
-    shown = _largest(sizes, MOST_LABELS)
+def _confusion(result: Measures) -> Section:
+    sizes, name = {label: score.examples for label, score in result.labels.items()}, result.name
+    shown = largest(sizes, MOST_LABELS)
     numbers = [list(sizes).index(label) for label in shown]
 
     def cell(true: Label, said: Label, count: int) -> Html:
-        share = count / max(1, sizes[true])
+        if not count:
+            return tag("td.none", "0")
+        share = count / sizes[true]
         return tag(
-            f"td.{'none' if not count else 'right' if true == said else 'wrong'}",
+            "td.right" if true == said else "td.wrong",
             f"{count:,}",
-            style=f"--share:{share**0.5:.2f}" if count else None,
-            title=f"{percent(share)} of {name(true)} → {name(said)}" if count else None,
+            style=f"--share:{share**0.5:.2f}",
+            title=f"{percent(share)} of {name(true)} → {name(said)}",
         )
 
-    counts = result.confusion[np.ix_(numbers, numbers)].tolist()
+    def row(true: Label, counts: list[int]) -> Html:
+        cells = (cell(true, said, count) for said, count in zip(shown, counts, strict=True))
+        return tag("tr", tag("th", name(true), scope="row"), cells)
+
     head = tag("tr", tag("td"), (tag("th", tag("span", name(label)), scope="col") for label in shown))
-    rows = (
-        tag("tr", tag("th", name(true), scope="row"), map(cell, [true] * len(shown), shown, row))
-        for true, row in zip(shown, counts, strict=True)
-    )
-    matrix = tag(
-        "div.card.scroll",
-        tag(f"table.matrix{'.dense' * (len(shown) > 4)}", tag("thead", head), tag("tbody", rows)),
-    )
-    mix_ups = result.mix_up_table(5)
-    return section(
-        "Confusion matrix",
-        "A row holds the texts of one true label, and a column those that were predicted as one."
-        + _only(shown, sizes),
-        matrix,
-        table_card(mix_ups) if len(shown) > 4 and mix_ups.rows else None,
-        id="confusion",
-    )
+    rows = map(row, shown, result.confusion[np.ix_(numbers, numbers)].tolist())
+    is_small = len(shown) <= SMALL_MATRIX
+    matrix = tag("table.matrix" if is_small else "table.matrix.dense", tag("thead", head), tag("tbody", rows))
+    content = [tag("div.card.table", tag("div.scroll", matrix, tabindex=0))]
+    if not is_small and result.mistakes:
+        content += [tag("h3", "The commonest confusions"), table_card(text.mix_up_table(result, MIX_UPS))]
+    hint = "A row holds the texts of one true label, and a column those that were predicted as one."
+    return Section("confusion", "Confusion matrix", hint + only_largest(shown, sizes), content)
 
 
-def _curves(result: Measures) -> Html:
+def _curves(result: Measures) -> Section:
     curves = result.curves()
     which = "each label" if len(curves) == len(result.labels) else f"the {len(curves)} largest labels"
     hint = f"For {which}, as the threshold falls. The figure beside a label is its average precision."
-    return section(
-        "Precision and recall", hint, tag("div.card", charts.precision_recall_chart(curves)), id="curves"
-    )
+    chart = tag("div.card", charts.precision_recall_chart(curves, result.name))
+    return Section("curves", "Precision and recall", hint, chart, narrow=True)
 
 
-def _reliability(result: Measures) -> Html:
+def _reliability(result: Measures) -> Section:
     hint = (
         "True probabilities lie on the diagonal; below it the model is too sure. Larger dots hold more texts."
     )
-    return section(
-        "Reliability", hint, tag("div.card", charts.reliability_chart(result.reliability)), id="reliability"
-    )
+    chart = tag("div.card", charts.reliability_chart(result.reliability))
+    return Section("reliability", "Reliability", hint, chart, narrow=True)
 
 
-def _automation(result: Measures) -> Html:
-    hint = "How many texts can be decided without a person, if only the surest are."
-    return section("Deciding automatically", hint, table_card(result.automation_table()), id="automation")
-
-
-def _actions(result: Measures) -> Html:
-    return section(
-        "As a filter", result.flag_sentence() + ".", table_card(result.action_table()), id="actions"
-    )
-
-
-def _mistakes(result: Measures) -> Html:
-    cards = (
-        case_card(c, why, "predicted", f"{percent(c.probability)} sure") for c, why in result.worst_mistakes()
-    )
-    shown = within_budget(cards, MISTAKE_BYTES)
-    key = evidence_key("for the prediction", "for the given label")
+def _automation(result: Measures) -> Section:
     hint = [
-        f"{len(shown):,} of {len(result.mistakes):,}, surest first. Some may be mistakes in the labels. ",
-        key,
+        "How many texts can be decided without a person, if only the surest are. Give P to ",
+        tag("code", "pusu predict --unsure-below P"),
+        ".",
     ]
-    return section(
-        "Worst mistakes", hint if shown else "There were none.", tag("ol.cases", shown), id="mistakes"
-    )
+    return Section("automation", "Deciding automatically", hint, table_card(text.automation_table(result)))
+
+
+def _mistakes(result: Measures, budget: int) -> Section:
+    cards = [
+        Card(
+            case,
+            grounds,
+            [
+                pill("labelled", result.name(case.label), is_models=False),
+                pill("predicted", result.name(case.predicted), is_models=True),
+                f"{likelihood(case.probability)} sure",
+            ],
+        )
+        for case, grounds in result.worst_mistakes()
+    ]
+    listed, shown = card_list(cards, len(cards), budget)
+    hint = [
+        f"Surest first, {first_of(shown, len(result.mistakes))}. Some may be mistakes in the labels. ",
+        evidence_key("for the prediction", "for the given label"),
+    ]
+    return Section("mistakes", "Worst mistakes", hint if shown else "There were none.", listed)

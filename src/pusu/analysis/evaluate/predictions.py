@@ -2,13 +2,13 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pusu.analysis.cases import Case, Grounds, grounds
 from pusu.analysis.dataset import Dataset, sorted_labels
 from pusu.features.items import Label
-from pusu.model.classifier import Classifier
+from pusu.model.interface import Model
+from pusu.model.verdicts.verdict import Verdict
 
 EXPLAINED_MISTAKES = 30
 CURVES = 6
@@ -18,24 +18,25 @@ BATCH = 4096
 class Predictions:
     """The lists have one entry per prediction; with repeated rounds, a row is predicted several times."""
 
-    def __init__(self, data: Dataset, model_labels: Iterable[Label] = ()) -> None:
+    def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.labels = sorted_labels([*data.labels, *model_labels])
+        self.known: set[Label] = set()  # the labels that any round's model has
         self.flagged: set[Label] = set()
+        self.other: Label | None = None  # the label of texts that fit none
         self.rows: list[int] = []
         self.predicted: list[Label] = []
         self.probability: list[float] = []
         self.actions: list[str | None] = []
-        self.repeated: list[bool] = []  # whether the text also stood in the training part
         self.round_errors: list[float] = []
         commonest = [label for label, _ in Counter(data.labels).most_common(CURVES)]
         self.probabilities: dict[Label, list[float]] = {label: [] for label in sorted_labels(commonest)}
         self.mistakes: dict[int, Case] = {}  # for each row, its most confident mistake
         self.grounds: dict[int, Grounds] = {}  # for the worst of those
 
-    def add_round(self, model: Any, rows: Sequence[int], repeated: Iterable[bool]) -> None:
+    def add_round(self, model: Model, rows: Sequence[int]) -> None:
+        """Have a model judge some rows."""
+        self.known.update(model.classes_.tolist())
         self.flagged.update(model.summary().flagged)
-        self.repeated += repeated
         wrong = 0
         for start in range(0, len(rows), BATCH):
             batch = rows[start : start + BATCH]
@@ -45,17 +46,19 @@ class Predictions:
                 wrong += verdict.label != label
         self.round_errors.append(wrong / len(rows))
 
-    def explain_worst(self, model: Classifier) -> None:
+    def explain_worst(self, model: Model) -> None:
         """Call this before the next round: only the model that made a mistake can explain it."""
         self.grounds = {
-            row: self.grounds.get(row) or self._explained(model, self.mistakes[row])
+            row: self.grounds.get(row) or explained(model, self.mistakes[row], self.data.labels[row])
             for row in self.worst(EXPLAINED_MISTAKES)
         }
 
     def worst(self, most: int) -> list[int]:
+        """The rows of the most confident mistakes."""
         return heapq.nsmallest(most, self.mistakes, key=lambda row: (-self.mistakes[row].probability, row))
 
-    def _add(self, row: int, verdict: Any) -> None:
+    def _add(self, row: int, verdict: Verdict) -> None:
+        assert verdict.label is not None  # the model has labels
         self.rows.append(row)
         self.predicted.append(verdict.label)
         self.probability.append(verdict.probability)
@@ -67,7 +70,8 @@ class Predictions:
             self.mistakes[row] = data.case(row, verdict.label, verdict.probability)
             self.grounds.pop(row, None)
 
-    @staticmethod
-    def _explained(model: Classifier, case: Case) -> Grounds:
-        against = case.label if case.label in model.classes_.tolist() else None
-        return grounds(case, model.explain(case.item, against=against))
+
+def explained(model: Model, case: Case, rival: Label) -> Grounds:
+    """The evidence for the model's answer over a rival or, if the model lacks that, over the runner-up."""
+    against = rival if rival in model.classes_.tolist() else None
+    return grounds(case.item, model.explain(case.item, against=against), 1)

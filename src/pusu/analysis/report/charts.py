@@ -2,18 +2,19 @@
 
 import numpy as np
 
+from pusu.analysis.label_names import LabelNames
 from pusu.analysis.metrics import Bin, Curve
-from pusu.analysis.report.display import name, percent
 from pusu.analysis.report.html import Content, Html, joined, tag
 from pusu.features.items import Label
-from pusu.terminal import counted
+from pusu.terminal import counted, percent
 
 WIDTH, HEIGHT = 420, 340
 LEFT, RIGHT, TOP, BOTTOM = 58, 400, 16, 292
 CURVE_POINTS = 200
 
 
-def precision_recall_chart(curves: dict[Label, Curve]) -> Html:
+def precision_recall_chart(curves: dict[Label, Curve], name: LabelNames) -> Html:
+    """A curve for each label, and a legend with their average precisions."""
     lines = (tag(f"polyline.curve.c{n}", points=_points(curve)) for n, curve in enumerate(curves.values()))
     legend = (
         tag(f"li.c{n}", name(label), tag("small", f" {percent(curve.average_precision)}"))
@@ -23,6 +24,7 @@ def precision_recall_chart(curves: dict[Label, Curve]) -> Html:
 
 
 def reliability_chart(bins: list[Bin]) -> Html:
+    """How often the model was right against how sure it was."""
     most = max(each.examples for each in bins)
     dots = (
         tag(

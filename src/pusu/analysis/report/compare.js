@@ -5,7 +5,16 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const [scatter, focus, search, matches, detail] = ["scatter", "focus", "search", "matches", "detail"].map(
   (id) => document.getElementById(id),
 );
-const terms = data.terms.map(([word, total, counts, z, beyond], id) => ({ id, word, total, counts, z, beyond }));
+const [typedCharacters, readCharacters] = data.folding.map((characters) => Array.from(characters));
+const folding = new Map(typedCharacters.map((character, index) => [character, readCharacters[index]]));
+// What a query and a term are matched by: folded as the tokenizer folds, without spaces and apostrophes.
+const searchable = (text) =>
+  Array.from(text.normalize("NFKC").toLowerCase(), (character) => folding.get(character) ?? character)
+    .join("")
+    .replace(/[\s\p{P}\p{Cf}\u02bc\ufe0f`]/gu, "");
+const terms = data.terms.map(([word, total, counts, z, beyond, quotes], id) => (
+  { id, word, total, counts, z, beyond, quotes, key: searchable(word) }
+));
 const twoGroups = data.groups.length === 2;
 const COLOURS = 6;
 const MOST_LABELS = 120;
@@ -28,9 +37,10 @@ const colour = (index) => `c${index % COLOURS}`;
 const owner = (term) => term.z.indexOf(Math.max(...term.z));
 const beyondChance = (term, index) => Boolean((term.beyond >> index) & 1);
 
+// A dot is solid if the lean that is plotted, to the chosen group or away from it, is beyond chance.
 function tone(term) {
-  const side = term.z[group] >= 0 ? group : owner(term);
-  return `${side === group || twoGroups ? colour(side) : "rest"} ${beyondChance(term, side) ? "" : "chance"}`;
+  if (twoGroups) return `${colour(owner(term))} ${beyondChance(term, owner(term)) ? "" : "chance"}`;
+  return `${term.z[group] > 0 ? colour(group) : "rest"} ${beyondChance(term, group) ? "" : "chance"}`;
 }
 
 // Scales and axes
@@ -185,25 +195,48 @@ function choose(term) {
   chosen = term;
   const side = owner(term);
   const doubt = beyondChance(term, side) ? "" : " Chance could explain that.";
-  const quotes = (data.quotes[term.id] ?? []).map(quotation);
   detail.replaceChildren(
     html("h3", {}, term.word),
     html("p", { class: "hint" }, `Leans to ${data.groups[side].name}, z = ${term.z[side].toFixed(1)}.${doubt}`),
     html("ol", {}, ...usage(term)),
-    ...(quotes.length ? quotes : [html("p", { class: "hint" }, "The page has no room for an example of this one.")]),
+    ...term.quotes.map(quotation),
   );
   draw();
 }
 
+// The terms that hold the query, the closest first. Of "it's", only "it" is counted.
+function matching(typed) {
+  const query = searchable(typed);
+  const stem = searchable(typed.replace(/['’ʼ](s|t|d|m|ll|re|ve)\b/giu, ""));
+  const closeness = ({ word, key }) => {
+    if (word === typed.toLowerCase().replaceAll("’", "'")) return 0;
+    if (key === query) return 1;
+    if (key === stem) return 2;
+    return key.startsWith(query) ? 3 : 4;
+  };
+  const found = query ? terms.filter(({ key }) => key === stem || key.includes(query)) : [];
+  return found.sort((a, b) => closeness(a) - closeness(b));
+}
+
+// For a phrase that is no term itself: the terms that stand in it, the longest first.
+function partsOf(typed) {
+  const words = ` ${typed.split(/\s+/).map(searchable).join(" ")} `;
+  const standsIn = ({ word, key }) =>
+    /\p{Script=Han}/u.test(key) ? words.includes(key) : words.includes(` ${word.split(" ").map(searchable).join(" ")} `);
+  return terms.filter((term) => term.key && standsIn(term)).sort((a, b) => b.key.length - a.key.length);
+}
+
 function find() {
-  const query = search.value.trim().toLowerCase().normalize("NFKC");
-  const closeness = ({ word }) => (word === query ? 0 : word.startsWith(query) ? 1 : 2);
-  const found = query ? terms.filter(({ word }) => word.includes(query)) : [];
-  found.sort((a, b) => closeness(a) - closeness(b));
+  const query = search.value.trim();
+  const found = matching(query);
+  const offered = found.length ? found : partsOf(query);
   const chip = (term) => html("button", { class: "chip", "data-term": term.id }, term.word);
-  matches.replaceChildren(...found.slice(0, MOST_MATCHES).map(chip));
+  matches.replaceChildren(...offered.slice(0, MOST_MATCHES).map(chip));
   if (found.length) choose(found[0]);
-  else if (query) detail.replaceChildren(`None of the ${number(terms.length)} words and phrases here matches.`);
+  else if (query) {
+    const parts = offered.length ? " Those above are parts of it." : "";
+    detail.replaceChildren(`None of the ${number(terms.length)} words and phrases here matches.${parts}`);
+  }
 }
 
 document.addEventListener("click", (event) => {

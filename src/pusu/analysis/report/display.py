@@ -2,41 +2,47 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pusu import terminal
 from pusu.analysis.report.html import Html, joined, tag
 from pusu.atomic import replacing
 from pusu.errors import require
-from pusu.features.items import Label
-
-LABEL_LENGTH = 40
+from pusu.terminal import percent
 
 
 class Heading(str):
-    pass
+    """A line that introduces the block after it."""
 
 
 class TableBlock(NamedTuple):
+    """Cells that are ready to show."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str = ""  # as in `terminal.table`
 
     def html(self) -> Html:
-        def row(element: str, cells: Sequence[str]) -> Html:
-            sides = ["right" if side == ">" else "left" for side in self.align.ljust(len(cells))]
-            pairs = zip(cells, sides, strict=False)
-            return tag("tr", (tag(element, cell, style=f"text-align:{side}") for cell, side in pairs))
+        """The table as an element."""
+        body = (self.html_row("td", cells) for cells in self.rows)
+        return tag("table", tag("thead", self.html_row("th", self.header)), tag("tbody", body))
 
-        body = (row("td", cells) for cells in self.rows)
-        return tag("table", tag("thead", row("th", self.header)), tag("tbody", body))
+    def html_row(self, element: str, cells: Sequence[str]) -> Html:
+        """One row, of "td" or "th" cells."""
+        styles = ["text-align:right" if side == ">" else "text-align:left" for side in self.align]
+        styles += ["text-align:left"] * (len(cells) - len(styles))
+        return tag(
+            "tr", (tag(element, cell, style=style) for cell, style in zip(cells, styles, strict=False))
+        )
 
 
 Block: TypeAlias = str | TableBlock  # a plain string is a paragraph
 
 
 class Result(ABC):
+    """The result of an analysis. It prints as its command does, and displays in a notebook."""
+
     notes: list[str]  # what the reader should know before trusting the figures
 
     @abstractmethod
@@ -58,17 +64,23 @@ class Result(ABC):
             stream.write(page)
 
     def text(self, notes: bool = True) -> str:
-        return "".join(map(_block_text, self._shown(notes))).strip("\n")
+        """The result for a terminal."""
+        blocks = self._blocks_and_notes() if notes else self.blocks()
+        return "".join(map(_block_text, blocks)).strip("\n")
 
     def __repr__(self) -> str:
         return self.text()
 
     def _repr_html_(self) -> str:
         # The classes stop a notebook from typesetting what stands between two dollar signs.
-        return str(tag("div.tex2jax_ignore.mathjax_ignore", joined(map(_block_html, self._shown(True)))))
+        return str(
+            tag("div.tex2jax_ignore.mathjax_ignore", joined(map(_block_html, self._blocks_and_notes())))
+        )
 
-    def _shown(self, notes: bool) -> list[Block]:
-        return [*self.blocks(), *(f"Note: {note}" for note in self.notes if notes)]
+    def _blocks_and_notes(self) -> Iterator[Block]:
+        yield from self.blocks()
+        for note in self.notes:
+            yield f"Note: {note}"
 
 
 def _block_text(block: Block) -> str:
@@ -78,31 +90,26 @@ def _block_text(block: Block) -> str:
 
 
 def _block_html(block: Block) -> Html:
-    return (
-        block.html()
-        if isinstance(block, TableBlock)
-        else tag("h4" if isinstance(block, Heading) else "p", block)
-    )
+    if isinstance(block, TableBlock):
+        return block.html()
+    return tag("h4" if isinstance(block, Heading) else "p", block)
 
 
 def data_frame(rows: Any, **settings: Any) -> Any:
+    """A pandas frame, or an error that says how to install pandas."""
     return require("pandas", "pandas", "to_pandas()").DataFrame(rows, **settings)
 
 
-def name(label: Label) -> str:
-    """A label, short enough for a table."""
-    return terminal.excerpt(str(label), LABEL_LENGTH)
-
-
-def names(labels: Iterable[Label], most: int = 5) -> str:
-    listed = list(labels)
-    return ", ".join(map(name, listed[:most])) + (f" and {len(listed) - most:,} more" * (len(listed) > most))
-
-
-def percent(share: float) -> str:
-    """Never rounded to all or none when it is not."""
-    return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
 def interval(bounds: tuple[float, float]) -> str:
+    """The 95% interval of a share, in words."""
     return f"95% interval {percent(bounds[0])} to {percent(bounds[1])}"
+
+
+def points(change: float) -> str:
+    """The difference between two shares in percentage points, with its sign."""
+    return f"{round(100 * change, 1) + 0:+.1f}"  # adding 0 turns -0.0 into 0.0
+
+
+def first_of(shown: int, total: int) -> str:
+    """How much of a list is shown: "all 7", or "the first 10 of 52"."""
+    return f"all {total:,}" if shown >= total else f"the first {shown:,} of {total:,}"

@@ -15,6 +15,7 @@ Content: TypeAlias = "str | int | Iterable[Content] | None"
 
 
 def joined(*content: Content) -> Html:
+    """Markup from markup, text and nested lists of both. `None` stands for nothing."""
     return Html("".join(map(_rendered, content)))
 
 
@@ -28,6 +29,11 @@ def tag(name: str, *content: Content, **attributes: object) -> Html:
         if value is not None
     )
     return Html(f"<{element}{opening}>{joined(*content)}</{element}>")
+
+
+def size(markup: str) -> int:
+    """The bytes that some markup takes in a file."""
+    return len(markup.encode())
 
 
 def _rendered(content: Content) -> str:

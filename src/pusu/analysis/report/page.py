@@ -1,33 +1,54 @@
-"""The frame of every report, and the parts that several of them use."""
+"""The frame of every report, and the small parts that several of them use."""
 
 import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import pusu
-from pusu.analysis.cases import Case, Grounds, Run
-from pusu.analysis.report.display import TableBlock, name
-from pusu.analysis.report.html import Content, Html, joined, tag
-from pusu.features.items import TEXT_FIELD
+from pusu.analysis.report.display import TableBlock
+from pusu.analysis.report.html import Content, Html, size, tag
 
 COLOURS = 6  # c0 to c5 in the style sheet
-MAX_PLACE_LENGTH = 80
+PAGE_BYTES = 2_000_000  # small enough to mail
+FRAME_BYTES = 60_000  # kept free for the style sheet, the script, the heading and the notes
+
+
+class Section(NamedTuple):
+    """A part of a page that its links can jump to. Two `narrow` ones stand side by side where they fit."""
+
+    id: str
+    title: str
+    hint: Content
+    content: Content
+    narrow: bool = False
+
+    def html(self) -> Html:
+        """The section as an element."""
+        element = "section.narrow" if self.narrow else "section"
+        return tag(
+            element, tag("h2", self.title), tag("p.hint", self.hint), tag("div", self.content), id=self.id
+        )
+
+
+class Opening(NamedTuple):
+    """What stands above the sections."""
+
+    title: str
+    lead: Content
+    about: Mapping[str, str]  # the data, the model and the method, for one who opens the page a week later
+    notes: Iterable[str]
+    figures: Iterable[tuple[str, str, str]] = ()  # each is a name, a large number and a remark
 
 
 def page(
-    kind: str,
-    title: str,
-    lead: Content,
-    notes: Iterable[str],
-    *body: Content,
-    script: str = "",
-    data: Any = None,
+    kind: str, opening: Opening, sections: Iterable[Section | None], script: str = "", data: Any = None
 ) -> str:
-    """`script` names a file of this folder; it finds `data` as JSON in the element #data."""
+    """A whole report. `script` names a file of this folder, which finds `data` as JSON in #data."""
     code = _asset(script) if script else ""
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'"
@@ -37,24 +58,30 @@ def page(
         Html(
             f'<meta http-equiv="Content-Security-Policy" content="{policy}"><link rel="icon" href="data:,">'
         ),
-        tag("title", f"{title} · pusu {kind}"),
+        tag("title", f"{opening.title} · pusu {kind}"),
         tag("style", Html(_asset("report.css"))),
     )
+    present = [section for section in sections if section is not None]
+    links = (tag("a", section.title, href=f"#{section.id}") for section in present)
     main = tag(
         "main",
-        tag("header", tag("p.kicker", f"pusu {kind}"), tag("h1", title), tag("p.lead", lead)),
-        (tag("p.note", note) for note in notes),
-        *body,
-        tag(
-            "footer",
-            f"Made by pusu {pusu.__version__}. This page quotes the texts, so share it as you would them.",
-        ),
+        _header(kind, opening),
+        tag("nav", links, aria_label="Sections"),
+        tag("div.sections", (section.html() for section in present)),
+        tag("footer", "This page quotes the texts, so share it as you would them."),
     )
-    scripts = [
-        tag("script", script_json(data), type="application/json", id="data"),
-        tag("script", Html(code)),
-    ]
-    return f"<!doctype html>{tag('html', head, tag('body', main, scripts if script else None), lang='en')}\n"
+    scripts = []
+    if script:
+        scripts = [
+            tag("script", script_json(data), type="application/json", id="data"),
+            tag("script", Html(code)),
+        ]
+    return f"<!doctype html>{tag('html', head, tag('body', main, scripts), lang='en')}\n"
+
+
+def room_beside(sections: Iterable[Section | None]) -> int:
+    """The bytes that a page with these sections has left."""
+    return PAGE_BYTES - FRAME_BYTES - sum(size(section.html()) for section in sections if section)
 
 
 def script_json(data: Any) -> Html:
@@ -63,23 +90,13 @@ def script_json(data: Any) -> Html:
     return Html(re.sub("[<\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
-def section(title: str, hint: Content, *content: Content, id: str) -> Html:
-    return tag("section", tag("h2", title), tag("p.hint", hint) if hint else None, *content, id=id)
-
-
-def figures(*tiles: tuple[str, str, str]) -> Html:
-    """Large numbers, each with its name above and a remark below."""
-    return tag(
-        "div.figures",
-        (tag("div.card", tag("span", what), tag("b", n), tag("small", remark)) for what, n, remark in tiles),
-    )
-
-
 def table_card(table: TableBlock) -> Html:
-    return tag("div.card.scroll", table.html())
+    """A table that scrolls within its card, where its header and its first column stay in view."""
+    return tag("div.card.table", tag("div.scroll", table.html(), tabindex=0))
 
 
 def bar(text: str, share: float, *after: Content, element: str = "li", **attributes: object) -> Html:
+    """A word and a bar that fills `share` of its track."""
     track = tag("span.track", tag("i", style=f"width:{max(0, share):.1%}"))
     return tag(f"{element}.bar", tag("span.word", text, title=text), track, *after, **attributes)
 
@@ -88,52 +105,29 @@ def within_budget(parts: Iterable[Html], budget: int) -> list[Html]:
     """As many of the parts, from the first, as fit in `budget` bytes."""
     taken = []
     for part in parts:
-        budget -= len(part.encode())
+        budget -= size(part)
         if budget < 0:
             break
         taken.append(part)
     return taken
 
 
-def evidence_key(model_side: str, label_side: str) -> Html:
-    return joined("Words ", tag("mark.for.s2", model_side), " and ", tag("mark.against.s2", label_side), ".")
-
-
-def case_card(case: Case, why: Grounds, verb: str, figure: str, remark: str = "") -> Html:
-    place = case.place if len(case.place) <= MAX_PLACE_LENGTH else "…" + case.place[-MAX_PLACE_LENGTH:]
-    weights = sorted(
-        (abs(weight) for runs in why.passages.values() for _, weight in runs if weight), reverse=True
+def _header(kind: str, opening: Opening) -> Html:
+    made = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}, by pusu {pusu.__version__}"
+    about = ((tag("dt", what), tag("dd", value)) for what, value in {**opening.about, "Date": made}.items())
+    figures = [
+        tag("div.card", tag("span", what), tag("b", number), tag("small", remark))
+        for what, number, remark in opening.figures
+    ]
+    return tag(
+        "header",
+        tag("p.kicker", f"pusu {kind}"),
+        tag("h1", opening.title),
+        tag("p.lead", opening.lead),
+        tag("dl.about", about),
+        (tag("p.note", note) for note in opening.notes),
+        tag("div.figures", figures) if figures else None,
     )
-    strongest = (
-        weights[len(weights) // 30] if weights else 1
-    )  # in a long text, an outlier must not dim the rest
-    heading = tag(
-        "div.verdict",
-        tag("span", "labelled ", tag("b.pill.against", name(case.label))),
-        tag("span", f"{verb} ", tag("b.pill.for", name(case.predicted))),
-        tag("span", figure),
-        tag("span.place", place),
-    )
-    passages = (
-        tag(
-            "p.text",
-            tag("span.field", name(field)) if field != TEXT_FIELD else None,
-            _marked(runs, strongest),
-        )
-        for field, runs in why.passages.items()
-    )
-    words = (
-        tag("p.hint", "Strongest: ", (tag("span.chip", word) for word in why.words)) if why.words else None
-    )
-    return tag("li.card.case", heading, passages, words, tag("p.hint", remark) if remark else None)
-
-
-def _marked(runs: Sequence[Run], strongest: float) -> Content:
-    def mark(text: str, weight: float) -> Content:
-        strength = min(3, round(3 * abs(weight) / strongest))
-        return tag(f"mark.{'for' if weight > 0 else 'against'}.s{strength}", text) if strength else text
-
-    return [mark(text, weight) for text, weight in runs] or tag("i.hint", "no text")
 
 
 def _asset(file: str) -> str:

@@ -29,5 +29,5 @@ def run(args: argparse.Namespace) -> None:
 
     arguments.check_output(args.report, [*args.sources, args.stop_words])
     names = ("stop_words", "drop_frequent", "pos", "top", "seed", "n_jobs")
-    result = compare(results.loaded(args, args.sources), **{name: getattr(args, name) for name in names})
-    results.show(result, args)
+    options = {name: getattr(args, name) for name in names}
+    results.show(compare(*args.sources, **options, **results.read_options(args)), args)

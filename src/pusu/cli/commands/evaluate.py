@@ -1,11 +1,14 @@
 """Score a model on a test set or, with no model, a method by cross-validation.
 
 With -m or --train, the sources are the test set. Otherwise they are split, by --folds (5 by default) or by
---holdout, and each round learns its vocabulary and its counts from its training part alone.
+--holdout, and each round learns its vocabulary and its counts from its training part alone. Several
+models are compared text by text, each against the first.
 
 examples:
   pusu evaluate comments.csv --report report.html
   pusu evaluate -m comments.pusu test.csv
+  pusu evaluate -m old.pusu -m new.pusu test.csv
+  pusu evaluate tickets.csv --time opened
   pusu evaluate --train fudan/train fudan/test
   pusu evaluate email/ --method textbook --holdout 10 --repeat 200
 """
@@ -18,8 +21,14 @@ from pusu.cli.output import progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, required=False, what="the model file or filter to score")
     add = parser.add_argument
+    add(
+        "-m",
+        "--model",
+        action="append",
+        metavar="MODEL",
+        help="the model or filter to score; repeat to compare",
+    )
     add(
         "--train",
         action="append",
@@ -31,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--holdout", type=_count_or_share, metavar="N", help="test on N random texts, or a share such as 20%%"
     )
     add("--repeat", type=int, default=1, metavar="R", help="split R times (default: 1)")
+    add("--group", metavar="COL", help="keep the rows of each group, such as an author, on one side")
+    add("--time", metavar="COL", help="test newer rows on a model of the older ones")
     add("--seed", type=int, default=0, metavar="N", help="for the splits (default: 0)")
     results.add_options(parser, top=10, top_help="print N misclassified texts (default: 10)")
     arguments.add_sources(parser)
@@ -38,28 +49,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.analysis.evaluate.evaluate import evaluate, new_classifier
-    from pusu.filter.opening import open_model
+    from pusu.analysis.evaluate.evaluate import evaluate
 
-    arguments.check_output(args.report, [*args.sources, *(args.train or []), args.model])
-    model = open_model(args.model) if args.model else None
-    train = results.loaded(args, args.train, model) if args.train else None
-    options = arguments.model_params(args, None if model else train)
-    if train is not None and model is None:
-        # The model comes first, since the test set must be read with its columns and its labels' spelling.
-        model, options = new_classifier(options).fit(train.texts, train.labels), {}
-        model.metadata.update(train.metadata())
+    arguments.check_output(args.report, [*args.sources, *(args.train or []), *(args.model or [])])
     result = evaluate(
-        results.loaded(args, args.sources, model),
-        model=model,
-        train=train,
+        *args.sources,
+        model=args.model,
+        train=args.train,
         folds=args.folds,
         holdout=args.holdout,
         repeat=args.repeat,
+        group=args.group,
+        time=args.time,
         seed=args.seed,
         top=args.top,
         progress=functools.partial(progress, doing="round"),
-        **options,
+        **results.read_options(args),
+        **arguments.model_params(args),
     )
     results.show(result, args)
 

@@ -46,9 +46,20 @@ class Evidence(NamedTuple):
     counts: dict[Label, int] | None = None  # how often that source learned it with each of its labels
 
 
+class PlacedWord(NamedTuple):
+    """A word with all its evidence, and where to find it in the item."""
+
+    name: str  # as in `Explanation.words`
+    weight: float
+    field: str
+    typed: str  # as it stands in that field; empty for what is not a word of a text, such as a row's value
+
+
 class _WordTotal(NamedTuple):
     name: str
     weight: float
+    field: str
+    typed: str
     contributions: Contributions
     row: int  # whose counts are the word's; negative if there is none
 
@@ -125,6 +136,10 @@ class Explanation:
         What a base says of a word is listed apart, as `idiot (base)`.
         """
         return [(word.name, word.weight) for word in self._word_totals(n)]
+
+    def placed_words(self, n: int | None = SHOWN) -> list[PlacedWord]:
+        """As `words`, with the field in which each stands."""
+        return [PlacedWord(word.name, word.weight, word.field, word.typed) for word in self._word_totals(n)]
 
     def describe(self, weight: float) -> str:
         """A weight in words: `moves the odds 5 times toward real`."""
@@ -213,10 +228,14 @@ class Explanation:
                 is_placed |= text.covered > 0
                 prefix = f"{field}: " if several_fields and field != TEXT_FIELD else ""
                 for word, weight, row in text.words(part.unspaced, n):
-                    totals.append(_WordTotal((prefix + word)[:longest] + mark, weight, part, row))
+                    totals.append(
+                        _WordTotal((prefix + word)[:longest] + mark, weight, field, word, part, row)
+                    )
             for row in np.flatnonzero(~is_placed).tolist():
-                name = part.features[row].name[:longest] + mark
-                totals.append(_WordTotal(name, float(row_weights[row]), part, row))
+                name, _, field, _ = part.features[row]
+                totals.append(
+                    _WordTotal(name[:longest] + mark, float(row_weights[row]), field, "", part, row)
+                )
         return heapq.nlargest(len(totals) if n is None else n, totals, key=lambda word: abs(word.weight))
 
     def _counts_of(self, word: _WordTotal) -> str:

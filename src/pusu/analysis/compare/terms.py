@@ -1,0 +1,104 @@
+"""The words and phrases of the groups under comparison, each with its counts and its lean."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from pusu.analysis import log_odds
+from pusu.analysis.compare.chinese_counts import entries_holding
+from pusu.analysis.compare.folding import HAN_WORD
+from pusu.analysis.compare.groups import Groups
+from pusu.analysis.metrics import Flags, Integers
+from pusu.analysis.model_words import MOST_CELLS, is_word
+from pusu.model.classifier import Classifier
+
+MIN_ENTRIES = 2  # what one entry says is not the group's way of writing
+RAREST = 0.001  # of the smallest group's entries
+MOST_WORDS, MOST_PAIRS = 100_000, 15_000
+TOGETHER = 0.6  # of its commoner word's entries, from which a phrase counts as one expression
+_NO_LEAN = 1e-9
+
+# A term's one or two tokens. Chinese has no spaces, so a phrase in Chinese is one token, like a word.
+Key: TypeAlias = tuple[str, ...]
+
+
+def word_counts(model: Classifier) -> dict[str, Integers]:
+    """For each word, commonest first, the entries of each group that hold it."""
+    sizes = model.class_count_
+    least = max(MIN_ENTRIES, int(RAREST * min(sizes)))
+    found = model.feature_counts(least, ["token"], min(MOST_WORDS, MOST_CELLS // len(sizes)))
+    return {word: row for word, row in zip(found.names, found.counts, strict=True) if is_word(word)}
+
+
+def is_chinese(key: Key) -> bool:
+    """Whether a term is two Han characters or more, and so is counted wherever they stand in a row."""
+    return HAN_WORD.fullmatch(key[0]) is not None and len(key) == 1
+
+
+class TermTable:
+    """Row i of each array belongs to `keys[i]`, and column g to group g. A count is a number of entries.
+
+    The first `words` rows are words, commonest first, and the rest phrases.
+    """
+
+    def __init__(self, model: Classifier, words: dict[str, Integers], groups: Groups) -> None:
+        self.sizes = np.array([len(group) for group in groups.texts])
+        self.words = len(words)
+        phrases = _phrases(model, words, len(self.sizes))
+        self.keys: list[Key] = [*((word,) for word in words), *phrases]
+        self.names = [" ".join(key) for key in self.keys]
+        rows = [*words.values(), *(counts for _, counts in phrases.values())]
+        self.counts = np.array(rows, np.int64).reshape(len(rows), len(self.sizes))
+        chinese = [row for row, key in enumerate(self.keys) if is_chinese(key)]
+        self.counts[chinese] = entries_holding([self.names[row] for row in chinese], groups.texts)
+
+        self.totals = self.counts.sum(axis=1)
+        self._expected = log_odds.expected_entries(self.totals, groups.lengths())
+        self.z = log_odds.z_scores(self.counts, self._expected)
+        self.beyond_chance = log_odds.beyond_chance(self.counts, self._expected, self.sizes)
+        row_of = {word: row for row, word in enumerate(words)}
+        halves = [[row_of[word] for word in pair] for pair, _ in phrases.values()]
+        self.listed = (self.z > _NO_LEAN) & (self.counts >= MIN_ENTRIES)
+        self.listed[self.words :] &= self._adds_to_its_words(np.array(halves, np.intp).reshape(-1, 2))
+
+    def telling(self, group: int, most: int) -> list[int]:
+        """The rows of the terms that lean furthest to a group."""
+        rows = np.flatnonzero(self.listed[:, group])
+        return [int(row) for row in rows[np.argsort(-self.z[rows, group], kind="stable")[:most]]]
+
+    def shared(self, most: int) -> list[int]:
+        """The words that even the group with the least use for them uses most."""
+        least = (self.counts[: self.words] / self.sizes).min(axis=1)
+        return [int(row) for row in np.argsort(-least, kind="stable")[:most] if least[row] > 0]
+
+    def lacking_beyond_chance(self) -> Flags:
+        """Where a group uses a term less than chance could explain."""
+        return log_odds.beyond_chance(self.counts, self._expected, self.sizes, lack=True)
+
+    def _adds_to_its_words(self, halves: Integers) -> Flags:
+        """[phrases, groups]. "The worst" adds nothing to "worst".
+
+        A phrase must lean further than both of its words do, unless they belong together, as "new york" do.
+        One of two everyday words, such as "in the", must also be beyond chance.
+        """
+        phrases = slice(self.words, None)
+        together = self.totals[phrases] >= TOGETHER * self.totals[halves].max(axis=1)
+        further = self.z[phrases] > self.z[halves].max(axis=1) + _NO_LEAN
+        everyday = self.totals[halves].min(axis=1) > self.sizes.sum() / 4
+        adds: Flags = (further | together[:, None]) & (~everyday[:, None] | self.beyond_chance[phrases])
+        return adds
+
+
+def _phrases(model: Classifier, words: dict[str, Integers], groups: int) -> dict[Key, tuple[Key, Integers]]:
+    """The commonest pairs of these words, each with its two words and its counts."""
+    pairs = model.feature_counts(MIN_ENTRIES, ["pair"], min(MOST_PAIRS, MOST_CELLS // groups))
+    phrases: dict[Key, tuple[Key, Integers]] = {}
+    for pair, counts in zip(pairs.parts, pairs.counts, strict=True):
+        if not all(word in words for word in pair):
+            continue
+        unspaced = "".join(pair)
+        if not is_chinese((unspaced,)):
+            phrases[pair] = pair, counts
+        elif unspaced not in words:
+            phrases.setdefault((unspaced,), (pair, counts))
+    return phrases

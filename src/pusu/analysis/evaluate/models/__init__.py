@@ -1,0 +1,1 @@
+"""Setting several models against each other on one test set."""

@@ -1,0 +1,81 @@
+"""How an analysis trains its models, and how a report describes one."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pusu.analysis.dataset import Dataset
+from pusu.analysis.label_names import names
+from pusu.filter.filter import Filter
+from pusu.model.classifier import Classifier
+from pusu.terminal import counted, excerpt
+
+_NOT_DESCRIBED = ("method", "n_jobs", "columns")
+
+
+class Recipe:
+    """The options with which every model of one analysis is trained.
+
+    A filter's lessons are learned with the filter's own options, unless others are given.
+    """
+
+    def __init__(self, data: Dataset, options: Mapping[str, Any]) -> None:
+        self._data = data
+        self.options = dict(data.options)
+        if taught := data.filter():
+            with taught:
+                self.options |= taught.model.get_params()
+        self.options |= options
+        self._new()  # refuses an unknown option before any work is done
+
+    def fit(self, rows: Iterable[int] | None = None) -> Any:
+        """A model of some rows of the data, or of all."""
+        data = self._data
+        items, labels = (data.items, data.labels) if rows is None else data.part(rows)
+        model = self._new().fit(items, labels)
+        if data.reading is not None:
+            model.metadata.update(data.reading.metadata())
+        return model
+
+    def description(self) -> str:
+        """The method, and the options that are not at their defaults."""
+        return _options_in_words(self._new())
+
+    def _new(self) -> Any:
+        return Classifier().set_params(**self.options)
+
+
+def counts_of(model: Any) -> Any:
+    """The model itself or, of a filter, the model that its lessons make."""
+    return model.model if isinstance(model, Filter) else model
+
+
+def model_name(given: Any) -> str | None:
+    """The path by which a model or filter was given, if it has one."""
+    if isinstance(given, Filter):
+        return str(given.path)
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else None
+
+
+def model_description(model: Any, name: str | None) -> str:
+    """A trained model in a line: its name, its options and its size."""
+    summary = model.summary()
+    size = f"{counted(summary.examples, 'example')} and {counted(len(model.classes_), 'label')}"
+    described = f"{_options_in_words(counts_of(model))}; {size}"
+    return f"{name}: {described}" if name else described
+
+
+def _options_in_words(model: Any) -> str:
+    options, defaults = model.get_params(), type(model)().get_params()
+    changed = [
+        f"{name} {_value_in_words(value)}"
+        for name, value in options.items()
+        if name not in _NOT_DESCRIBED and repr(value) != repr(defaults[name])
+    ]
+    return ", ".join([f"method {options.get('method', 'auto')}", *changed])
+
+
+def _value_in_words(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return names(value) or "none"
+    return excerpt(str(getattr(value, "name", value)), 120)
