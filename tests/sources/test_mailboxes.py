@@ -1,5 +1,6 @@
-import io
 import mailbox
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,15 +8,25 @@ from hypothesis import strategies as st
 from mails import mail
 from support import shared
 
+import pusu
 from pusu.mail.message import fingerprint
 from pusu.sources.formats import mailboxes
-from pusu.sources.formats.mailboxes import is_mail, is_maildir, read_mail, read_maildir, read_messages
+from pusu.sources.formats.mail_reader import read_messages
+from pusu.sources.formats.mailboxes import is_mail, is_maildir
 
 SEPARATOR = b"From ann@example.org Thu Jan  1 00:00:00 2026\n"
 
 
 def read(data):
-    return list(read_mail(io.BytesIO(data), "box"))
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "box").write_bytes(data)
+        reading = pusu.read(f"ham={folder}/box", input_format="mail")
+        reading.allow_no_examples()
+        return [example._replace(id=Path(example.id).name) for example in reading]
+
+
+def read_maildir(path):
+    return iter(pusu.read(path, labelled=False))
 
 
 def mbox(*messages, separator=SEPARATOR):
@@ -61,6 +72,7 @@ def test_a_single_message_is_named_by_its_file_and_an_mboxs_by_number():
         b"From - Thu Jan 01 00:00:00 2026\n",
         b"From 17@xxx Thu Jan 01 00:00:00 +0000 2026\n",
         b"From a@b\n",
+        b"From \n",
     ],
 )
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])

@@ -73,9 +73,9 @@ def read_for(taught: Filter | None, sources: Sequence[str], labelled: bool, read
         probe.take_plain_text_whole()
         return any(taught.ids_of(itertools.islice(probe, 1)))
 
-    reading = reader(
-        *sources, labelled=labelled and not all(map(_may_be_empty, parse_sources(sources))), model=taught
-    )
+    reading = reader(*sources, labelled=labelled, model=taught)
+    if labelled and all(map(_may_be_empty, parse_sources(sources))):
+        reading.allow_no_examples()
     with suppress(InputError):  # the reading itself will say what is wrong
         if all(map(is_one_lesson, sources)):
             reading.take_plain_text_whole()

@@ -35,6 +35,11 @@ def is_clutter(name: str) -> bool:
     return _CLUTTER.fullmatch(name) is not None
 
 
+def is_compressed(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is in gzip, bzip2, xz or Zstandard."""
+    return _COMPRESSION.match(head) is not None
+
+
 class Content(ExitStack):
     """Use it in a `with` block. `path` is None for standard input.
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pusu.errors import InputError
@@ -16,12 +16,13 @@ from pusu.sources.text_stream import decoded, lines_of
 
 if TYPE_CHECKING:
     from pusu.sources.formats.json_records import Record
+    from pusu.sources.formats.mail_reader import MailReader
     from pusu.sources.tables.table import Table
 
 _FORMAT_BY_SUFFIX = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], "csv"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
-    **dict.fromkeys([".eml", ".mbox"], "mail"),
+    **dict.fromkeys([".eml", ".emlx", ".mbox"], "mail"),
     **dict.fromkeys([".html", ".htm"], "text"),
 }
 _TABLE_NAME = re.compile(r"\.(?:[ctp]sv|tab|jsonl?|ndjson|xls[xmb]?|ods|parquet)(?:\.\w+)?$", re.IGNORECASE)
@@ -29,6 +30,7 @@ _OTHER_FILE = re.compile(
     rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xd0\xcf\x11\xe0|SQLite format 3\0"
 )
 _MAY_BE_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From |[\w.-]+ ?:)")
+_MAY_BE_MAIL_STORE = re.compile(rb"2 M|!BDN|BABYL|CRYPTED|Dovecot-|[\x01\xcf\xd0]")
 _MAY_BE_FEED = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
 _WHOLE_RECORD = re.compile(rb"^\{.*\}\r?\n", re.MULTILINE)
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
@@ -41,7 +43,8 @@ def is_table_name(name: str) -> bool:
 class FileReader:
     """`source` is the resolved path. In a folder, a file in no other format is one text, not lines.
 
-    `partition` holds the columns that a table gets from the names of its folders, such as `day=1`.
+    `partition` holds the columns that a table gets from the names of its folders, such as `day=1`. `mail`
+    is how to read the file if it is mail; `in_mail_store` says that, if it is not, it is no example either.
     """
 
     def __init__(
@@ -54,16 +57,29 @@ class FileReader:
         needs_label: bool,
         in_folder: bool,
         partition: Mapping[str, str | None],
+        mail: Callable[[], "MailReader"],
+        in_mail_store: bool,
     ) -> None:
         self._content, self._settings, self._summary = content, settings, summary
         self._place, self._source = content.place, source
         self._needs_label, self._in_folder = needs_label, in_folder
         self._partition = dict(partition)
+        self._mail_reader, self._in_mail_store = mail, in_mail_store
         # A live pipe's sample is what has come so far, so that its first line is answered at once.
         self._ready = content.head.count(b"\n") if content.live else None
 
     def __iter__(self) -> Iterator[Example]:
         content, head = self._content, self._content.head
+        if _MAY_BE_MAIL_STORE.match(head):
+            from pusu.sources.formats import mail_stores
+
+            mail_stores.refuse_unreadable_store(head, self._place)
+            if mail_stores.unreadable_mark(head):
+                return self._mail()
+        is_bookkeeping = self._in_mail_store or content.suffix == ".msf"
+        if is_bookkeeping and self._format_by_head() != "mail":
+            self._summary.leave_out("not mail", self._place)
+            return iter(())
         if content.is_workbook:
             from pusu.sources.formats.workbooks import workbook_grid
 
@@ -129,10 +145,8 @@ class FileReader:
             raise InputError(f"{self._place} is {what}, but a table with columns is needed")
 
     def _mail(self) -> Iterator[Example]:
-        from pusu.sources.formats.mailboxes import read_mail
-
         self._check_plain("mail")
-        return read_mail(self._content.stream(), self._place)
+        return self._mail_reader().read_file(self._content)
 
     def _feed(self) -> Iterator[Example]:
         from pusu.sources.formats.feeds import MAX_FEED_BYTES, read_feed

@@ -45,6 +45,7 @@ class ReadOptions:
     follows_model: bool = False
     whole_texts: bool = False  # whether plain text is one text, not one per line
     known_labels: Sequence[Label] = ()
+    flag: Sequence[Label] = ()  # the labels for bad mail, besides those whose names say so
     usual_text: str | None = None  # the columns that the model was trained from
     usual_label: str | None = None
     row_columns: dict[str, ColumnKind] | None = None  # set by the model, or else by the first table
@@ -103,6 +104,7 @@ class ReadOptions:
         if self.tagged is None and known.labels:
             self.tagged = False
         self.known_labels = [*known.labels, *self.known_labels]
+        self.flag = [*known.flagged, *self.flag]
         self.row_columns = {name: kind for name, kind in known.columns.items() if kind} or None
         names = getattr(model, "metadata", {}).get(METADATA_KEY, {})
         self.usual_text, self.usual_label = names.get("text"), names.get("label")

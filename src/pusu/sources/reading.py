@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pusu.errors import InputError, OptionError
 from pusu.features.items import ColumnKind, Item, Label
@@ -14,6 +14,9 @@ from pusu.sources.files import FileReader
 from pusu.sources.labels import Spellings, folded
 from pusu.sources.read_options import METADATA_KEY, Bins, Column, Columns, ReadOptions, asked_columns
 from pusu.sources.read_summary import ReadSummary
+
+if TYPE_CHECKING:
+    from pusu.sources.formats.mail_reader import MailReader
 
 
 def read(
@@ -35,6 +38,7 @@ def read(
     input_format: str | None = None,
     labelled: bool = True,
     known_labels: Sequence[Label] = (),
+    flag: Sequence[Label] = (),
     model: Any = None,
 ) -> "Reading":
     """Read tables, folders, mail, feeds and filters as the commands do.
@@ -42,7 +46,8 @@ def read(
     A source is a path, an address, "-" for standard input, "LABEL=PATH" or (label, path). The keywords are
     the commands' options; a column is a name or a number from 1. With `labelled=False` no label is needed
     and no row is left out. A `model` (a Classifier or Filter) settles the columns and the labels' spelling.
-    `ignore` names columns that must not be taken for the text, the label or other evidence.
+    `ignore` names columns that must not be taken for the text, the label or other evidence. `flag` names the
+    labels for bad mail, under which unread mail and mail marked as spam are read too.
 
         >>> data = pusu.read("examples/comments.csv")
         >>> model = pusu.Classifier().fit(data.texts, data.labels)
@@ -61,6 +66,7 @@ def read(
         input_format=input_format,
         labelled=labelled,
         known_labels=list(known_labels),
+        flag=[flag] if isinstance(flag, str | int) else list(flag),
     )
     if model is not None:
         settings.follow(model)
@@ -89,6 +95,7 @@ class Reading:
         self._stream: Iterator[Example] | None = self._all()
         self._examples: list[Example] | None = None
         self._sources_done = 0
+        self._may_be_empty = False
         self._share_of_source: Callable[[], float | None] = lambda: None
 
     def __iter__(self) -> Iterator[Example]:
@@ -144,6 +151,10 @@ class Reading:
         """Read a file that is in no other format as one text, as in a folder, and not line by line."""
         self._settings.whole_texts = True
 
+    def allow_no_examples(self) -> None:
+        """Let the sources be empty, as a Junk folder may be."""
+        self._may_be_empty = True
+
     def metadata(self) -> dict[str, Any]:
         """For a model to keep, so that a later reading with `model=` finds the same columns unasked."""
         for table in self.summary.tables:
@@ -176,7 +187,7 @@ class Reading:
         summary.labels = self._spellings.totals()
         if self._settings.labelled:
             summary.notes += self._spellings.notes()
-            if not summary.examples:
+            if not summary.examples and not self._may_be_empty:
                 places = ", ".join(map(str, self.sources))
                 why = [line for line in summary.warnings() if line.startswith("Left out")]
                 raise InputError(". ".join([f"there are no labelled examples in {places}", *why]))
@@ -235,16 +246,31 @@ class Reading:
                 raise InputError("a feed has no labels. Give it one, as in LABEL=https://...")
             return read_address(source.place)
         if source.path is None:
-            return self._file(None, source.place, "-", needs_label)
+            return self._file(None, source.place, "-", needs_label, self._mail_at(source.place, source.label))
         if not source.path.is_dir():
-            return self._file(str(source.path), source.place, os.path.realpath(source.path), needs_label)
+            mail = self._mail_at(source.place, source.label)
+            return self._file(
+                str(source.path), source.place, os.path.realpath(source.path), needs_label, mail
+            )
 
         from pusu.ledger.file import is_filter
         from pusu.sources.formats.exports import read_lessons
 
         if is_filter(source.path):
             return _from(read_lessons(source.path), os.path.realpath(source.path))
-        return self._folder(str(source.path), needs_label)
+        return self._folder(str(source.path), needs_label, source.label)
+
+    def _mail_at(
+        self, place: str, label: Label | None, within: Sequence[str] = ()
+    ) -> Callable[[], "MailReader"]:
+        """What makes the reader for any mail at a place. Most places have none, and load nothing for it."""
+
+        def reader() -> "MailReader":
+            from pusu.sources.formats.mail_reader import MailReader
+
+            return MailReader(self.summary, self._settings, label, place, within)
+
+        return reader
 
     def _file(
         self,
@@ -252,8 +278,10 @@ class Reading:
         place: str,
         source: str,
         needs_label: bool,
+        mail: Callable[[], "MailReader"],
         in_folder: bool = False,
         partition: Iterable[tuple[str, str | None]] = (),
+        in_mail_store: bool = False,
     ) -> Iterator[Example]:
         with Content(path, place, self.on_wait) as content:
             if not in_folder:
@@ -266,12 +294,15 @@ class Reading:
                 needs_label=needs_label,
                 in_folder=in_folder,
                 partition=dict(partition),
+                mail=mail,
+                in_mail_store=in_mail_store,
             )
             yield from _from(reader, source)
 
-    def _folder(self, folder: str, needs_label: bool) -> Iterator[Example]:
+    def _folder(self, folder: str, needs_label: bool, given: Label | None) -> Iterator[Example]:
         from pusu.sources.folders import entries_of
-        from pusu.sources.formats.mailboxes import read_maildir, read_messages
+        from pusu.sources.formats.mail_reader import read_messages
+        from pusu.sources.formats.mail_stores import is_store_file
 
         entries = entries_of(folder, self.summary, needs_label, by_column=self._settings.label is not None)
         done = 0
@@ -281,13 +312,21 @@ class Reading:
             labelled and self._settings.input_format in (None, "mail") and not self._settings.needs_table
         )
         messages = read_messages([entry.path for entry in entries] if may_be_mail else [])
+        in_mail_store = any(is_store_file(entry.path) for entry in entries)
         for path, resolved, label, is_maildir, partition in entries:
+            within = path.removeprefix(folder).strip(os.sep).split(os.sep)  # noqa: PTH206 (a Path is slow)
+            mail = (
+                self._mail_at(path, label, within[1:])
+                if given is None
+                else self._mail_at(path, given, within)
+            )
             if message := next(messages, None):
-                examples = _from([message], resolved)
+                examples = _from([message] if mail().is_wanted() else [], resolved)
             elif is_maildir:
-                examples = read_maildir(path)
+                examples = mail().read_maildir()
             else:
-                examples = self._file(path, path, resolved, needs_label and label is None, True, partition)
+                unlabelled = needs_label and label is None
+                examples = self._file(path, path, resolved, unlabelled, mail, True, partition, in_mail_store)
             try:
                 yield from _under_folder(examples, label, needs_label) if label else examples
             except NotTextError:
