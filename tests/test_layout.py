@@ -17,7 +17,7 @@ SOURCE = ROOT / "src" / "pusu"
 ORDERS = {
     "": "* features model mail ledger sources filter moderation analysis serve spark cli __main__",
     "features": "text *",
-    "model": "options evidence counts methods tuning verdicts *",
+    "model": "evidence options counts methods tuning verdicts base *",
 }
 MOST_MODULES = 15  # a folder with more is probably several jobs
 LIGHT = {"pusu", "numpy", "xxhash", "cython_runtime"}

@@ -71,6 +71,17 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
     add("--max-features", type=int, metavar="N", help="prune to N features")
     add("--max-memory", type=_size, metavar="SIZE", help="prune rare features to stay within, say, 2G")
 
+    add = _group(parser, "more evidence", "model_options", without)
+    add("--base", metavar="MODEL", help="start from starter:abuse, or from a model or filter")
+    add("--trust-base", action=switch, help="the lessons only correct the base, which never fades")
+    add(
+        "--embeddings",
+        nargs="?",
+        const=True,
+        metavar="MODEL",
+        help="learn from meaning too, by a Hugging Face model or folder (default: a multilingual one); slow",
+    )
+
     add = _group(parser, "verdicts", "model_options", without)
     add("--flag", action="append", metavar="LABEL", help="a label to block; may repeat (default: spam)")
     add("--no-flag", dest="flag", action="store_const", const=[], help="flag no label, not even spam")

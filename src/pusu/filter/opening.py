@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from pusu.errors import StorageError
+from pusu.starters import is_starter, starter_file
 
 if TYPE_CHECKING:
     from pusu.filter.filter import Filter
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 def open_model(path: str | os.PathLike[str], background: bool = False) -> "Classifier | Filter":
     """Nothing is created: a mistyped path must not become an empty filter that lets everything through."""
+    if is_starter(path):
+        path = starter_file(path)
     # os.path, as pathlib raises on "~name" and on a folder that may not be searched.
     place = os.path.expanduser(path)  # noqa: PTH111
     if os.path.isdir(place):  # noqa: PTH112

@@ -58,9 +58,22 @@ def same_features(one: Options, other: Options, complaint: str) -> None:
             raise InputError(f"the option {_OPTION_BEHIND.get(name, name)!r} {complaint}")
 
 
+def embeddings_fit(options: Options, other: Options, counts: Counts) -> None:
+    """Either every example is in the sums of vectors, or none is."""
+    if (options.embeddings is None) != (other.embeddings is None) and counts.examples.any():
+        raise InputError(
+            "the option 'embeddings' cannot be turned on or off once the model has learned; fit it anew, or "
+            "set it back"
+        )
+
+
 def mergeable(options: Options, counts: Counts, other_options: Options, other_counts: Counts) -> None:
     """Both models have counted the same features."""
     same_features(options, other_options, "differs between the models, so they cannot be merged")
+    if (options.embeddings is None) != (other_options.embeddings is None):
+        raise InputError("only some of the models have embeddings, so they cannot be merged")
+    if options.embeddings not in (None, other_options.embeddings) and other_counts.examples.any():
+        options.embeddings.expect(other_options.embeddings.fingerprint, other_options.embeddings.name)
     if counts.encoder.settings != other_counts.encoder.settings:
         raise InputError(
             "the models were trained by releases of pusu that read text differently, so they cannot be "

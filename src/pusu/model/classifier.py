@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy import ndarray
 
-from pusu.errors import InputError, PusuError
+from pusu.errors import InputError, PusuError, StorageError
 from pusu.features.inputs import (
     chunks,
     declared_categories,
@@ -22,6 +23,8 @@ from pusu.features.inputs import (
 )
 from pusu.features.items import ColumnKind, Item, Label
 from pusu.model import storage
+from pusu.model.base.frozen import Base
+from pusu.model.bases import open_base
 from pusu.model.final_verdicts import final_verdicts
 from pusu.model.fitting import train
 from pusu.model.inspection import Inspection, label_array
@@ -29,7 +32,7 @@ from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
 from pusu.model.trained import TrainedModel
 from pusu.model.verdicts.second_reading import may_be_revised
-from pusu.model.verdicts.verdict import Verdict
+from pusu.model.verdicts.verdict import Judge, Verdict
 
 if TYPE_CHECKING:
     from pusu.model.verdicts.explanation import Explanation
@@ -74,6 +77,13 @@ class Classifier(Inspection):
         max_missed: The share of bad texts that may pass.
         unsure_below: The top probability under which a verdict is `unsure`.
 
+    More evidence:
+        base: "starter:abuse", or a model or filter or its path. With no lessons its verdicts are this one's;
+            as they come, it gets the weight that it earns. A copy is taken, and saved with the model.
+        trust_base: Whether the lessons are corrections of the base, which must then never fade.
+        embeddings: True, a Hugging Face model's name or folder, or an object with `encode(texts)`, to learn
+            from what texts mean too. It is about a thousand times slower, and needs the `embeddings` extra.
+
     Size and speed:
         min_count, max_features: Prune rare features at the end of `fit`. A pruned model cannot learn more.
         max_memory: The bytes that `fit` may use on a stream. It prunes as it goes, if it must.
@@ -102,6 +112,9 @@ class Classifier(Inspection):
         max_false_positives: float = Options.max_false_positives,
         max_missed: float = Options.max_missed,
         unsure_below: float = Options.unsure_below,
+        base: Any = None,
+        trust_base: bool = False,
+        embeddings: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__()
@@ -124,13 +137,18 @@ class Classifier(Inspection):
         self.max_false_positives = max_false_positives
         self.max_missed = max_missed
         self.unsure_below = unsure_below
+        self.base = base
+        self.trust_base = trust_base
+        self.embeddings = embeddings
         self.n_jobs = n_jobs
+        self._as_base: tuple[Judge, Base] | None = None
+        self._first_use = threading.Lock()
         self._scored_unindexed = 0
 
     @classmethod
     def from_trained(cls, trained: TrainedModel) -> Self:
         """The classifier of a model that was trained elsewhere, as on Spark."""
-        model = cls(**trained.options.to_json())
+        model = cls(**trained.options.to_params())
         model._hold(trained)
         return model
 
@@ -141,7 +159,7 @@ class Classifier(Inspection):
 
         The result does not depend on the order of the rows, or on the number of threads.
         """
-        self._hold(train(Options(**self.get_params()), chunks(X, y), declared_categories(X)))
+        self._hold(train(self._fresh_options(), chunks(X, y), declared_categories(X)))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -152,7 +170,7 @@ class Classifier(Inspection):
         items, labels = examples(X, y)
         self._take_up_parameters()
         with self._lock.alone():
-            trained = self._trained or TrainedModel(Options(**self.get_params()))
+            trained = self._trained or TrainedModel(self._fresh_options())
             trained.learn(items, labels, declared_categories(X))
             self._trained, self._pending = trained, frozenset()
         return self
@@ -286,15 +304,30 @@ class Classifier(Inspection):
         from pusu.model.verdicts.summary import summarise
 
         with self.reading() as trained:
-            return summarise(trained.scorer, trained.judge, trained.calibration)
+            return summarise(trained.scorer, trained.judge, trained.calibration_in_force)
 
     # Storing
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file, which `pusu.load` opens. Whatever goes wrong, an old file stays whole."""
+    def save(self, path: str | os.PathLike[str], embed_base: bool = True) -> None:
+        """Write the model file, which `pusu.load` opens. Whatever goes wrong, an old file stays whole.
+
+        Without `embed_base`, the file only names its base, which `pusu.load` must be given.
+        """
         with self.reading() as trained:
             stored = storage.Stored.of(trained, self.metadata)
-        storage.write(path, stored)
+        storage.write(path, stored._replace(embeds_base=embed_base))
+
+    def as_base(self, name: str | None = None) -> Base:
+        """A frozen copy, for the `base` of other models. It is the same one until this model changes."""
+        with self.reading() as trained:
+            judge, made = trained.judge, self._as_base
+            if made and made[0] is judge and name in (None, made[1].name):
+                return made[1]
+            stored = storage.Stored.of(trained, {})
+        content = b"".join(storage.pieces(stored))
+        base = storage.base_of(np.frombuffer(content, np.uint8), name or f"model {content[-4:].hex()}")
+        self._as_base = judge, base
+        return base
 
     @property
     def reads_as_latest(self) -> bool:
@@ -326,6 +359,14 @@ class Classifier(Inspection):
 
     # Insides
 
+    def _require_trained(self) -> TrainedModel:
+        if self._trained is None and self.base is not None:  # a base needs no lessons to give verdicts
+            untaught = TrainedModel(self._fresh_options())
+            with self._first_use:
+                if self._trained is None:
+                    self._trained, self._pending = untaught, frozenset()
+        return super()._require_trained()
+
     @contextmanager
     def _scored(self, X: Any, leave_out: list[Label] | None = None) -> Iterator[tuple[TrainedModel, Scores]]:
         items = item_list(X)
@@ -344,11 +385,23 @@ class Classifier(Inspection):
                 trained.counts.table.index()
 
 
-def load(path: str | os.PathLike[str]) -> Classifier:
-    """Open a model file. It is read whole, so nothing that happens to the file later can harm the model."""
+def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier:
+    """Open a model file, or a starter such as "starter:abuse".
+
+    It is read whole, so nothing that happens to the file later can harm the model. Give `base` if the file
+    only names its base, and `embeddings` if its encoder was an object or has moved.
+    """
     stored = storage.read(path)
+    if isinstance(stored.options.base, str):
+        if base is None:
+            raise StorageError(f"{path} does not hold its base, {stored.options.base}; give that as base=")
+        stored = stored._replace(options=replace(stored.options, base=open_base(base)))
+        base = None
     model = Classifier.from_trained(stored.trained())
     model.metadata = stored.metadata
+    given = {name: value for name, value in (("base", base), ("embeddings", embeddings)) if value is not None}
+    if given:
+        model.set_params(**given)._take_up_parameters()
     return model
 
 
@@ -361,6 +414,9 @@ def _unpickle(
     model = kind(**params)
     if content is not None:
         stored = storage.parse(np.frombuffer(content, np.uint8), "the pickled model")
-        model._hold(stored._replace(options=replace(stored.options, n_jobs=model.n_jobs)).trained())
+        options = replace(stored.options, n_jobs=model.n_jobs)
+        if options.embeddings is not None and "embeddings" not in pending:
+            options = replace(options, embeddings=model.embeddings)  # an object is not in the file's bytes
+        model._hold(stored._replace(options=options).trained())
         model.metadata, model._pending = stored.metadata, pending
     return model

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from pusu.errors import NotFittedError, OptionError
+from pusu.model.bases import open_base
 from pusu.model.options import Options
 from pusu.threads import SharedLock
 
@@ -63,7 +64,7 @@ class Estimator(Generic[Trained]):
     def options(self) -> Options:
         """The options, checked and in their plain form."""
         if self._trained is None:
-            return Options(**self.get_params())
+            return self._fresh_options()
         with self.reading() as trained:
             return trained.options
 
@@ -89,6 +90,10 @@ class Estimator(Generic[Trained]):
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn's own way would copy an encoder, and make a base forget all it had learned."""
+        return type(self)(**self.get_params())
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._trained is not None
 
@@ -98,6 +103,10 @@ class Estimator(Generic[Trained]):
                 f"this {type(self).__name__} has learned nothing yet: call fit() or partial_fit() first"
             )
         return self._trained
+
+    def _fresh_options(self) -> Options:
+        """The options of a model that is trained now, with its base as that is now."""
+        return _with_open_base(Options(**self.get_params()))
 
     def _hold(self, trained: Trained) -> None:
         """Replace the trained model with one that was made under the present parameters."""
@@ -113,4 +122,10 @@ class Estimator(Generic[Trained]):
 
     def _with_pending(self, options: Options, **others: Any) -> Options:
         """Only what was set is checked again, since a file of stop words would be read again."""
-        return replace(options, **{name: getattr(self, name) for name in self._pending} | others)
+        return _with_open_base(
+            replace(options, **{name: getattr(self, name) for name in self._pending} | others)
+        )
+
+
+def _with_open_base(options: Options) -> Options:
+    return options if options.base is None else replace(options, base=open_base(options.base))

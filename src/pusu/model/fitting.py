@@ -51,7 +51,7 @@ def train(
 def finish_training(model: TrainedModel) -> None:
     """Check that the options suit all that was counted, and tune."""
     options, schema, labels = model.options, model.counts.schema, model.examples
-    if not labels:
+    if not labels and options.base is None:
         raise InputError("there are no examples to learn from")
     if schema.of_rows:
         for name in options.columns or ():

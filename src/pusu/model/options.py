@@ -1,6 +1,7 @@
 """A classifier's options: their defaults, and the checks that they make sense."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -13,6 +14,7 @@ from pusu.features.encoder import FeatureSettings
 from pusu.features.inputs import label_order
 from pusu.features.items import ColumnKind, Label
 from pusu.features.labels import label_key
+from pusu.model.evidence.embedder import open_embedder
 
 METHODS = ("auto", "multinomial", "bernoulli", "complement", "textbook")
 COLUMN_KINDS = ("text", "category", "number", "gaussian")
@@ -29,7 +31,7 @@ class Options:
 
     # A change to one of these leaves a tuning true, or needs only new thresholds. Any other needs a new one.
     NOT_TUNED: ClassVar[frozenset[str]] = frozenset(
-        {"min_count", "max_features", "max_memory", "columns", "unsure_below", "n_jobs"}
+        {"min_count", "max_features", "max_memory", "columns", "unsure_below", "embeddings", "n_jobs"}
     )
     BUDGETS: ClassVar[frozenset[str]] = frozenset({"max_false_positives", "max_missed"})
 
@@ -52,6 +54,9 @@ class Options:
     max_false_positives: float = 0.001
     max_missed: float = 0.05
     unsure_below: float = 0.7
+    base: Any = None  # a `Base` in a trained model; until then, as it was given
+    trust_base: bool = False
+    embeddings: Any = None  # an `Embedder`
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
@@ -77,10 +82,21 @@ class Options:
         self._settle("flag", None if self.flag is None else _flags(self.flag))
         self._settle("priors", self.priors if self.priors is None else _priors(self.priors))
         self._settle("columns", _columns(self.columns) if self.columns else None)
+        self._settle_sources()
         if self.stop_words is not None:
             from pusu.features.text.stop_words import resolve
 
             self._settle("stop_words", resolve(self.stop_words))
+
+    def _settle_sources(self) -> None:
+        self._one_of("trust_base", (True, False))
+        if isinstance(self.base, os.PathLike):
+            self._settle("base", os.fspath(self.base))
+        is_off = self.embeddings is None or self.embeddings is False
+        self._settle("embeddings", None if is_off else open_embedder(self.embeddings))
+        for name in ("base", "embeddings"):
+            if getattr(self, name) is not None and self.method != "auto":
+                raise OptionError(f'{name} needs method="auto", since the classic methods weigh nothing')
 
     def _settle(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -116,7 +132,8 @@ class Options:
 
     def flagged(self, labels: Iterable[Label]) -> list[Label]:
         """Those of the labels that count as bad."""
-        names = {"spam"} if self.flag is None else {label_key(label) for label in self.flag}
+        by_default = ["spam", *getattr(self.base, "flagged", ())]
+        names = {label_key(label) for label in (by_default if self.flag is None else self.flag)}
         return [label for label in labels if label_key(label) in names]
 
     def unmet_flags(self, labels: Iterable[Label]) -> list[Label]:
@@ -146,7 +163,7 @@ class Options:
         }
         if not moved:
             return self.flag
-        return list(dict.fromkeys(moved.get(label_key(label), label) for label in self.flag or ["spam"]))
+        return list(dict.fromkeys(moved.get(label_key(label), label) for label in self.flag or flagged))
 
     def _renamed_priors(self, names: Mapping[Label, Label]) -> Any:
         """Labels that are joined get the sum of their shares."""
@@ -165,7 +182,14 @@ class Options:
         return self.priors
 
     def to_json(self) -> dict[str, Any]:
-        """Each option by name, as JSON can hold it."""
+        """Each option by name, as JSON can hold it. A base and an encoder are given by their names."""
+        options = self.to_params()
+        for name in ("base", "embeddings"):
+            options[name] = getattr(options[name], "name", options[name])
+        return options
+
+    def to_params(self) -> dict[str, Any]:
+        """Each option by name, as `Classifier` takes it, with the base and the encoder that are open."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 

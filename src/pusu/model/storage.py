@@ -4,6 +4,7 @@ import json
 import os
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,14 +15,19 @@ from numpy import ndarray
 from pusu.errors import StorageError
 from pusu.features.encoder import TOKENIZER_VERSION, Encoder, FeatureSettings
 from pusu.features.inputs import label_order
-from pusu.features.schema import Field, Schema
+from pusu.features.schema import Family, Field, Schema
 from pusu.features.text.characters import TABLE_VERSION
+from pusu.model.base.frozen import Base
 from pusu.model.counts._table import MOST_LABELS
 from pusu.model.counts.counts import SCRIPT_BITS, Counts
 from pusu.model.counts.snapshot import Snapshot
+from pusu.model.evidence.meaning import MEANING, Meaning
+from pusu.model.evidence.members import BY_KIND, empty_sources
+from pusu.model.evidence.source import SummedSource
 from pusu.model.options import Options
 from pusu.model.trained import LastTuning, TrainedModel
 from pusu.model.tuning.calibration import Calibration
+from pusu.starters import is_starter, starter_file
 
 MAGIC = b"PUSU\r\n\x1a\n"  # as in PNG, the line endings show up a transfer in text mode
 VERSION = 2
@@ -38,6 +44,7 @@ TYPES = {
     "starts": ["<u8"],
     "cells": ["<u4"],
 }
+OTHER_TYPES = ["<i8", "|u1"]  # of a source's sums, and of a base's file
 
 
 class Stored(NamedTuple):
@@ -49,6 +56,7 @@ class Stored(NamedTuple):
     calibration: Calibration
     last_tuning: LastTuning
     metadata: dict[str, Any]
+    embeds_base: bool = True  # if not, it only names its base
 
     @classmethod
     def of(cls, model: TrainedModel, metadata: dict[str, Any]) -> "Stored":
@@ -67,6 +75,20 @@ class Stored(NamedTuple):
         """The model again, which reads the snapshot's arrays in place."""
         counts = Counts.restored(Encoder(self.settings), self.snapshot)
         return TrainedModel(self.options, counts, self.calibration, self.last_tuning)
+
+
+class StoredBase(Base):
+    """A base that is read from a model file's bytes, and pickles as them."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return base_of, (self.content, self.name)
+
+
+def base_of(content: ndarray, name: str) -> Base:
+    """The base whose model file has these bytes."""
+    model = parse(content, name).trained()
+    model.counts.table.index()
+    return StoredBase(name, content, model.scorer, model.judge, model.calibration_in_force)
 
 
 def write(path: str | os.PathLike[str], stored: Stored) -> None:
@@ -91,6 +113,13 @@ def _body(stored: Stored) -> Iterator[bytes | memoryview]:
     arrays = {name: getattr(snapshot, name) for name in TYPES}
     arrays["spellings"] = np.frombuffer(snapshot.spellings.encode(errors="surrogatepass"), np.uint8)
     arrays["rows"] = snapshot.rows.astype("<u2" if len(snapshot.starts) <= 1 << 16 else "<u4", copy=False)
+    sources = []
+    for family, source in snapshot.sources.items():
+        values, sums = source.stored()
+        sources.append([*family, values, list(sums)])
+        arrays |= {f"{len(sources)}.{name}": array for name, array in sums.items()}
+    if stored.options.base is not None and stored.embeds_base:
+        arrays["base"] = stored.options.base.content
     arrays = {
         name: np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for name, array in arrays.items()
     }
@@ -101,7 +130,7 @@ def _body(stored: Stored) -> Iterator[bytes | memoryview]:
         "labels": snapshot.labels,
         "of_rows": snapshot.schema.of_rows,
         "fields": list(snapshot.schema.fields.values()),
-        "moments": {name: moments.tolist() for name, moments in snapshot.moments.items()},
+        "sources": sources,
         "least_count": snapshot.least_count,
         "calibration": stored.calibration.to_json(),
         "tuned_on": sorted(stored.last_tuning.examples.items(), key=lambda pair: label_order(pair[0])),
@@ -118,8 +147,14 @@ def _body(stored: Stored) -> Iterator[bytes | memoryview]:
 
 
 def read(path: str | os.PathLike[str]) -> Stored:
+    """What a model file holds, or a starter."""
+    return parse(content_of(path), path)
+
+
+def content_of(path: str | os.PathLike[str]) -> ndarray:
+    """A model file's bytes; of any other file, only the first few."""
     try:
-        with Path(path).expanduser().open("rb") as stream:
+        with (starter_file(path) if is_starter(path) else Path(path).expanduser()).open("rb") as stream:
             if not stream.peek(len(MAGIC)).startswith(MAGIC):  # it may be huge, or endless
                 content = np.frombuffer(stream.read(len(MAGIC)), np.uint8)
             elif stream.seekable():
@@ -128,7 +163,7 @@ def read(path: str | os.PathLike[str]) -> Stored:
                 content = np.frombuffer(stream.read(), np.uint8)
     except OSError as error:
         raise StorageError(f"cannot read the model {path}: {error.strerror}") from None
-    return parse(content, path)
+    return content
 
 
 def parse(content: ndarray, name: object) -> Stored:
@@ -153,7 +188,13 @@ def parse(content: ndarray, name: object) -> Stored:
         if tokenizer_version > TOKENIZER_VERSION or header["character_table"] > TABLE_VERSION:
             raise StorageError(f"{name} uses a newer tokenizer than this pusu has. Upgrade pusu to open it")
         options = Options(**header["options"])
-        snapshot = _snapshot(header, content[PREAMBLE.size + header_size : -CHECKSUM_SIZE])
+        arrays = _arrays(header, content[PREAMBLE.size + header_size : -CHECKSUM_SIZE])
+        snapshot = _snapshot(header, arrays, _sources(header, arrays, version))
+        if isinstance(meaning := snapshot.sources.get(MEANING), Meaning):
+            options = replace(options, embeddings=meaning.embedder)
+        if "base" in arrays:
+            options = replace(options, base=base_of(arrays["base"], str(options.base)))
+        _check_sources(snapshot, options)
         return Stored(
             options,
             options.settings._replace(
@@ -174,25 +215,49 @@ def _last_tuning(header: dict[str, Any], snapshot: Snapshot, version: int) -> La
     return LastTuning({label: int(size) for label, size in header["tuned_on"]}, int(header["changes"]))
 
 
-def _snapshot(header: dict[str, Any], content: ndarray) -> Snapshot:
+def _arrays(header: dict[str, Any], content: ndarray) -> dict[str, ndarray]:
     arrays, at = {}, 0
     for name, kind, shape in header["arrays"]:
-        if kind not in TYPES[name]:
+        if kind not in TYPES.get(name, OTHER_TYPES):
             raise ValueError(f"{name} has the type {kind}")
         size = int(np.prod(shape)) * np.dtype(kind).itemsize
         array = content[at : at + size].view(kind).reshape(shape)
         arrays[name] = np.require(array, array.dtype.newbyteorder("="), "A")
         at += size + -size % 8
+    return arrays
+
+
+def _sources(header: dict[str, Any], arrays: dict[str, ndarray], version: int) -> dict[Family, SummedSource]:
+    listed: list[list[Any]]
+    if version == 1:
+        listed = [[name, "gaussian", {"moments": moments}, []] for name, moments in header["moments"].items()]
+    else:
+        listed = header["sources"]
+    sources = {}
+    for number, (field, kind, values, names) in enumerate(listed, 1):
+        sums = {name: arrays[f"{number}.{name}"] for name in names}
+        source = BY_KIND[kind].restored(Family(field, kind), values, sums, len(header["labels"]))
+        sources[source.family] = source
+    return sources
+
+
+def _check_sources(snapshot: Snapshot, options: Options) -> None:
+    expected = {source.family for source in empty_sources(snapshot.schema, options.embeddings)}
+    if set(snapshot.sources) != expected:
+        raise ValueError("its sources of evidence do not agree with its columns and options")
+
+
+def _snapshot(
+    header: dict[str, Any], arrays: dict[str, ndarray], sources: dict[Family, SummedSource]
+) -> Snapshot:
     fields = [Field(name, kind, tuple(map(tuple, edges))) for name, kind, edges in header["fields"]]
     snapshot = Snapshot(
         schema=Schema(fields, header["of_rows"]),
         labels=header["labels"],
-        moments={
-            name: np.array(moments, float).reshape(3, -1) for name, moments in header["moments"].items()
-        },
+        sources=sources,
         least_count=int(header["least_count"]),
-        spellings=arrays.pop("spellings").tobytes().decode(errors="surrogatepass"),
-        **arrays,
+        spellings=arrays["spellings"].tobytes().decode(errors="surrogatepass"),
+        **{name: arrays[name] for name in TYPES if name != "spellings"},
     )
     _check(snapshot)
     return snapshot
@@ -211,7 +276,6 @@ def _check(snapshot: Snapshot) -> None:
         and snapshot.scripts.shape == (len(SCRIPT_BITS), labels)
         and snapshot.totals.shape == (families, labels)
         and (snapshot.totals >= 0).all()
-        and sorted(snapshot.moments) == [field.name for field in snapshot.schema.of_kind("gaussian")]
         and all(
             len(field.edges) == {"number": 2, "bins": 1}.get(field.kind, 0)
             for field in snapshot.schema.fields.values()

@@ -12,16 +12,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from pusu.errors import InputError
+from pusu.errors import InputError, OptionError
 from pusu.features.encoder import Encoded, Encoder
 from pusu.features.fields import check_columns, extend_schema
 from pusu.features.items import ColumnKind, Label
 from pusu.features.labels import as_known
 from pusu.model import checks
+from pusu.model.base.frozen import BASE, Base
+from pusu.model.base.handover import scorer_on_base
+from pusu.model.base.leading import LedJudge, LedScorer
 from pusu.model.counts.counting import Traits, traits_of
 from pusu.model.counts.counts import Counts
 from pusu.model.counts.grouping import regroup
 from pusu.model.counts.vocabulary import Vocabulary, vocabulary
+from pusu.model.evidence.meaning import MEANING, Meaning
+from pusu.model.evidence.members import empty_sources
 from pusu.model.first_rows import FirstRows
 from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.options import Options
@@ -56,8 +61,11 @@ class TrainedModel:
         calibration: Calibration | None = None,
         last_tuning: LastTuning | None = None,
     ) -> None:
+        if not isinstance(options.base, Base | None):
+            raise OptionError("base cannot be used here")
         self.options = options
         self.counts = counts or Counts(Encoder(options.settings))
+        self._use_embedder(options)
         self.calibration = calibration or Calibration()
         self.last_tuning = last_tuning or LastTuning(self.examples)
         self.sample = Sample()
@@ -70,12 +78,21 @@ class TrainedModel:
     @cached_property
     def scorer(self) -> Scorer:
         """Scores items by the present counts and coefficients."""
+        if self.options.base is not None:
+            return scorer_on_base(self.counts, self.options, self.calibration)
         return scorer_for(self.counts, self.options, self.calibration.coefficients)
 
     @cached_property
     def judge(self) -> Judge:
         """Turns scores into verdicts. There is a new one after every change."""
+        if isinstance(self.scorer, LedScorer):
+            return LedJudge(self.scorer)
         return Judge(self.scorer, self.calibration.thresholds)
+
+    @property
+    def calibration_in_force(self) -> Calibration:
+        """The model's own or, while its base leads, what it inherits."""
+        return self.scorer.calibration if isinstance(self.scorer, LedScorer) else self.calibration
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -172,6 +189,8 @@ class TrainedModel:
         if "columns" in changed:
             checks.columns_fit(options, self.counts.schema)
         checks.priors_fit(options, self.examples)
+        checks.embeddings_fit(self.options, options, self.counts)
+        self._use_embedder(options)
         before, self.options = self.options, options
         if changed - {"n_jobs"}:
             self._follow_options(before)
@@ -226,7 +245,9 @@ class TrainedModel:
     def retune(self, reason: str = "it has changed") -> None:
         """Tune on the sample or, if that cannot stand for the model, withdraw the tuning for this reason."""
         regroup(self.counts)
-        if self.unsampled <= sum(self.examples.values()) / 2:
+        if self.options.trust_base and self.options.base is not None and self.scorer.base_leads:
+            self._tuned(Calibration())
+        elif self.unsampled <= sum(self.examples.values()) / 2:
             self._tuned(calibrate(self.counts, self.options, self.sample, False, self.threads))
         else:
             self._tuned(self.calibration.withdrawn(WITHDRAWN.format(reason)))
@@ -246,9 +267,9 @@ class TrainedModel:
         schema = self.counts.schema.copy()
         extend_schema(schema, items, {**(declared or {}), **(self.options.columns or {})})
         encoded = self.counts.encoder.encode(schema, items, first_row)
+        sources = empty_sources(schema, self.options.embeddings)
+        traits = self.counts.learn(encoded, labels, self.threads, schema, sources)
         self._drop_derived()
-        self.counts.schema = schema
-        traits = self.counts.learn(encoded, labels, self.threads)
         self.sample.add(items, labels, traits, 1)
         self._count_changes(len(items))
 
@@ -283,12 +304,31 @@ class TrainedModel:
         if set(before.flagged(self.examples)) == set(self.options.flagged(self.examples)):
             changed.discard("flag")
         changed -= Options.NOT_TUNED
+        if "base" in changed and self.unsampled:
+            changed -= self._follow_base(before.base)
         if not changed:
             return
         if changed <= Options.BUDGETS and (derived := self.calibration.for_budgets(self.options)):
             self.calibration = derived
         else:
             self.retune(f"the option {min(changed)!r} was changed")
+
+    def _follow_base(self, before: Base | None) -> set[str]:
+        """With no texts to weigh it on, a base has a weight only if it is a later state of the last one."""
+        base, coefficients = self.options.base, self.calibration.coefficients
+        if base is not None and before is not None and base.name == before.name:
+            return {"base"}
+        weights = coefficients.sources | {BASE: 0.0}
+        self.calibration = self.calibration._replace(coefficients=coefficients._replace(sources=weights))
+        return set()
+
+    def _use_embedder(self, options: Options) -> None:
+        """Hand the sums of vectors to these options' embedder, if it has the encoder that made them."""
+        meaning = self.counts.sources.get(MEANING)
+        if isinstance(meaning, Meaning) and options.embeddings is not None:
+            self.counts.sources[MEANING] = meaning.with_embedder(options.embeddings)
+        else:
+            self.counts.sources.pop(MEANING, None)
 
     def _count_again(self, items: Sequence[Any], labels: Sequence[Label], columns: Columns) -> None:
         """Start afresh from the first rows and these, which together show what the columns hold."""
@@ -300,6 +340,7 @@ class TrainedModel:
 
     def _absorb(self, other: "TrainedModel", names: Mapping[Label, Label]) -> None:
         self.counts.absorb(other.counts.snapshot(), names)
+        self._use_embedder(self.options)
         self.sample.absorb(other.sample, names)
         self.unsampled += other.unsampled
 

@@ -1,7 +1,7 @@
 """Cutting counts into shards by feature, and putting shards together again.
 
 A shard is a snapshot with some of the features. What is counted per example and not per feature (the
-examples, their scripts, the Gaussian moments) is whole in every shard, so that each knows all the labels.
+examples, their scripts, other sources' sums) is whole in every shard, so that each knows all the labels.
 """
 
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def join(counts: Counts, shard: Snapshot) -> None:
     """Add a finished shard to the others of its model."""
     if counts.examples.any():
         shard = replace(
-            shard, examples=np.zeros_like(shard.examples), scripts=np.zeros_like(shard.scripts), moments={}
+            shard, examples=np.zeros_like(shard.examples), scripts=np.zeros_like(shard.scripts), sources={}
         )
     counts.absorb(shard)
 

@@ -1,6 +1,6 @@
 """All that a model has learned, in the form that can change: learning adds, and forgetting subtracts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,13 @@ from pusu.features.encoder import Encoded, Encoder
 from pusu.features.inputs import label_order
 from pusu.features.items import Label
 from pusu.features.keys import family_of
-from pusu.features.schema import DERIVED, Schema
+from pusu.features.schema import DERIVED, Family, Schema
 from pusu.features.text._words import Words
 from pusu.model.counts import _rows
 from pusu.model.counts._table import MOST_LABELS, CountTable
 from pusu.model.counts.counting import Traits, count
 from pusu.model.counts.snapshot import Snapshot, renumbered, used_words
-from pusu.model.evidence import gaussian
+from pusu.model.evidence.source import SummedSource
 
 SCRIPT_BITS = np.arange(32)
 NOT_LEARNED = "the model cannot have learned {}, so nothing was forgotten"
@@ -44,7 +44,7 @@ class Counts:
         self.scripts = np.zeros((len(SCRIPT_BITS), 0), np.int64)
         self.totals = np.zeros((1, 0), np.int64)  # [families, labels]
         self.sizes = np.zeros(1, np.int64)  # how many features each family has
-        self.moments: dict[str, ndarray] = {}
+        self.sources: dict[Family, SummedSource] = {}  # the other sources of evidence that keep sums
         self.least_count = 0
 
     @classmethod
@@ -59,7 +59,8 @@ class Counts:
             snapshot.totals.copy(),
             np.diff(snapshot.family_edges()).astype(np.int64),
         )
-        counts.moments, counts.least_count = dict(snapshot.moments), snapshot.least_count
+        counts.sources = dict(snapshot.sources)
+        counts.least_count = snapshot.least_count
         return counts
 
     @property
@@ -70,24 +71,37 @@ class Counts:
     def feature_count(self) -> int:
         return int(self.sizes[~self.schema.mask(*DERIVED)].sum())
 
-    def classes(self) -> Classes:
+    def classes(self, also: Sequence[Label] = ()) -> Classes:
+        """The labels that have examples, and `also` these, whose number is -1."""
         alive = self.examples.tolist()
-        labels = sorted((label for label, number in self.numbers.items() if alive[number]), key=label_order)
-        numbers = np.array([self.numbers[label] for label in labels], np.int64)
+        learned = {label: number for label, number in self.numbers.items() if alive[number]}
+        labels = sorted([*learned, *also], key=label_order)
+        numbers = np.array([learned.get(label, -1) for label in labels], np.int64)
         columns = np.zeros(len(self.numbers), np.int64)
-        columns[numbers] = np.arange(len(labels))
+        columns[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
         return Classes(labels, numbers, columns)
 
     def dense(self, refs: ndarray, classes: Classes) -> ndarray:
         """[features, classes]"""
         return _rows.dense(self.table, refs, classes.columns, len(classes.labels))
 
-    def learn(self, encoded: Encoded, labels: Sequence[Label], threads: int) -> Traits:
+    def learn(
+        self,
+        encoded: Encoded,
+        labels: Sequence[Label],
+        threads: int,
+        schema: Schema,
+        sources: Iterable[SummedSource],
+    ) -> Traits:
+        """Add examples, which were encoded under `schema`. Those of the `sources` that are new join in."""
+        everyone = {source.family: source for source in sources} | self.sources
+        self.sources = self._added(everyone, encoded, labels, 1)  # first, since it can fail
+        self.schema = schema
         numbers = self._make_room(labels)
         traits = count(
             self.encoder, self.words, self.table, encoded.batch, numbers, self.totals, self.sizes, threads
         )
-        self._tally(encoded, numbers, traits, 1)
+        self._tally(numbers, traits, 1)
         return traits
 
     def forget(self, encoded: Encoded, labels: Sequence[Label], threads: int) -> Traits:
@@ -118,9 +132,10 @@ class Counts:
             or not _rows.hold(self.table, self.table.find(keys), *rows)
         ):
             raise InputError(NOT_LEARNED.format("all of these texts with these labels"))
+        self.sources = self._added(self.sources, encoded, labels, -1)
         self.table.add(keys, *rows, every, -1, self.sizes)
         self.totals -= totals
-        self._tally(encoded, numbers, traits, -1)
+        self._tally(numbers, traits, -1)
         return traits
 
     def absorb(self, snapshot: Snapshot, names: Mapping[Label, Label] | None = None) -> None:
@@ -141,10 +156,9 @@ class Counts:
         np.add.at(self.examples, numbers, snapshot.examples)
         np.add.at(self.scripts.T, numbers, snapshot.scripts.T)
         np.add.at(self.totals, (families[:, None], numbers), snapshot.totals)
-        for name, moments in snapshot.moments.items():
-            mine = self.moments[name] = self.moments[name].copy()
-            for column, number in enumerate(numbers):
-                mine[:, number] = gaussian.combined(mine[:, number], moments[:, column])
+        for family, source in snapshot.sources.items():
+            mine = self.sources.get(family) or source.selected(np.zeros(0, np.int64))
+            self.sources[family] = mine.merged(source, numbers, len(self.numbers))
         self.least_count = max(self.least_count, snapshot.least_count)
 
     def snapshot(self) -> Snapshot:
@@ -164,7 +178,9 @@ class Counts:
             examples=self.examples[classes.numbers],
             scripts=self.scripts[:, classes.numbers],
             totals=self.totals[schema.numbers_in(self.schema)][:, classes.numbers],
-            moments={name: moments[:, classes.numbers] for name, moments in sorted(self.moments.items())},
+            sources={
+                family: self.sources[family].selected(classes.numbers) for family in sorted(self.sources)
+            },
             spellings=spellings,
             lengths=lengths,
             keys=keys,
@@ -192,9 +208,6 @@ class Counts:
             self.scripts = np.pad(self.scripts, ((0, 0), (0, len(new))))
             self.totals = np.pad(self.totals, ((0, families), (0, len(new))))
             self.sizes = np.pad(self.sizes, (0, families))
-        for field in self.schema.of_kind("gaussian"):
-            moments = self.moments.get(field.name, np.zeros((3, 0)))
-            self.moments[field.name] = np.pad(moments, ((0, 0), (0, len(self.numbers) - moments.shape[1])))
         return np.fromiter(map(self.numbers.__getitem__, labels), np.int64, len(labels))
 
     def _scripts_of(self, traits: Traits, numbers: ndarray) -> ndarray:
@@ -207,9 +220,18 @@ class Counts:
                 )
         return scripts
 
-    def _tally(self, encoded: Encoded, numbers: ndarray, traits: Traits, sign: int) -> None:
+    def _tally(self, numbers: ndarray, traits: Traits, sign: int) -> None:
         self.examples += sign * np.bincount(numbers, minlength=len(self.numbers))
         self.scripts += sign * self._scripts_of(traits, numbers)
-        for name, values in encoded.gaussians.items():
-            moments = gaussian.moments_of(values, numbers, len(self.numbers))
-            self.moments[name] = gaussian.combined(self.moments[name], moments, sign)
+
+    def _added(
+        self, sources: dict[Family, SummedSource], encoded: Encoded, labels: Sequence[Label], sign: int
+    ) -> dict[Family, SummedSource]:
+        """The sources with these examples added or taken out, under the numbers that the labels will have."""
+        if not sources:
+            return {}
+        numbering = dict(self.numbers)
+        numbers = np.array([numbering.setdefault(label, len(numbering)) for label in labels], np.int64)
+        return {
+            family: source.added(encoded, numbers, len(numbering), sign) for family, source in sources.items()
+        }

@@ -12,7 +12,8 @@ from numpy import ndarray
 from pusu.features import _renumber
 from pusu.features.items import Label
 from pusu.features.keys import family_of, pack
-from pusu.features.schema import Schema
+from pusu.features.schema import Family, Schema
+from pusu.model.evidence.source import SummedSource
 
 WORDED = ("token", "category", "pair")  # the families whose keys hold words' ids
 PRUNABLE = (*WORDED, "triple", "piece")
@@ -25,7 +26,7 @@ class Snapshot:
     examples: ndarray  # [labels]
     scripts: ndarray  # [scripts, labels]: examples that are written in each script
     totals: ndarray  # [families, labels]: the sum of the counts
-    moments: dict[str, ndarray]  # of each Gaussian column
+    sources: dict[Family, SummedSource]  # the other sources of evidence, in order
     spellings: str  # the words, sorted, end to end
     lengths: ndarray  # of the words
     keys: ndarray  # sorted

@@ -37,6 +37,7 @@ class Contributions(NamedTuple):
     occurrences: Sequence[Occurrences] = ()
     unspaced: ndarray | None = None  # which rows are a run of Han or other characters written without spaces
     source: str = "lessons"  # or "base"
+    bias: ndarray | float = 0.0  # what the source adds besides, whatever the item holds
 
 
 def one_row(feature: Feature, weights: ndarray) -> Contributions:

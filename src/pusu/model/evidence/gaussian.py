@@ -12,13 +12,13 @@ from numpy import ndarray
 from pusu.features.encoder import Encoded
 from pusu.features.schema import Family
 from pusu.model.evidence.contributions import Contributions, Feature, one_row
-from pusu.model.evidence.source import Question, Source
+from pusu.model.evidence.source import Question, SummedSource
 
 LEAST_VARIANCE = 1e-9  # of the column's own; as in scikit-learn's GaussianNB
 REACH = 8.0  # a normal density's tails are too thin to trust: no class falls further behind on one column
 
 
-class GaussianColumn(Source):
+class GaussianColumn(SummedSource):
     """One column's mean and variance in each label."""
 
     default_weight = 0.5

@@ -3,7 +3,7 @@
 A score is a bias plus the weighted evidence of several sources. The counts of features are the first: they
 are compiled, change in place and have a dozen weights for each family, so `Counts` does their sums and a
 `Scorer` weighs them. Each carries the other sources along, through the interface below, and knows nothing
-else of them. A new source is one subclass of `Source`.
+else of them. A new source is one subclass of `Source` or, if it learns, of `SummedSource`.
 """
 
 from abc import ABC, abstractmethod
@@ -13,7 +13,7 @@ from numpy import ndarray
 
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
-from pusu.features.schema import Family
+from pusu.features.schema import Family, Schema
 from pusu.model.evidence.contributions import Contributions
 
 
@@ -21,6 +21,7 @@ class Question(NamedTuple):
     """Some items to score, and the classes to score them for."""
 
     encoded: Encoded
+    schema: Schema
     labels: list[Label]
     flagged: list[Label]
     left_out: ndarray | None = None  # [items, classes]: how many copies of each item to take out first
@@ -28,22 +29,10 @@ class Question(NamedTuple):
 
 
 class Source(ABC):
-    """Sums by label, and the evidence that they give. A change makes a new source, and leaves this one."""
+    """Something that gives evidence for each class, and can explain it."""
 
     family: Family  # its name among a model's sources, under which its weight is kept
     default_weight: float  # where tuning starts from, and what it shrinks toward
-
-    @abstractmethod
-    def added(self, encoded: Encoded, labels: ndarray, label_count: int, sign: int) -> Self:
-        """With these examples learned or, if `sign` is -1, forgotten. `labels` has each one's number."""
-
-    @abstractmethod
-    def merged(self, other: Self, labels: ndarray, label_count: int) -> Self:
-        """With another's sums added. `labels` has the number here of each of the other's labels."""
-
-    @abstractmethod
-    def selected(self, labels: ndarray) -> Self:
-        """The sums of the labels with these numbers, in this order. A label that is new to it has none."""
 
     @abstractmethod
     def evidence(self, question: Question) -> ndarray:
@@ -56,6 +45,22 @@ class Source(ABC):
     @abstractmethod
     def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
         """Rows that add up to `evidence`, which is that of the question's only item."""
+
+
+class SummedSource(Source):
+    """A source that keeps sums by label. A change makes a new source, and leaves this one as it is."""
+
+    @abstractmethod
+    def added(self, encoded: Encoded, labels: ndarray, label_count: int, sign: int) -> Self:
+        """With these examples learned or, if `sign` is -1, forgotten. `labels` has each one's number."""
+
+    @abstractmethod
+    def merged(self, other: Self, labels: ndarray, label_count: int) -> Self:
+        """With another's sums added. `labels` has the number here of each of the other's labels."""
+
+    @abstractmethod
+    def selected(self, labels: ndarray) -> Self:
+        """The sums of the labels with these numbers, in this order. A label that is new to it has none."""
 
     @abstractmethod
     def stored(self) -> tuple[dict[str, Any], dict[str, ndarray]]:

@@ -1,6 +1,7 @@
 """What every method has in common: a view of the counts at one moment, and the questions it must answer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,12 @@ from numpy import ndarray
 
 from pusu.errors import OptionError
 from pusu.features.encoder import Encoded
+from pusu.features.items import Label
 from pusu.features.schema import Family
 from pusu.features.spelling import spell
 from pusu.model.counts import _rows
 from pusu.model.counts.counts import Counts
 from pusu.model.evidence.contributions import Contributions
-from pusu.model.evidence.gaussian import GaussianColumn
 from pusu.model.evidence.source import Question, Source
 from pusu.model.options import Options
 
@@ -43,17 +44,22 @@ class Breakdown(NamedTuple):
 class Scorer(ABC):
     """Good until the counts change. Any number of threads may use one."""
 
-    def __init__(self, counts: Counts, options: Options) -> None:
+    base_leads = False  # whether the scores are a base's, which the lessons only move
+
+    def __init__(self, counts: Counts, options: Options, untaught: Sequence[Label] = ()) -> None:
         self.counts, self.options = counts, options
-        self.classes = counts.classes()
-        self.examples: ndarray = counts.examples[self.classes.numbers]
+        self.classes = counts.classes(untaught)  # a base may bring labels that have no examples
+        self.examples: ndarray = np.append(counts.examples, 0)[self.classes.numbers]
+        self.scripts: ndarray = np.pad(counts.scripts, ((0, 0), (0, 1)))[:, self.classes.numbers]
         self.log_prior: ndarray = np.log(self._prior())
         self.masked = self._most_frequent(options.drop_frequent)
         self.flagged = options.flagged(self.classes.labels)
-        columns = [GaussianColumn(name, moments) for name, moments in sorted(counts.moments.items())]
+        taught = self.classes.numbers[self.examples > 0]
         self.sources: dict[Family, Source] = {
-            source.family: source.selected(self.classes.numbers) for source in columns
+            family: counts.sources[family].selected(taught) for family in sorted(counts.sources)
         }
+        if options.base is not None:
+            self.sources[options.base.family] = options.base
 
     @abstractmethod
     def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
@@ -90,12 +96,15 @@ class Scorer(ABC):
             weight, evidence = self.weigh(source, question)
             if weight and evidence.any():
                 for part in source.explain(question, evidence[0]):
-                    contributions.append(part._replace(weights=weight * part.weights))
+                    contributions.append(
+                        part._replace(weights=weight * part.weights, bias=weight * part.bias)
+                    )
         return contributions
 
     def question(self, encoded: Encoded, threads: int, left_out: LeftOut | None) -> Question:
         """These items, as they are put to the other sources."""
-        return Question(encoded, self.classes.labels, self.flagged, self.copies_by_class(left_out), threads)
+        copies = self.copies_by_class(left_out)
+        return Question(encoded, self.counts.schema, self.classes.labels, self.flagged, copies, threads)
 
     def copies_by_class(self, left_out: LeftOut | None) -> ndarray | None:
         """[items, classes]"""

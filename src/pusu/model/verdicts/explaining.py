@@ -9,8 +9,8 @@ from numpy import ndarray
 
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
-from pusu.features.keys import ID, family_of
-from pusu.features.spelling import qualified, spell
+from pusu.features.keys import family_of
+from pusu.features.spelling import qualified, spell, unspaced_pairs
 from pusu.model.counts.counts import Counts
 from pusu.model.evidence.contributions import IGNORED, UNKNOWN, Contributions, Feature, Occurrences, one_row
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer
@@ -21,8 +21,6 @@ from pusu.model.verdicts.verdict import Judge
 
 # A number is named by the last of these that is known.
 NUMBER_KINDS = ("number", "fine group", "group", "bin")
-# Where the ranges of kana, Han and Hangul begin and end.
-UNSPACED_EDGES = np.array([0x3040, 0xD7B0, 0xF900, 0xFB00, 0x20000, 0x40000], np.uint64)
 
 
 def explain(
@@ -57,7 +55,8 @@ def split_score(
         features = KeyedFeatures(scorer.counts, scorer.classes.labels, breakdown.keys, counted[~is_number])
     occurrences = _occurrences(scorer, encoded.items[0], breakdown)
     words = Contributions(breakdown.weights, features, occurrences, _unspaced(scorer.counts, breakdown.keys))
-    return breakdown.bias, [words, *numbers, *scorer.contributions_of_sources(encoded, left_out)]
+    others = scorer.contributions_of_sources(encoded, left_out)
+    return breakdown.bias + sum(part.bias for part in others), [words, *numbers, *others]
 
 
 class KeyedFeatures(Sequence[Feature]):
@@ -135,7 +134,6 @@ def _unspaced(counts: Counts, keys: ndarray) -> ndarray:
     """Which features are triples, or pairs of characters that are written without a space between."""
     families = family_of(keys)
     is_run: ndarray = counts.schema.mask("pair")[families]
-    for token in (keys & ID, keys >> np.uint64(26) & ID):
-        is_run &= np.searchsorted(UNSPACED_EDGES, token, "right") % 2 == 1
+    is_run[is_run] = unspaced_pairs(keys[is_run], counts.words)
     is_run |= counts.schema.mask("triple")[families]
     return is_run

@@ -60,6 +60,10 @@ class Summary:
     review_above: float | None
     blocks_nothing: Obstacle | None  # why it blocks nothing, if that is so
     passes_nothing: Obstacle | None
+    base: (
+        dict[str, Any] | None
+    )  # its "name", its "weight", and whether it "leads": the verdicts are still its
+    embeddings: str | None  # the encoder's name
     notes: list[str]
     _outlook: Outlook = field(repr=False, compare=False)
 
@@ -76,13 +80,18 @@ class Summary:
     def __str__(self) -> str:
         lines = [*self.forecast_lines(), self._examples_line()]
         lines.append(f"Features: {self.features:,}" + (" (pruned)" if self.pruned else ""))
+        if self.base:
+            part = "leads" if self.base["leads"] else f"has a weight of {self.base['weight']:.2f}"
+            lines.append(f"Base: {printable(self.base['name'])}, which {part}")
+        if self.embeddings:
+            lines.append(f"Embeddings: {printable(self.embeddings)}")
         if self.flagged:
             block = "never" if self.block_above is None else f"above {_threshold(self.block_above)}"
             review = "always" if self.review_above is None else f"above {_threshold(self.review_above)}"
             flagged = ", ".join(map(printable, self.flagged))
             lines.append(f"Flagged: {flagged}; block {block}, review {review}")
         lines += [f"Note: {printable(note)}" for note in self.notes]
-        if len(self.labels) > 1:
+        if len(self.labels) > 1 and self.examples:
             lines.append(self._accuracy_line())
         return "\n".join(lines)
 
@@ -145,15 +154,30 @@ def summarise(scorer: Scorer, judge: Judge, calibration: Calibration) -> Summary
         review_above=logistic(thresholds.review) if thresholds.review > -NEVER else None,
         blocks_nothing=judge.blocks_nothing,
         passes_nothing=judge.passes_nothing,
+        base=_base_of(scorer, calibration),
+        embeddings=getattr(scorer.options.embeddings, "name", None),
         notes=[],
         _outlook=outlook,
     )
     return replace(summary, notes=notes_on(summary, scorer.options, judge, calibration))
 
 
+def _base_of(scorer: Scorer, calibration: Calibration) -> dict[str, Any] | None:
+    base = scorer.options.base
+    if base is None:
+        return None
+    weight = calibration.coefficients.sources.get(base.family, base.default_weight)
+    return {"name": base.name, "weight": 1.0 if scorer.base_leads else weight, "leads": scorer.base_leads}
+
+
 def notes_on(summary: Summary, options: Options, judge: Judge, calibration: Calibration) -> list[str]:
     """What the model's owner should know, and what would help."""
+    if summary.base and summary.base["leads"]:
+        return list(_while_the_base_leads(summary, options))
     notes = []
+    if summary.base and not options.base.matches(judge.labels, judge.flagged).any():
+        theirs = ", ".join(map(repr, options.base.labels[:LABELS_SHOWN]))
+        notes.append(f"The base is not used: flag the bad label, or name the labels as it does ({theirs}).")
     if len(summary.labels) == 1:
         notes.append("Only one label is known, so every verdict is unsure.")
     notes += [f"The flagged label {label!r} has no examples." for label in options.unmet_flags(judge.labels)]
@@ -166,6 +190,21 @@ def notes_on(summary: Summary, options: Options, judge: Judge, calibration: Cali
     if judge.flagged and options.max_false_positives:
         notes += _limits_on_blocking(options.max_false_positives, judge)
     return notes
+
+
+def _while_the_base_leads(summary: Summary, options: Options) -> Iterator[str]:
+    if options.trust_base:
+        yield "Verdicts are the base's, except on texts that resemble a lesson."
+    else:
+        needs = f"{FEWEST_BAD} good and {FEWEST_BAD} bad lessons" if summary.flagged else "more lessons"
+        yield f"Until there are {needs}, verdicts are the base's, except on texts that resemble a lesson."
+    if summary.forecast:
+        yield "The forecast is for texts like those that the base was tuned on."
+    if summary.flagged and summary.blocks_nothing and options.max_false_positives:
+        needs = f"{FEWEST_GOOD} different good lessons and {FEWEST_BAD} bad ones"
+        yield "The base blocks nothing." + (
+            "" if options.trust_base else f" Blocking needs at least {needs}."
+        )
 
 
 def _weaknesses(summary: Summary, options: Options) -> Iterator[str]:

@@ -79,9 +79,8 @@ class Judge:
         self.good_examples = int(scorer.examples[~is_bad].sum())
         self.bad_examples = int(scorer.examples[is_bad].sum())
 
-        scripts = scorer.counts.scripts[:, scorer.classes.numbers]
-        self.good_by_script = scripts[:, ~is_bad].sum(1)
-        self.bad_by_script = scripts[:, is_bad].sum(1)
+        self.good_by_script = scorer.scripts[:, ~is_bad].sum(1)
+        self.bad_by_script = scorer.scripts[:, is_bad].sum(1)
         needed = np.clip(GOOD_PER_BAD * self.bad_by_script, FEWEST_GOOD, ENOUGH_GOOD)
         self.untrusted_scripts = sum(1 << int(bit) for bit in np.flatnonzero(self.good_by_script < needed))
 

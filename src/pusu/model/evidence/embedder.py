@@ -1,0 +1,225 @@
+"""From texts to sentence vectors of small integers, whose sums do not depend on order or sharding."""
+
+import os
+import sys
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import xxhash
+from numpy import ndarray
+
+from pusu.errors import InputError, OptionError, require
+from pusu.features.items import as_text
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+SCALE = 127  # the length of a vector before it is rounded
+LONGEST_TEXT = 2000  # characters; the default encoder reads 128 word pieces, which are fewer
+REMEMBERED = 250_000  # texts, at about 600 bytes each
+TEXTS_PER_CALL = 256
+# What else is in a batch moves a coordinate by up to 1.5e-7 of the vector's length, which could tip its
+# rounding. A text with a coordinate this near to a half is embedded again alone: about one in twelve.
+ROUNDING_MARGIN = 1e-4
+PROBE = "A sentence by which an encoder is known. 朴素贝叶斯。"
+SAME_ENCODER = 0.995  # the least cosine between two of the probe's vectors
+
+
+class Embedder:
+    """An encoder, loaded when it is first needed, with the vectors that it gave lately.
+
+    Any number of models and threads may share one.
+    """
+
+    def __init__(self, name: str, encoder: Any = None, can_be_loaded: bool = True) -> None:
+        self.name = name
+        self.can_be_loaded = can_be_loaded  # false for an object, which a model file can only name
+        self.fingerprint: list[int] | None = None  # its vector for PROBE, once that is known
+        self._encoder = encoder
+        self._is_checked = False
+        self._remembered: OrderedDict[bytes, bytes] = OrderedDict()
+        self._memory_lock = threading.Lock()
+        self._encoder_lock = threading.RLock()  # tokenizers cannot be shared between threads
+
+    def vectors(self, items: Sequence[Any]) -> ndarray:
+        """[items, dimensions] of int8. An empty text's are all 0."""
+        texts = [_bounded_text(item) for item in items]
+        with self._memory_lock:
+            found = {text: self._remembered.get(_key(text)) for text in texts if text.strip()}
+        new = sorted((text for text, vector in found.items() if vector is None), key=len)
+        for batch in self._batches(new):
+            vectors = self._embed(batch)
+            self.remember(batch, vectors)
+            found.update(zip(batch, map(ndarray.tobytes, vectors), strict=True))
+        sizes = {len(vector or b"") for vector in found.values()}
+        if len(sizes) > 1:
+            raise InputError(f"the encoder {self.name} gave vectors of {min(sizes)} and {max(sizes)} numbers")
+        nothing = bytes(max(sizes, default=len(self.fingerprint or ())))
+        joined = b"".join(found.get(text) or nothing for text in texts)
+        return np.frombuffer(joined, np.int8).reshape(len(texts), len(nothing))
+
+    def remember(self, items: Sequence[Any], vectors: ndarray | Sequence[bytes]) -> None:
+        """Take back vectors that `vectors` gave, or their bytes, so that these items need no embedding."""
+        with self._memory_lock:
+            for item, vector in zip(items, vectors, strict=True):
+                key = _key(_bounded_text(item))
+                self._remembered[key] = bytes(vector)
+                self._remembered.move_to_end(key)
+            while len(self._remembered) > REMEMBERED:
+                self._remembered.popitem(last=False)
+
+    def expect(self, fingerprint: list[int] | None, made_by: str) -> None:
+        """Refuse, now or when the encoder is loaded, unless it is the one that had this fingerprint."""
+        if self._encoder is not None or made_by != self.name:
+            self._checked_encoder()
+        if fingerprint is not None and self.fingerprint is not None:
+            is_same = _alike(fingerprint, self.fingerprint)
+        else:
+            is_same = made_by == self.name
+        if not is_same:
+            raise self._another_encoder(made_by)
+        self.fingerprint = self.fingerprint or fingerprint
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        encoder = None if self.can_be_loaded else self._encoder
+        return Embedder, (self.name, encoder, self.can_be_loaded), {"fingerprint": self.fingerprint}
+
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        """The texts, some at a time, with a progress bar if that takes a while on a terminal."""
+        if not texts:
+            return
+        batches = [texts[start : start + TEXTS_PER_CALL] for start in range(0, len(texts), TEXTS_PER_CALL)]
+        if len(batches) == 1 or not _is_transformer(self._checked_encoder()):
+            yield from batches
+            return
+        tqdm = require("tqdm.auto", "embeddings", "embeddings").tqdm
+        with tqdm(total=len(texts), desc="embedding", unit=" texts", leave=False, disable=None) as bar:
+            for batch in batches:
+                yield batch
+                bar.update(len(batch))
+
+    def _embed(self, texts: list[str]) -> ndarray:
+        with self._encoder_lock:
+            encoder = self._checked_encoder()
+            scaled = self._scaled(encoder, texts)
+            if len(texts) > 1 and _is_transformer(encoder):
+                near_a_half = (abs(scaled % 1 - 0.5) < ROUNDING_MARGIN).any(axis=1)
+                for place in np.flatnonzero(near_a_half):
+                    scaled[place] = self._scaled(encoder, [texts[place]])[0]
+        rounded: ndarray = np.rint(scaled).astype(np.int8)
+        return rounded
+
+    def _scaled(self, encoder: Any, texts: list[str]) -> ndarray:
+        given = (
+            encoder.encode(texts, show_progress_bar=False)
+            if _is_transformer(encoder)
+            else encoder.encode(texts)
+        )
+        try:
+            vectors = np.array(given, float)
+        except (TypeError, ValueError):
+            vectors = np.zeros(0)
+        if (
+            vectors.ndim != 2
+            or len(vectors) != len(texts)
+            or not vectors.size
+            or not np.isfinite(vectors).all()
+        ):
+            raise InputError(f"the encoder {self.name} must give one vector of finite numbers for each text")
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        scaled: ndarray = SCALE * vectors / np.where(lengths > 0, lengths, 1)
+        return scaled
+
+    def _checked_encoder(self) -> Any:
+        with self._encoder_lock:
+            if self._is_checked:
+                return self._encoder
+            if self._encoder is None and not self.can_be_loaded:
+                raise OptionError(
+                    f"the model's vectors came from an object, {self.name}, which its file does not hold. "
+                    "Give it again: pusu.load(path, embeddings=encoder)"
+                )
+            encoder = _load(self.name) if self._encoder is None else self._encoder
+            try:
+                fingerprint = np.rint(self._scaled(encoder, [PROBE])[0]).astype(int).tolist()
+            except LookupError:  # a table of vectors that were made beforehand is known by its name alone
+                fingerprint = None
+            if self.fingerprint and fingerprint and not _alike(fingerprint, self.fingerprint):
+                raise self._another_encoder(f"an earlier {self.name}")
+            self.fingerprint = self.fingerprint or fingerprint
+            self._encoder, self._is_checked = encoder, True
+            return encoder
+
+    def _another_encoder(self, made_by: str) -> OptionError:
+        return OptionError(
+            f"the model's vectors were made by {made_by}, and the encoder {self.name} gives others. "
+            "Use the same encoder, or train the model again"
+        )
+
+
+def open_embedder(embeddings: Any) -> Embedder:
+    """The embedder for True, a Hugging Face name, a folder, or an object with `encode(texts)`."""
+    if isinstance(embeddings, Embedder):
+        return embeddings
+    if embeddings is True:
+        return Embedder(DEFAULT_ENCODER)
+    if isinstance(embeddings, str | os.PathLike):
+        name = os.fspath(embeddings)
+        folder = os.path.expanduser(name)  # noqa: PTH111 (Path's raises on an unknown user)
+        if name.strip():
+            return Embedder(str(Path(folder).resolve()) if os.path.isdir(folder) else name)  # noqa: PTH112
+    elif callable(getattr(embeddings, "encode", None)):
+        return Embedder(type(embeddings).__qualname__, embeddings, can_be_loaded=False)
+    raise OptionError(
+        "embeddings must be True, a Hugging Face model's name, a folder, or an object with encode(texts), "
+        f"not {embeddings!r:.80}"
+    )
+
+
+@lru_cache(maxsize=2)
+def _load(name: str) -> Any:
+    library = require("sentence_transformers", "embeddings", "using embeddings")
+    require("transformers.utils.logging", "embeddings", "using embeddings").disable_progress_bar()
+    try:
+        return library.SentenceTransformer(name, local_files_only=True)  # asks the hub nothing
+    except Exception:  # the libraries behind it raise many kinds
+        try:
+            return library.SentenceTransformer(name)
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            raise InputError(
+                f"cannot load the encoder {name}: {cause}. Check its name and the connection to "
+                "huggingface.co, or download it elsewhere and give its folder"
+            ) from error
+
+
+def _is_transformer(encoder: Any) -> bool:
+    library = sys.modules.get("sentence_transformers")
+    return library is not None and isinstance(encoder, library.SentenceTransformer)
+
+
+def _bounded_text(item: Any) -> str:
+    """The start of an item's text. A missing cell has none, and half a surrogate pair is no character."""
+    if not isinstance(item, str):
+        item = as_text(item) if hasattr(item, "__len__") else ""
+    text: str = item.lstrip()[:LONGEST_TEXT] if len(item) > LONGEST_TEXT else item
+    return text.encode(errors="replace").decode()
+
+
+def _key(text: str) -> bytes:
+    return xxhash.xxh3_128_digest(text.encode())
+
+
+def _alike(one: list[int], other: list[int]) -> bool:
+    if len(one) != len(other):
+        return False
+    return bool(np.dot(one, other) >= SAME_ENCODER * np.linalg.norm(one) * np.linalg.norm(other))
