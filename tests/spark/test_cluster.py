@@ -9,7 +9,7 @@ import pytest
 from support import package, text_set
 
 import pusu
-from pusu.errors import InputError, MissingExtraError, NotFittedError, OptionError
+from pusu.errors import InputError, MissingExtraError, NotFittedError, OptionError, OutOfMemoryError
 from pusu.model.tuning.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -245,3 +245,22 @@ def test_mistakes_are_named_before_any_job_starts(spark):
         pusu.spark.predict("model.pusu", df)
     with pytest.raises(NotFittedError):
         pusu.spark.predict(pusu.Classifier(), df)
+
+
+def test_a_filter_on_a_verdict_runs_the_model_once_and_other_filters_come_first(spark, comments):
+    texts = spark.range(50).selectExpr("id", "concat('you idiot ', id) AS text")
+    found = pusu.spark.predict(local_fit(comments), texts).where("predicted_label = 'abusive' AND id < 7")
+    assert len(found.collect()) == 7
+    plan = found._jdf.queryExecution().optimizedPlan().toString()
+    assert plan.count("ArrowEvalPython") == 1
+    assert plan.index("ArrowEvalPython") < plan.index("< 7")
+
+
+def test_a_model_too_large_for_the_driver_is_a_plain_error_with_the_remedy(spark, frame, comments):
+    settings = spark.sparkContext._jsc.sc().conf()  # read for each stage, though a session cannot set it
+    settings.set("spark.driver.maxResultSize", "8k")
+    try:
+        with pytest.raises(OutOfMemoryError, match=r"8\.0 KiB that spark.driver.maxResultSize.*min_count"):
+            pusu.spark.fit(frame([comments]))
+    finally:
+        settings.remove("spark.driver.maxResultSize")

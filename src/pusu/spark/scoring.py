@@ -55,7 +55,10 @@ def predict(
     types = (label_type, "double", f"map<{label_type}, double>", "boolean", "string")
     schema = ", ".join(f"{name} {kind}" for name, kind in zip(COLUMNS, types, strict=True))
     verdict = functions.arrow_udf(verdicts, schema)(items)
-    return df.select("*", *(verdict[name].alias(prefix + name) for name in COLUMNS))
+    # Spark would copy the function into a later filter on its result, and so run the model twice. It copies
+    # nothing past a generator, here of one row for each, and still moves other filters ahead of the model.
+    fields = functions.inline_outer(functions.array(verdict))
+    return df.select("*", fields.alias(*(prefix + name for name in COLUMNS)))
 
 
 def _broadcast(model: Classifier, judge: Judge, context: "SparkContext") -> "Broadcast":

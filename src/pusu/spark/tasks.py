@@ -4,11 +4,13 @@ No step has any effect but its output, so Spark may run a task twice.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from pusu.errors import InputError
 from pusu.features.inputs import label_list
+from pusu.features.items import Label
 from pusu.model.counts.counts import Counts
 from pusu.model.counts.snapshot import Snapshot
 from pusu.model.fitting import room_for_counts
@@ -20,7 +22,7 @@ from pusu.spark.frames import arrow, pyspark
 from pusu.spark.parcels import contents, parcel
 
 if TYPE_CHECKING:
-    from pyarrow import RecordBatch
+    from pyarrow import Array, RecordBatch
 
 HISTOGRAM = "frequency long, features long"
 TASK_MEMORY = 1_200_000_000  # bytes for a counting task, unless `max_memory` says otherwise
@@ -50,9 +52,9 @@ def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch
     for batch in batches:
         rows = 1 + STEP * len(batch) // (1 + batch.nbytes)
         for start in range(0, len(batch), rows):
-            items, labels = (column.to_pylist() for column in batch.slice(start, rows).columns)
+            items, labels = batch.slice(start, rows).columns
             try:
-                model.add_examples(items, label_list(labels, done), {}, done)
+                model.add_examples(items.to_pylist(), _labels(labels, done), {}, done)
             except InputError as error:
                 raise InputError(f"in partition {partition}, {error}") from None
             done += len(items)
@@ -63,6 +65,14 @@ def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch
         sample = Sample()
         sample.absorb(model.sample)  # which drops the examples that are past its limits
         yield parcel(partition % plan.samplers, sample)
+
+
+def _labels(column: "Array", first_row: int) -> list[Label]:
+    """MLlib's labels are doubles, which are checked far faster as a column than one by one."""
+    if arrow.types.is_floating(column.type):
+        with suppress(arrow.ArrowInvalid):  # one is not whole, and `label_list` says which
+            column = column.cast(arrow.int64())
+    return label_list(column.to_pylist(), first_row)
 
 
 def _send_counts(model: TrainedModel, plan: Plan) -> Iterator["RecordBatch"]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pusu
-from pusu.errors import InputError, MissingExtraError
+from pusu.errors import InputError, MissingExtraError, OutOfMemoryError
 from pusu.spark.frames import pyspark
 
 SAME_EVERYWHERE = "Every worker needs the driver's pusu and pyarrow: see docs/spark.md"
@@ -26,7 +26,7 @@ def cores() -> int:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Raise a worker's own error again on the driver, without the pages that Spark wraps it in."""
+    """Raise the errors that a user can mend again, without the pages that Spark wraps them in."""
     try:
         yield
     except pyspark.errors.PythonException as error:
@@ -36,4 +36,12 @@ def plain_errors() -> Iterator[None]:
             raise (InputError if found[1] == "InputError" else MissingExtraError)(found[2]) from None
         if found := re.search(r"No module named '(pusu|numpy|pyarrow|xxhash)\b", str(error)):
             raise MissingExtraError(f"a worker's Python has no {found[1]}. {SAME_EVERYWHERE}") from None
+        raise
+    except Exception as error:  # Spark raises this one as whatever class its route to Python gives it
+        if found := re.search(r"bigger than spark\.driver\.maxResultSize \((.+?)\)", str(error)):
+            raise OutOfMemoryError(
+                f"the model is larger than the {found[1]} that spark.driver.maxResultSize lets the driver "
+                "receive. Prune it on the cluster, with min_count=2 or max_features=; or raise that setting "
+                "when the session starts, and give the driver about 100 bytes of memory for each feature"
+            ) from None
         raise
