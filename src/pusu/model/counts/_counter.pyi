@@ -18,6 +18,7 @@ class Counter:
         labels: ndarray | None,
         traits: ndarray,
         totals: ndarray | None,
+        label_starts: ndarray | None = None,
     ) -> None: ...
 
 def count_shards_of(counters: list[Counter], start: int, stop: int, sizes: ndarray) -> None: ...

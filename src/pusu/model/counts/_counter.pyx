@@ -37,23 +37,28 @@ cdef class Counter:
     def waiting(self):
         return sum([bin.count for bin in self.bins[:SHARDS]])
 
-    def gather(self, Batch batch not None, size_t start, size_t stop, labels, traits, totals):
+    def gather(self, Batch batch not None, size_t start, size_t stop, labels, traits, totals, label_starts=None):
         """Read some items, and put their keys by for `count_shards_of`.
 
         Each item's fingerprint, number of features and scripts go to its row of `traits`, and its features
-        are added to `totals[family, label]`. With no `labels`, only the traits are taken.
+        are added to `totals[family, label]`. With no `labels`, only the traits are taken. With
+        `label_starts`, item i is counted under each of `labels[label_starts[i]:label_starts[i + 1]]`.
         """
         cdef const i64* label = NULL if labels is None else <i64*>address(labels, 8)
+        cdef const i64* first = NULL if label_starts is None else <i64*>address(label_starts, 8)
         cdef u64* trait = <u64*>address(traits, 8)
         cdef i64* total = NULL if labels is None else <i64*>address(totals, 8)
-        cdef size_t item, width = 0 if labels is None else totals.shape[1]
+        cdef size_t item, i, width = 0 if labels is None else totals.shape[1]
         with nogil:
             for item in range(start, stop):
                 self.extractor.extract(batch, item)
                 trait[3 * item] = self.extractor.fingerprint
                 trait[3 * item + 1] = self.extractor.count
                 trait[3 * item + 2] = self.extractor.scripts
-                if label != NULL:
+                if first != NULL:
+                    for i in range(first[item], first[item + 1]):
+                        self.enqueue(label[i], total + label[i], width)
+                elif label != NULL:
                     self.enqueue(label[item], total + label[item], width)
 
     cdef inline int enqueue(self, u16 label, i64* total, size_t width) except -1 nogil:

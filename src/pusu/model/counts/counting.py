@@ -35,9 +35,17 @@ def count(
     sizes: ndarray,
     threads: int,
     new_words: bool = True,
+    per_item: ndarray | None = None,
 ) -> Traits:
-    """Add a batch to the table, and to its `totals` and `sizes`."""
+    """Add a batch to the table, and to its `totals` and `sizes`.
+
+    Each item has one of the `labels`, unless `per_item` says how many of them, in turn, each one has.
+    """
     lengths = batch.lengths()
+    label_starts = None
+    if per_item is not None:
+        label_starts = np.append(0, np.cumsum(per_item))
+        lengths = lengths * per_item  # an item's keys wait in memory once for each label
     threads = min(threads, SHARD_COUNT, 1 + batch.length // JOB_LENGTH)
     counters = [Counter(encoder.extractor(words), table) for _ in range(threads)]
     # Each thread has its own sums, padded so that no two share a cache line.
@@ -46,7 +54,7 @@ def count(
     traits = np.zeros((batch.size, 3), np.uint64)
 
     def gather(thread: int, job: tuple[int, int]) -> None:
-        counters[thread].gather(batch, *job, labels, traits, own_totals[thread])
+        counters[thread].gather(batch, *job, labels, traits, own_totals[thread], label_starts)
 
     def count_shards(thread: int, job: tuple[int, int]) -> None:
         count_shards_of(counters, *job, own_sizes[thread])
