@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 import pusu
 from pusu.errors import StorageError
 from pusu.filter.opening import open_model
-from pusu.filter.phrases import add_phrases
 from pusu.sources.example import Example
 
 PROBES = ["cheap watches now", "thanks for the report", "发票 lunch", "never seen"]
@@ -169,8 +168,7 @@ def test_lessons_are_found_by_any_part_of_their_text_in_any_case(path):
 
 def test_phrase_lists_overrule_the_model_in_every_kind_of_verdict(path):
     inbox = taught(path)
-    with pusu.Filter(path).ledger.writing() as db:
-        add_phrases(db, "block", ["lunch"])
+    pusu.Filter(path).add_to_list("block", "lunch")
     text = "thanks, lunch meeting"
     verdicts = [inbox.classify(text), *inbox.classify_many(iter([text])), inbox.explain(text).verdict]
     assert [verdict.action for verdict in verdicts] == ["block"] * 3

@@ -12,6 +12,8 @@ from pusu.filter import admission, forgetting, teaching
 from pusu.filter.drafts import Draft, checked_id, checked_teacher, draft_of, drafts_of, respelled
 from pusu.filter.forgetting import Forgotten, Location, Selection
 from pusu.filter.lesson_queries import LessonQueries
+from pusu.filter.lists import Lists
+from pusu.filter.lists.list_methods import ListMethods
 from pusu.filter.maintenance import Maintenance
 from pusu.filter.phrases import Phrases
 from pusu.filter.teaching import Taught
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
     from pusu.sources.reading import Reading
 
 
-class Filter(LessonQueries):
+class Filter(LessonQueries, ListMethods):
     """A folder with a ledger of lessons, which is the truth, and a model derived from it.
 
     Any number of threads and processes may use one filter at once, and each sees what the others teach. A
@@ -194,24 +196,24 @@ class Filter(LessonQueries):
 
     def classify(self, item: Item) -> Verdict:
         """The model's verdict on one item, unless a list overrules it."""
-        model, phrases, _ = self._maintenance.view()
-        return phrases.apply(item, model.classify(item))
+        model, lists, _ = self._maintenance.view()
+        return lists.apply(item, model.classify(item))
 
     def classify_many(self, items: Iterable[Item]) -> list[Verdict]:
         """One verdict for each item, in order."""
-        model, phrases, _ = self._maintenance.view()
-        if not phrases:
+        model, lists, _ = self._maintenance.view()
+        if not lists:
             return model.classify_many(items)
         listed = inputs.item_list(items)
-        return list(map(phrases.apply, listed, model.classify_many(listed)))
+        return list(map(lists.apply, listed, model.classify_many(listed)))
 
     def explain(
         self, item: Item, leave_out: Label | None = None, against: Label | None = None
     ) -> "Explanation":
         """As `Classifier.explain`, with the verdict that `classify` gives."""
-        model, phrases, _ = self._maintenance.view()
+        model, lists, _ = self._maintenance.view()
         explanation = model.explain(item, leave_out, against)
-        return dataclasses.replace(explanation, verdict=phrases.apply(item, explanation.verdict))
+        return dataclasses.replace(explanation, verdict=lists.apply(item, explanation.verdict))
 
     def summary(self) -> "Summary":
         """What it holds, and how well it expects to do."""
@@ -243,9 +245,14 @@ class Filter(LessonQueries):
         return dict(self._maintenance.view().head.metadata)
 
     @property
+    def lists(self) -> Lists:
+        """The lists to block, review and allow, as they stand."""
+        return self._maintenance.view().lists
+
+    @property
     def phrases(self) -> Phrases:
-        """The phrase lists as they stand."""
-        return self._maintenance.view().phrases
+        """For the HTTP routes, until they read `lists`."""
+        return Phrases(self.lists)
 
     # The folder
 

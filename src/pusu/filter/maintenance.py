@@ -14,7 +14,7 @@ from pusu.errors import PusuError, StorageError
 from pusu.features.items import Item
 from pusu.filter import cache
 from pusu.filter.cache import ModelCache
-from pusu.filter.phrases import Phrases
+from pusu.filter.lists import Lists
 from pusu.ledger import records, texts
 from pusu.ledger.file import may_write
 from pusu.ledger.folder.locks import FORK_GATE
@@ -34,7 +34,7 @@ class View(NamedTuple):
     """What a verdict is made from."""
 
     model: Classifier
-    phrases: Phrases
+    lists: Lists
     head: Head
 
 
@@ -48,7 +48,7 @@ class Maintenance:
         self._cache: ModelCache | None = None
         self._stamp: tuple[int, ...] | None = None  # of the snapshot that was last looked at
         self._snapshot_is_sound = False
-        self._phrases: Phrases | None = None
+        self._lists: Lists | None = None
         self._view: View
         self._behind = True
         self._commits_seen = 0
@@ -170,14 +170,14 @@ class Maintenance:
         with self._ledger.committed() as db:
             head = read_head(db, self._folder)
             self._log_holds_erased = texts.erased_but_in_log(db) > 0
-            self._phrases = Phrases.load(db, self._phrases)
+            self._lists = Lists.load(db, self._lists)
             for cached in filter(None, (loaded, built, self._cache)):
                 if head.volume - cached.at.volume > limit:
                     return False
                 if cached.follow(db, self._folder, head):
                     if replaced:
                         self._stamp, self._snapshot_is_sound = stamp, cached is loaded
-                    self._cache, self._view = cached, View(cached.model, self._phrases, head)
+                    self._cache, self._view = cached, View(cached.model, self._lists, head)
                     return True
         return False
 

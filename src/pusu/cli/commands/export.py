@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _has_phrases(folder: Path) -> bool:
     with explained(folder, "read"), closing(connect_reader(folder)) as db:
-        return bool(db.execute("SELECT 1 FROM phrases LIMIT 1").fetchall())
+        return bool(db.execute("SELECT 1 FROM list_entry LIMIT 1").fetchall())
 
 
 def _write(lessons: Iterable[Lesson], stream: BinaryIO) -> int:

@@ -70,7 +70,8 @@ def _about(taught: Filter) -> dict[str, Any]:
         "bytes": sum(file.stat().st_size for file in taught.path.glob("*.*") if file.name[0] != "."),
         "last_lesson": latest[0].isoformat(timespec="seconds") if latest else None,
         "options": taught.stored_options,
-        "phrases": len(taught.phrases),
+        "phrases": sum(entry.kind == "phrase" for entry in taught.lists.entries),
+        "list_entries": len(taught.lists),
         "queue": Queue(taught).counts()._asdict(),
     }
 
@@ -81,7 +82,7 @@ def _lines_about(about: dict[str, Any]) -> list[str]:
         "ledger": f"sound; the folder takes {about['bytes'] / 1e6:,.1f} MB",
         "taught": about["last_lesson"] and f"last on {about['last_lesson'][:16].replace('T', ' at ')}",
         "options": describe_options(about["options"]),
-        "phrases": about["phrases"],
+        "lists": about["list_entries"] and counted(about["list_entries"], "entry", "entries"),
         "queue": queue,
     }
     return [f"  {name + ':':<9}{value}" for name, value in shown.items() if value]

@@ -1,0 +1,227 @@
+"""Finding listed phrases in a text: first as it was written, and then through its disguises.
+
+A phrase is whole tokens, so "ass" is not in "class". A match is not certain where an honest word may only
+look like the phrase, as "año" does like "ano".
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pusu.features.text._tokenizer import Tokenizer
+from pusu.features.text._words import Words
+from pusu.features.text.tokens import Doubt, RawToken
+from pusu.filter.lists.entries import LIST_NAMES, Entry, Match
+from pusu.filter.lists.phrase_rules import phrase_tokens
+from pusu.filter.lists.word_edges import Fit, fit_of
+
+_CLAUSE_MARKS = frozenset(",;:!?。、")  # "真傻，瓜很甜" does not say "傻瓜"
+_MOST_FILLERS = 3  # symbols put inside a phrase to hide it
+_SHORTEST_HIDDEN = 4  # letters of a phrase that is looked for inside a longer run of spaced-out letters
+_ADDRESS = re.compile(r"(\w+://)?([\w-]+\.)+[^\W\d_]{2,}(/\S*)?")
+_NO_WORDS = Words()
+
+
+class _Node(dict[str, "_Node"]):
+    """A trie of tokens."""
+
+    entry: Entry | None = None
+
+
+class _Guess(NamedTuple):
+    """A listed word that the text may hide from some token on."""
+
+    word: str
+    last: int  # the token where it ends
+    doubt: Doubt
+
+
+class _Found(NamedTuple):
+    entry: Entry
+    first: int  # tokens
+    last: int
+    doubt: Doubt | None  # None if it stands as written
+
+
+class PhraseSearch:
+    """The phrases of all three lists."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._root = _Node()
+        self._words: set[str] = set()
+        self._unspaced: dict[str, Entry] = {}  # by all their letters, for finding them spelled out
+        self._lengths: dict[str, set[int]] = {}  # of those, by how they start
+        for entry in sorted(entries, key=lambda entry: -LIST_NAMES.index(entry.list)):  # the strictest stays
+            spellings = phrase_tokens(entry.value)
+            if not spellings:  # pusu 0.1 let punctuation alone be listed
+                continue
+            node = self._root
+            for spelling in spellings:
+                node = node.setdefault(spelling, _Node())
+            node.entry = entry
+            letters = "".join(spellings)
+            if entry.list != "allow":
+                self._words.update(spellings)
+                self._unspaced[letters] = entry
+                self._lengths.setdefault(letters[:_SHORTEST_HIDDEN], set()).add(len(letters))
+
+    def matches(self, field: str, text: str) -> list[Match]:
+        """Every listed phrase in a text, in order, but for those that lie inside an allowed one."""
+        if not self._root:
+            return []
+        matches = [*self._as_written(field, text), *self._in_disguise(field, text)]
+        return list(_unexcused(matches)) if matches else []
+
+    def _as_written(self, field: str, text: str) -> Iterator[Match]:
+        tokenizer = Tokenizer(False, True, 1, _NO_WORDS)
+        tokens = _tokens(tokenizer, text)
+        for first in [index for index, token in enumerate(tokens) if token[0] in self._root]:
+            for found in _walk(self._root, tokens, first, {}):
+                fit = _fit(found, tokens)
+                if fit is Fit.WHOLE or (fit is Fit.UNSURE and found.entry.list != "allow"):
+                    start, end = tokenizer.place(tokens[first][2], tokens[found.last][3])
+                    yield _match(found.entry, field, start, end, fit is Fit.WHOLE)
+
+    def _in_disguise(self, field: str, text: str) -> Iterator[Match]:
+        """Neither an allowed phrase nor a web address is ever guessed at."""
+        tokenizer = Tokenizer(True, True, 1, _NO_WORDS)
+        tokens = _tokens(tokenizer, text)
+        guesses = self._guesses(tokenizer, tokens)
+        all_found = list(self._spelled_out(tokens))
+        if guesses:
+            for first, token in enumerate(tokens):
+                if first in guesses or token[0] in self._root:
+                    all_found += _walk(self._root, tokens, first, guesses)
+        for entry, first, last, doubt in all_found:
+            if doubt is None or entry.list == "allow" or _ADDRESS.fullmatch(entry.value):
+                continue
+            start, end = tokenizer.place(tokens[first][2], tokens[last][3])
+            if doubt is Doubt.CODE_LIKE and first == last and not text[start:end].islower():
+                continue  # Galaxy A55
+            yield _match(entry, field, start, end, doubt is Doubt.SURE)
+
+    def _guesses(self, tokenizer: Tokenizer, tokens: Sequence[RawToken]) -> dict[int, list[_Guess]]:
+        """The listed words that the text may hide, by the token where each starts."""
+        listed: dict[str, list[tuple[str, Doubt]]] = {}
+        for spelling in {token[0] for token in tokens if token[1] == "word"}:
+            if found := self._listed_guesses(tokenizer, spelling):
+                listed[spelling] = found
+        guesses: dict[int, list[_Guess]] = {}
+        for index, (spelling, kind, start, stop) in enumerate(tokens):
+            if spelling in listed:
+                guesses[index] = [_Guess(word, index, doubt) for word, doubt in listed[spelling]]
+            if stop - start > len(spelling) and spelling in self._words:  # s.t.u.p.i.d
+                guesses.setdefault(index, []).append(_Guess(spelling, index, Doubt.SURE))
+            if kind == "punctuation" and spelling in "@!" and _touches_word(tokens, index, index + 1):
+                first = index - 1 if _touches_word(tokens, index, index - 1) else index
+                joined = "".join(token[0] for token in tokens[first : index + 2])
+                least = Doubt.DOUBTFUL if joined[0] == "@" else Doubt.SURE  # @ss, or somebody's name
+                for word, doubt in self._listed_guesses(tokenizer, joined):
+                    if len(word) == len(joined):
+                        guesses.setdefault(first, []).append(_Guess(word, index + 1, max(doubt, least)))
+        return guesses
+
+    def _listed_guesses(self, tokenizer: Tokenizer, spelling: str) -> list[tuple[str, Doubt]]:
+        return [
+            (word, Doubt(doubt))
+            for word, doubt in tokenizer.guesses(spelling)
+            # win7 is never taken for win.
+            if word in self._words and (doubt != Doubt.CODE_LIKE or len(word) == len(spelling))
+        ]
+
+    def _spelled_out(self, tokens: Sequence[RawToken]) -> Iterator[_Found]:
+        """The tokenizer gathers `b u y n o w` into one word, which may be a phrase, or have one inside."""
+        for index, (letters, _, start, stop) in enumerate(tokens):
+            if stop - start == len(letters):
+                continue
+            if letters in self._unspaced:
+                yield _Found(self._unspaced[letters], index, index, Doubt.SURE)
+                continue
+            inside = {
+                letters[at : at + length]
+                for at in range(len(letters) - _SHORTEST_HIDDEN + 1)
+                for length in self._lengths.get(letters[at : at + _SHORTEST_HIDDEN], ())
+            }
+            for phrase in sorted(inside & self._unspaced.keys()):
+                yield _Found(self._unspaced[phrase], index, index, Doubt.DOUBTFUL)
+
+
+def _tokens(tokenizer: Tokenizer, text: str) -> list[RawToken]:
+    return [token for token in tokenizer.spell(text, True, False) if token[1] != "host"]
+
+
+def _match(entry: Entry, field: str, start: int, end: int, certain: bool) -> Match:
+    return Match(entry.value, entry.list, field, start, end, "phrase", certain)
+
+
+def _walk(
+    root: _Node, tokens: Sequence[RawToken], first: int, guesses: dict[int, list[_Guess]]
+) -> list[_Found]:
+    """The phrases that start at a token."""
+    found = []
+    paths: list[tuple[_Node, int, int, Doubt | None]] = [(root, first, 0, None)]
+    while paths:
+        node, index, fillers, doubt = paths.pop()
+        if index == len(tokens):
+            continue
+        spelling, kind, _, _ = tokens[index]
+        steps = [(spelling, index, doubt)]
+        for guess in guesses.get(index, ()):
+            steps.append((guess.word, guess.last, max(guess.doubt, doubt or Doubt.SURE)))
+        for word, last, doubt_so_far in steps:
+            if word in node:
+                paths.append((node[word], last + 1, 0, doubt_so_far))
+                if entry := node[word].entry:
+                    found.append(_Found(entry, first, last, doubt_so_far))
+        is_filler = kind in ("punctuation", "emoji") and not _ends_clause(tokens, index)
+        if is_filler and node is not root and spelling not in node and fillers < _MOST_FILLERS:
+            paths.append((node, index + 1, fillers + 1, doubt))
+    return found
+
+
+def _ends_clause(tokens: Sequence[RawToken], index: int) -> bool:
+    spelling, _, _, stop = tokens[index]
+    if spelling == ".":
+        return index + 1 == len(tokens) or tokens[index + 1][2] > stop
+    return spelling in _CLAUSE_MARKS
+
+
+def _touches_word(tokens: Sequence[RawToken], index: int, other: int) -> bool:
+    """Whether the token just before or after this one is a word or a number, with no space between."""
+    if not 0 <= other < len(tokens) or tokens[other][1] not in ("word", "number"):
+        return False
+    return tokens[min(index, other)][3] == tokens[max(index, other)][2]
+
+
+def _is_joined(tokens: Sequence[RawToken], index: int, symbols: str) -> bool:
+    """Whether this token is one of the symbols, and stands tight between two words."""
+    if not 0 <= index < len(tokens) or tokens[index][0] not in symbols:
+        return False
+    return _touches_word(tokens, index, index - 1) and _touches_word(tokens, index, index + 1)
+
+
+def _fit(found: _Found, tokens: Sequence[RawToken]) -> Fit:
+    """How a phrase that stands as written lies among the words, or the host name, around it."""
+    entry, first, last, _ = found
+    address = _ADDRESS.fullmatch(entry.value)
+    if not address:
+        return Fit.WHOLE if entry.list == "allow" else fit_of(tokens, first, last)
+    scheme, _, path = address.groups()
+    if (not scheme and _is_joined(tokens, first - 1, "-")) or (
+        not path and _is_joined(tokens, last + 1, ".-@")
+    ):
+        return Fit.CUTS  # evil-example.com, example.com.evil.test
+    is_tight = tokens[last][3] - tokens[first][2] == len("".join(phrase_tokens(entry.value)))
+    return Fit.WHOLE if is_tight else Fit.UNSURE
+
+
+def _unexcused(matches: Iterable[Match]) -> Iterator[Match]:
+    """Drop repeats, and what lies inside an allowed phrase."""
+    allowed_until, seen = 0, set()
+    for match in sorted(matches, key=lambda one: (one.start, -one.end, one.list != "allow", not one.certain)):
+        if match.list == "allow":
+            allowed_until = max(allowed_until, match.end)
+        elif match.end <= allowed_until or (match.value, match.start) in seen:
+            continue
+        seen.add((match.value, match.start))
+        yield match
