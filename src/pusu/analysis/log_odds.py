@@ -55,27 +55,34 @@ def beyond_chance(counts: Integers, expected: Floats, entries: Integers, lack: b
     Among thousands of words some always look telling, so the bar is Benjamini and Hochberg's. Words too rare
     to pass under any split are not counted as tried. With `lack`, it is the other groups' surplus.
     """
-    total = counts.sum(axis=1, keepdims=True)
-    everyone = entries.sum()
+    totals, everyone = counts.sum(axis=1), entries.sum()
     if lack:
-        counts, expected, entries = total - counts, total - expected, everyone - entries
+        counts, expected, entries = totals[:, None] - counts, totals[:, None] - expected, everyone - entries
 
-    def deviance(here: Integers) -> Floats:
-        """Of the table of entries with and without the word, here and elsewhere; 0 without a surplus."""
-        seen = np.maximum(here - 0.5, expected)  # Yates's correction, for small counts
-        result = np.zeros(counts.shape)
-        for base, sign in [(0, 1), (total, -1), (entries, -1), (everyone - entries - total, 1)]:
-            cell, due = (np.maximum(base + sign * value, 1e-9) for value in (seen, expected))
-            result += 2 * cell * np.log(cell / due)
-        return result
+    # What is expected of a word depends on its total alone, so one word of each total stands for the rest.
+    distinct, first_rows, total_of = np.unique(totals, return_index=True, return_inverse=True)
+    most_uneven = np.minimum(distinct[:, None], entries)
+    best_case = _deviance(most_uneven, expected[first_rows], distinct[:, None], entries, everyone)
+    tried = (best_case >= _TESTABLE)[total_of]
 
-    tried = deviance(np.minimum(total, entries)) >= _TESTABLE
-    deviances = deviance(counts)[tried]
-    p = np.full(len(deviances), 0.5)
-    notable = deviances > 1  # any other has a p above 0.15, and cannot pass
-    p[notable] = [math.erfc(root) / 2 for root in np.sqrt(deviances[notable] / 2).tolist()]
+    rows, groups = np.nonzero(tried & (counts > expected))
+    deviances = _deviance(counts[rows, groups], expected[rows, groups], totals[rows], entries[groups], everyone)
+    p = np.array([math.erfc(root) / 2 for root in np.sqrt(np.abs(deviances) / 2).tolist()])
     ranked = np.sort(p)
-    passed = ranked[ranked * len(p) <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1)]
+    passed = ranked[ranked * tried.sum() <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1)]
     found = np.zeros(counts.shape, bool)
-    found[tried] = p <= passed.max(initial=-1)
+    found[rows, groups] = p <= passed.max(initial=-1)
     return found
+
+
+def _deviance(here: Integers, expected: Floats, total: Integers, entries: Integers, everyone: int) -> Floats:
+    """Of the table of entries with and without a word, here and elsewhere; 0 without a surplus here."""
+
+    def cells(with_word: Floats) -> list[Floats]:
+        table = [with_word, total - with_word, entries - with_word, everyone - entries - total + with_word]
+        return [np.maximum(cell, 1e-9) for cell in table]
+
+    seen = np.maximum(here - 0.5, expected)  # Yates's correction, for small counts
+    terms = [2 * cell * np.log(cell / due) for cell, due in zip(cells(seen), cells(expected), strict=True)]
+    deviance: Floats = np.sum(terms, axis=0)
+    return deviance

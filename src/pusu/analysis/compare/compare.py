@@ -74,17 +74,16 @@ def compare(
     # The model counts a word once per entry, so an entry gains nothing by repeating it.
     model = Classifier(**options).fit(texts, numbers)
     words = word_counts(model)
-    apart = separation(texts, numbers, options, seed, model)
+    apart = separation(texts, numbers, options, seed)
     removal = None
     if stopped or drop_frequent or tags:
         options |= {"stop_words": [*stopped, *list(words)[:drop_frequent]], "pos": tags or None}
-        reduced = Classifier(**options).fit(texts, numbers)
-        kept = word_counts(reduced)
+        kept = word_counts(Classifier("multinomial", counts="set", **options).fit(texts, numbers))
         if not kept:
             raise InputError("no word is left to compare: remove fewer")
         removal = Removal([word for word in words if word not in kept], apart)
         words = {word: counts for word, counts in words.items() if word in kept}
-        apart = separation(texts, numbers, options, seed, reduced)
+        apart = separation(texts, numbers, options, seed)
 
     # Phrases come from the whole texts, as removing a word would join those on either side of it.
     terms = TermTable(model, words, groups)

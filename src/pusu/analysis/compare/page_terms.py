@@ -6,7 +6,7 @@ import numpy as np
 
 from pusu.analysis.compare.differences import Differences
 from pusu.analysis.compare.folding import fold, folded_characters
-from pusu.analysis.compare.quotes import Quote, terms_in
+from pusu.analysis.compare.quotes import Quote, chinese_in, terms_in
 from pusu.analysis.compare.terms import Key
 from pusu.analysis.report.html import size
 from pusu.analysis.report.page import script_json
@@ -96,10 +96,10 @@ class PageTerms:
             if self._room < 0:
                 return -1
             self._sentences[sentence] = len(self._sentences)
-            for key, (start, end) in terms_in(sentence, self._result.cut):
-                is_cut_off = "…" in (sentence[start - 1 : start], sentence[end : end + 1])
-                if key in self._wanted and not is_cut_off:
-                    self._at_no_cost.setdefault((key, user), Quote(sentence, start, end))
+            found = list(chinese_in(sentence)) or terms_in(sentence, self._result.cut)
+            for key, (start, end) in found:
+                if key in self._wanted and (key, user) not in self._at_no_cost:
+                    self._at_no_cost[key, user] = Quote(sentence, start, end)
         return self._sentences[sentence]
 
     def _folding(self) -> list[str]:

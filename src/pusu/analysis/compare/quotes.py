@@ -14,9 +14,9 @@ from pusu.terminal import width
 
 PER_TERM = 3
 SHORTEST, QUOTE_LENGTH = 12, 220
-LONGEST_CHINESE = 8  # characters of a term that `terms_in` finds
-CONTEXT = 24  # characters on either side of a match, which are cut into words to confirm it
-MOST_FALSE_MATCHES = 200
+LONGEST_CHINESE = 4  # characters; few terms are longer
+CONTEXT = 12  # characters on either side of a match, which are cut into words to confirm it
+MOST_FALSE_MATCHES = 50
 TOKENIZED = 100_000  # characters, in which a term is sought that a plain search cannot find
 _SENTENCE_END = re.compile(r"(?:[.!?][\"'”’)]?(?=\s+[^a-z])|[。！？][”’」）]?|\n)\s*")
 _SPACE = re.compile(r"[^\S ]")
@@ -61,7 +61,7 @@ class Quote(NamedTuple):
 
 
 def terms_in(text: str, cut: Cutter) -> Iterator[tuple[Key, Span]]:
-    """Everything in a short text that could be a term, and where it stands."""
+    """A text's words and pairs of words, and where they stand."""
     previous = None
     for token in cut(text):
         negation = None if token.text in ("can", "won") else _NEGATION.match(text, token.end)
@@ -70,7 +70,11 @@ def terms_in(text: str, cut: Cutter) -> Iterator[tuple[Key, Span]]:
         if previous:
             yield (previous.text, token.text), (previous.start, end)
         previous = token
-    for run in HAN_WORD.finditer(text if text.isascii() else fold(text)):
+
+
+def chinese_in(text: str) -> Iterator[tuple[Key, Span]]:
+    """A text's short runs of Han characters, and where they stand."""
+    for run in HAN_WORD.finditer(fold(text)):
         for start in range(run.start(), run.end() - 1):
             for end in range(start + 2, min(start + LONGEST_CHINESE, run.end()) + 1):
                 yield (run.string[start:end],), (start, end)

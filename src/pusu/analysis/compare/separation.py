@@ -17,10 +17,12 @@ REPEAT_BUDGET = 500_000  # characters; the folds of a smaller corpus are dealt s
 SAMPLED = 4000  # entries in all, shared equally between the groups
 LARGE_GROUP = 300  # if every group has this many entries, half of them are enough to learn from
 MIN_ENTRIES = 5
-# With more groups than this, tuning a model for every fold takes most of the time. The few weights that one
-# tuning fits cannot then flatter a guess among so many, so each entry is left out of one model instead.
+# Past this many groups, tuning a model for every fold would take most of the time. Guessing is then so poor
+# that one deal of a plain model shows any difference.
 MANY_GROUPS = 24
-MOST_LEFT_OUT = 10_000
+MOST_OF_MANY = 15_000  # entries in all
+FOLDS_OF_MANY = 3
+UNTUNED = {"method": "multinomial", "counts": "set", "alpha": 0.1}
 # Folds share their training entries, so their errors vary more than those of independent trials would.
 DEPENDENCE = 1.5
 
@@ -35,22 +37,22 @@ class Separation(NamedTuple):
     scheme: str
 
 
-def separation(
-    texts: list[str], groups: Sequence[int], options: dict[str, Any], seed: int, model: Classifier
-) -> Separation:
-    """`groups` numbers each text's group from 0. `model` has learned all the texts, with these `options`."""
+def separation(texts: list[str], groups: Sequence[int], options: dict[str, Any], seed: int) -> Separation:
+    """`groups` numbers each text's group from 0, and `options` are those of the model."""
     rng, codes = splits.generator(seed), np.array(groups)
     sizes = np.bincount(codes)
     most = max(LARGE_GROUP, SAMPLED // len(sizes))
+    folds = 2 if sizes.min() >= LARGE_GROUP else FOLDS
+    most_repeats = MOST_REPEATS
     if len(sizes) > MANY_GROUPS:
-        most = max(MIN_ENTRIES, MOST_LEFT_OUT // len(sizes))
+        most = min(most, MOST_OF_MANY // len(sizes))
+        folds, most_repeats = min(folds, FOLDS_OF_MANY), 1
+        options = options | UNTUNED
     rows = np.concatenate([rng.permutation(np.flatnonzero(codes == g))[:most] for g in range(len(sizes))])
     sample, codes = [texts[row] for row in rows], codes[rows]
-    if len(sizes) > MANY_GROUPS:
-        scheme, wrong = "leave-one-out", _mistakes(model.leave_one_out(sample, codes.tolist()), codes)
-    else:
-        folds = 2 if sizes.min() >= LARGE_GROUP else FOLDS
-        scheme, wrong = f"{folds}-fold cross-validation", _by_folds(sample, codes, folds, options, rng)
+    repeats = min(most_repeats, 1 + REPEAT_BUDGET // (1 + sum(map(len, sample))))
+    wrong = np.mean([_by_folds(sample, codes, folds, options, rng) for _ in range(repeats)], axis=0)
+    scheme = f"{folds}-fold cross-validation"
     if len(sample) < len(texts):
         scheme += f" on {len(sample):,} of them"
 
@@ -68,20 +70,15 @@ def separation(
 def _by_folds(
     texts: list[str], codes: splits.Rows, fold_count: int, options: dict[str, Any], rng: np.random.Generator
 ) -> Floats:
-    """For each text, the share of the deals in which it was placed wrongly."""
-    # An entry that two groups have stays in one fold: learned for one, it would be wrong for the other.
-    originals = first_copies(texts)
-    repeats = min(MOST_REPEATS, 1 + REPEAT_BUDGET // (1 + sum(map(len, texts))))
+    """For each text, 1 if one deal of the folds places it wrongly."""
     wrong = np.zeros(len(texts))
-    for _ in range(repeats):
-        for train, test in splits.by_folds(codes.tolist(), originals, fold_count, rng):
-            probabilities = np.zeros((len(test), codes.max() + 1))
-            if len(train) and len(test):
-                model = Classifier(**options).fit([texts[row] for row in train], codes[train].tolist())
-                probabilities[:, np.array(model.classes_, int)] = model.predict_proba(
-                    [texts[row] for row in test]
-                )
-            wrong[test] += _mistakes(probabilities, codes[test]) / repeats
+    # An entry that two groups have stays in one fold: learned for one, it would be wrong for the other.
+    for train, test in splits.by_folds(codes.tolist(), first_copies(texts), fold_count, rng):
+        probabilities = np.zeros((len(test), codes.max() + 1))
+        if len(train) and len(test):
+            model = Classifier(**options).fit([texts[row] for row in train], codes[train].tolist())
+            probabilities[:, np.array(model.classes_, int)] = model.predict_proba([texts[row] for row in test])
+        wrong[test] = _mistakes(probabilities, codes[test])
     return wrong
 
 
