@@ -75,3 +75,16 @@ def test_the_frame_is_indexed_by_position_and_top_may_pass_the_disputed(comments
     assert result.disputed < len(frame) == 100
     assert frame["doubt"].is_monotonic_decreasing
     assert frame["text"].tolist() == [comments[0][row] for row in frame.index]
+
+
+def test_a_filters_audit_leads_with_the_lessons_that_its_status_counts(tmp_path):
+    texts, labels = (column[:1500] for column in text_set("sms-spam", "train"))
+    wrong = [row for row, label in enumerate(labels) if label == "spam"][:8]
+    names = ["junk" if label == "spam" and row not in wrong else "fine" for row, label in enumerate(labels)]
+    with pusu.Filter(tmp_path / "filter", flag="junk") as taught:
+        taught.learn_many(texts, names, ids=[f"m{row}" for row in range(len(texts))])
+        result, counted = pusu.audit(taught), taught.summary().wrong_lessons
+    first = result.suspects[: result.wrong_lessons]
+    assert 8 <= result.wrong_lessons == pytest.approx(counted, abs=2)  # the summary's count is an estimate
+    assert all(suspect.looks_wrong for suspect in first)
+    assert len({suspect.case.id for suspect in first} & {f"m{row}" for row in wrong}) >= 6

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -149,3 +150,59 @@ def test_unusable_examples_are_refused(data, message):
 def test_holdout_may_be_a_numpy_number():
     result = pusu.evaluate(["good", "bad"] * 5, ["ok", "rude"] * 5, holdout=np.int64(3))
     assert result.examples == 3
+
+
+def test_the_library_takes_the_files_and_filters_that_the_command_takes(tmp_path):
+    (tmp_path / "train.csv").write_text("Body;Mood;Note\n" + "good day;Glad;x y z\nbad day;Sad;x y z\n" * 3)
+    (tmp_path / "test.csv").write_text("Note;Body;Mood\nbad bad;good;GLAD\ngood good;bad;sad\n")
+    columns = {"text": "Body", "label": "Mood"}
+    assert pusu.evaluate(tmp_path / "test.csv", train=[tmp_path / "train.csv"], **columns).accuracy == 1
+    with pusu.Filter(tmp_path / "filter") as taught:
+        taught.learn_examples(pusu.read(tmp_path / "train.csv", **columns))
+    assert pusu.evaluate(tmp_path / "test.csv", model=tmp_path / "filter").accuracy == 1
+
+
+def test_a_flagged_model_leads_with_what_it_does_and_the_baseline_follows_the_accuracy(sms):
+    _, result = sms
+    lines = str(result).splitlines()
+    assert [line[:16] for line in lines[1:3]] == ["Of 100 good text", "Of 100 bad texts"]
+    (at,) = (number for number, line in enumerate(lines) if line.startswith("accuracy"))
+    assert lines[at + 1].startswith("baseline")
+    assert (
+        result.to_dict()["forecast"]["bad"]["block"]
+        == result.actions["bad"]["block"] / result.labels["spam"].examples
+    )
+    assert "no better" not in str(result)
+
+
+def test_labels_are_listed_worst_first():
+    model = pusu.Classifier("multinomial").fit(["apple", "berry", "cherry"], list("abc"))
+    result = pusu.evaluate(["apple", "berry", "berry", "berry", "cherry"], list("abbcc"), model=model)
+    assert result.worst_labels == ["c", "b", "a"]
+    assert [line[0] for line in str(result).split("worst first\n")[1].splitlines()[1:4]] == ["c", "b", "a"]
+
+
+def test_a_test_set_may_call_its_bad_label_otherwise():
+    model = pusu.Classifier(flag="abusive").fit(["you idiot", "thank you"], ["abusive", "ok"])
+    data = ["idiot", "thank", "thank you"], ["toxic", "kind", "neutral"]
+    with pytest.raises(InputError, match="--flag"):
+        pusu.evaluate(*data, model=model)
+    assert pusu.evaluate(*data, model=model, flag="toxic").accuracy == 1
+
+
+class CountingEncoder:
+    def __init__(self):
+        self.seen = Counter()
+
+    def encode(self, texts, **_):
+        self.seen.update(texts)
+        return np.array([[len(text), text.count("o"), text.count(" "), 1] for text in texts], float)
+
+
+@pytest.mark.parametrize("analysis", [pusu.evaluate, pusu.audit])
+def test_a_base_and_embeddings_are_taken_and_each_text_is_embedded_once(analysis):
+    encoder, reading = CountingEncoder(), pusu.read(COMMENTS)
+    texts, labels = reading.texts[:60], reading.labels[:60]
+    result = analysis(texts, labels, embeddings=encoder, base="starter:abuse", flag="abusive")
+    assert "base starter:abuse" in result.to_html()
+    assert [encoder.seen[text] for text in texts] == [1] * 60

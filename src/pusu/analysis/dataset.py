@@ -23,7 +23,7 @@ from pusu.sources.example import Example
 from pusu.sources.reading import Reading, read
 from pusu.terminal import counted, excerpt
 
-READ_OPTIONS = frozenset(inspect.signature(read).parameters) - {"sources", "model", "labelled"}
+READ_OPTIONS = frozenset(inspect.signature(read).parameters) - {"sources", "model", "labelled", "flag"}
 SOURCES_NAMED = 8
 
 ReadingProgress = Callable[..., Iterable[Example]]
@@ -136,7 +136,7 @@ class Loader:
         raise OptionError("give texts and their labels, or sources, or what pusu.read returned")
 
     def _refuse_options(self) -> None:
-        if unused := [name for name in self._options if name not in ("known_labels", "ignore")]:
+        if unused := [name for name in self._options if name not in ("known_labels", "ignore", "flag")]:
             raise OptionError(f"no source is read here, so {names(unused)} cannot be set")
 
     def _from_reading(self, reading: Reading) -> Dataset:
@@ -165,6 +165,8 @@ def take_read_options(options: dict[str, Any]) -> dict[str, Any]:
     taken = {name: options.pop(name) for name in list(options) if name in READ_OPTIONS}
     if isinstance(priors := options.get("priors"), Mapping):
         taken.setdefault("known_labels", list(priors))
+    if options.get("flag") is not None:  # it serves the model too
+        taken["flag"] = options["flag"]
     return taken
 
 

@@ -66,7 +66,9 @@ def beyond_chance(counts: Integers, expected: Floats, entries: Integers, lack: b
     tried = (best_case >= _TESTABLE)[total_of]
 
     rows, groups = np.nonzero(tried & (counts > expected))
-    deviances = _deviance(counts[rows, groups], expected[rows, groups], totals[rows], entries[groups], everyone)
+    deviances = _deviance(
+        counts[rows, groups], expected[rows, groups], totals[rows], entries[groups], everyone
+    )
     p = np.array([math.erfc(root) / 2 for root in np.sqrt(np.abs(deviances) / 2).tolist()])
     ranked = np.sort(p)
     passed = ranked[ranked * tried.sum() <= FALSE_DISCOVERIES * np.arange(1, len(p) + 1)]

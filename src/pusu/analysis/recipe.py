@@ -7,7 +7,9 @@ from typing import Any
 from pusu.analysis.dataset import Dataset
 from pusu.analysis.label_names import names
 from pusu.filter.filter import Filter
+from pusu.model.bases import open_base
 from pusu.model.classifier import Classifier
+from pusu.model.evidence.embedder import open_embedder
 from pusu.terminal import counted, excerpt
 
 _NOT_DESCRIBED = ("method", "n_jobs", "columns")
@@ -26,6 +28,11 @@ class Recipe:
             with taught:
                 self.options |= taught.model.get_params()
         self.options |= options
+        # Opened once, so that all the rounds share one base, and no text is embedded twice.
+        if self.options.get("base") is not None:
+            self.options["base"] = open_base(self.options["base"])
+        if self.options.get("embeddings") not in (None, False):
+            self.options["embeddings"] = open_embedder(self.options["embeddings"])
         self._new()  # refuses an unknown option before any work is done
 
     def fit(self, rows: Iterable[int] | None = None) -> Any:

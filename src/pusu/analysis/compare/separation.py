@@ -17,12 +17,10 @@ REPEAT_BUDGET = 500_000  # characters; the folds of a smaller corpus are dealt s
 SAMPLED = 4000  # entries in all, shared equally between the groups
 LARGE_GROUP = 300  # if every group has this many entries, half of them are enough to learn from
 MIN_ENTRIES = 5
-# Past this many groups, tuning a model for every fold would take most of the time. Guessing is then so poor
-# that one deal of a plain model shows any difference.
+# Past this many groups, each model takes long to tune. Guessing is then so poor that one deal of two folds
+# shows any difference.
 MANY_GROUPS = 24
 MOST_OF_MANY = 15_000  # entries in all
-FOLDS_OF_MANY = 3
-UNTUNED = {"method": "multinomial", "counts": "set", "alpha": 0.1}
 # Folds share their training entries, so their errors vary more than those of independent trials would.
 DEPENDENCE = 1.5
 
@@ -46,8 +44,7 @@ def separation(texts: list[str], groups: Sequence[int], options: dict[str, Any],
     most_repeats = MOST_REPEATS
     if len(sizes) > MANY_GROUPS:
         most = min(most, MOST_OF_MANY // len(sizes))
-        folds, most_repeats = min(folds, FOLDS_OF_MANY), 1
-        options = options | UNTUNED
+        folds, most_repeats = 2, 1
     rows = np.concatenate([rng.permutation(np.flatnonzero(codes == g))[:most] for g in range(len(sizes))])
     sample, codes = [texts[row] for row in rows], codes[rows]
     repeats = min(most_repeats, 1 + REPEAT_BUDGET // (1 + sum(map(len, sample))))
@@ -77,7 +74,9 @@ def _by_folds(
         probabilities = np.zeros((len(test), codes.max() + 1))
         if len(train) and len(test):
             model = Classifier(**options).fit([texts[row] for row in train], codes[train].tolist())
-            probabilities[:, np.array(model.classes_, int)] = model.predict_proba([texts[row] for row in test])
+            probabilities[:, np.array(model.classes_, int)] = model.predict_proba(
+                [texts[row] for row in test]
+            )
         wrong[test] = _mistakes(probabilities, codes[test])
     return wrong
 

@@ -8,7 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pusu.analysis import splits
-from pusu.analysis.dataset import Dataset, Loader, ReadingProgress, is_source, lone_labels, take_read_options
+from pusu.analysis.dataset import (
+    Dataset,
+    Loader,
+    ReadingProgress,
+    is_source,
+    lone_labels,
+    sorted_labels,
+    take_read_options,
+)
 from pusu.analysis.evaluate.evaluation import Evaluation
 from pusu.analysis.evaluate.models.contest import Contest
 from pusu.analysis.evaluate.predictions import Predictions
@@ -17,12 +25,14 @@ from pusu.analysis.evaluate.strata import Strata, is_column, leave_out_of_eviden
 from pusu.analysis.evaluate.trial import Trial
 from pusu.analysis.evaluate.unseen import unseen_categories
 from pusu.analysis.label_names import names
-from pusu.analysis.recipe import Recipe, model_description, model_name
+from pusu.analysis.recipe import Recipe, counts_of, model_description, model_name
 from pusu.errors import InputError, OptionError
 from pusu.features.labels import as_known
 from pusu.filter.filter import Filter
 from pusu.filter.opening import open_model
+from pusu.model.options import Options
 from pusu.model.tuning.copies import first_copies
+from pusu.model.verdicts.giveaway import giveaway_notes
 
 Progress: TypeAlias = Callable[[Iterable[splits.Split]], Iterable[splits.Split]]
 
@@ -52,7 +62,8 @@ def evaluate(
     - `folds` (5 by default), or `holdout` (a number of texts, or a share), each done `repeat` times.
 
     With a list of models, or a mapping from names to models, the result is a `Contest` that sets each against
-    the first. Beside `model`, `train` only serves to find test texts that the model has seen.
+    the first. Beside `model`, `train` only serves to find test texts that the model has seen, and `flag`
+    names the test set's bad labels, where it calls them otherwise than the model does.
 
     `group` keeps each group on one side of every split, and `time` tests newer texts on older ones. Each is a
     column, or a value for every example, and also breaks the accuracy down.
@@ -88,6 +99,7 @@ def evaluate(
         raise OptionError(
             "folds, holdout and repeat split the data, so they go with no model or training set"
         )
+    flag = None if model is None else options.pop("flag", None)
     if model is not None and options:
         raise OptionError(f"a trained model keeps its own options, so {', '.join(options)} cannot be set")
     models = {name: _opened(given) for name, given in _named(model).items()}
@@ -104,7 +116,7 @@ def evaluate(
         columns = repr(opened.summary().columns) if all(map(is_source, data)) else ""
         if columns not in tests:
             tests[columns] = loader.load(data, labels, opened)
-        test = tests[columns]
+        test = tests[columns] if flag is None else _as_good_and_bad(tests[columns], opened, flag)
         evaluations[name] = _on_test_set(test, opened, name, seen, strata_of(test, group, time), top)
     if len(evaluations) > 1:
         return Contest(evaluations, top)
@@ -143,7 +155,7 @@ def _on_test_set(
     test: Dataset, model: Any, name: str, seen: Dataset | None, strata: Strata | None, top: int
 ) -> Any:
     test, notes = _with_the_models_labels(test, model)
-    notes += unseen_categories(model, test.items)
+    notes += [*unseen_categories(model, test.items), *giveaway_notes(counts_of(model))]
     learned = seen.items if seen else [lesson.item for lesson in model] if isinstance(model, Filter) else []
     repeated = [False] * len(test)
     if learned:
@@ -165,14 +177,28 @@ def _on_test_set(
     return Evaluation(record, trial)
 
 
+def _as_good_and_bad(test: Dataset, model: Any, flag: Any) -> Dataset:
+    """The test set with the labels in `flag` as the model's bad label, and all others as its good one."""
+    known, bad = model.classes_.tolist(), getattr(model.summary(), "flagged", [])
+    if len(known) != 2 or len(bad) != 1:
+        raise OptionError(
+            "a trained model keeps its own options, so flag goes only with one of a good and a bad label"
+        )
+    flagged = set(Options(flag=flag).flagged(set(test.labels)))
+    if not flagged:
+        raise InputError(f"flag names none of the test labels ({names(sorted_labels(test.labels))})")
+    (good,) = set(known) - set(bad)
+    return replace(test, labels=[bad[0] if label in flagged else good for label in test.labels])
+
+
 def _with_the_models_labels(test: Dataset, model: Any) -> tuple[Dataset, list[str]]:
     """The test set with its labels spelled as the model has them, and a note on those that it lacks."""
     known = model.classes_.tolist()
     test = replace(test, labels=as_known(test.labels, known))
-    unknown = list(dict.fromkeys(test.labels).keys() - set(known))
-    unknown.sort(key=str)
+    unknown = sorted_labels(set(test.labels) - set(known))
     if len(unknown) == len(set(test.labels)):
-        raise InputError(f"the test labels ({names(unknown)}) are none of the model's ({names(known)})")
+        hint = ". Name the bad ones with --flag" if len(known) == 2 and model.summary().flagged else ""
+        raise InputError(f"the test labels ({names(unknown)}) are none of the model's ({names(known)}){hint}")
     if unknown:
         return test, [f"The model has never learned {names(unknown)}, so those texts count as mistakes."]
     return test, []
@@ -203,8 +229,6 @@ def _by_splitting(
     if lone := lone_labels(data.labels):
         trial.notes.append(f"A label with one example cannot be both learned and tested: {names(lone)}.")
     if recipe.options.get("flag") and not record.flagged:
-        trial.notes.append(
-            f"Nothing is flagged, as the labels are {names(sorted(set(data.labels), key=str))}."
-        )
-    trial.notes += data.notes
+        trial.notes.append(f"Nothing is flagged, as the labels are {names(sorted_labels(data.labels))}.")
+    trial.notes += [*giveaway_notes(model), *data.notes]
     return Evaluation(record, trial)

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pusu.model.verdicts.giveaway import giveaway_notes
     from pusu.sources.learning import train
 
     reading = arguments.reading_from(args)
@@ -35,4 +36,6 @@ def run(args: argparse.Namespace) -> None:
         print_json({**model.summary().to_dict(), "model": args.output, "read": reading.summary.to_dict()})
     else:
         print(reading.summary.describe(labels=False), end="\n\n")
-        print(safe_lines(f"Wrote {args.output}.\n{model.summary()}"))
+        print(safe_lines(f"Wrote {args.output}.\n{model.summary()}"), flush=True)
+    for line in giveaway_notes(model):
+        note(f"Note: {line}")
