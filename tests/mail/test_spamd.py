@@ -4,6 +4,7 @@ import contextlib
 import mailbox
 import re
 import shlex
+import signal
 import socket
 import stat
 import subprocess
@@ -18,6 +19,8 @@ from mails import HAM, OUR_FIELDS, SPAM, generated, mail, teach
 from support import PUSU, ROOT, program, run
 
 import pusu
+from pusu.mail.message import fingerprint
+from pusu.serve.spamd.commands import Responder
 
 
 @contextlib.contextmanager
@@ -91,6 +94,47 @@ def test_a_message_may_be_compressed(address):
     assert finish(connect(address, sent)).endswith(HAM)
 
 
+def test_small_compressed_requests_cannot_take_the_servers_memory(folder, taught):
+    def compressed(size):
+        packer = zlib.compressobj()
+        chunks = [
+            packer.compress(HAM),
+            *(packer.compress(b"a " * 2**19) for _ in range(size)),
+            packer.flush(),
+        ]
+        return request(b"CHECK SPAMC/1.5\r\nCompress: zlib", b"".join(chunks))
+
+    requests = [compressed(64)] * 8 + [compressed(20)] * 2
+    with serving(taught, "--socket", folder / "small") as (process, address), ThreadPoolExecutor(10) as pool:
+        replies = list(pool.map(lambda sent: finish(connect(address, sent)), requests))
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    assert [b"send it uncompressed" in reply for reply in replies] == [True] * 8 + [False] * 2
+    assert int(peak) < 400_000
+
+
+def test_each_verdict_is_one_line_of_the_log_without_the_mails_text(folder, taught):
+    with serving(taught, "--socket", folder / "logged") as (process, address):
+        spamc(address, "-u", "Ann", stdin=mail("my secret plan", subject="Private"))
+        process.send_signal(signal.SIGHUP)
+        spamc(address, "-u", "bo\x1b[2J", stdin=SPAM)
+        process.terminate()
+        first, second = process.stderr.read().splitlines()
+    assert re.fullmatch(r"pusu serve: \w+ score=\S+ ms=\d+ id=\w{32} bytes=\d+ user=ann", first)
+    assert re.fullmatch(rf"pusu serve: block .* id={fingerprint(SPAM)} .* user=-", second)
+
+
+def test_a_log_that_nobody_reads_holds_up_no_mail(address):
+    sent = b"CHECK SPAMC/1.5\r\nUser: %s\r\n\r\nhello" % (b"x" * 250)
+    assert all(b"Spam: False" in finish(connect(address, sent)) for _ in range(300))
+
+
+def test_gtube_is_blocked_even_by_a_new_filter(address, tmp_path):
+    test_mail = HAM + b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X\n"
+    assert spamc(address, stdin=test_mail).startswith(b"X-Spam-Flag: YES")
+    pusu.Filter(tmp_path / "new").close()
+    assert run("filter", "-m", tmp_path / "new", stdin=test_mail).stdout.startswith(b"X-Spam-Flag: YES")
+
+
 def test_check_gives_the_score_and_the_exit_status(address):
     assert float(spamc(address, "-c", stdin=SPAM, status=1).removesuffix(b"/5.0\n")) >= 5
     assert float(spamc(address, "-c", stdin=HAM).removesuffix(b"/5.0\n")) < 0
@@ -159,7 +203,7 @@ def test_a_client_that_only_trickles_is_cut_off(monkeypatch):
     monkeypatch.setattr(spamd, "TIMEOUT_SECONDS", 0.2)
     client, server = socket.socketpair()
     with client, ThreadPoolExecutor(1) as pool:
-        conversation = pool.submit(spamd._converse, server, None, False)
+        conversation = pool.submit(spamd._converse, server, Responder(None, print))
         client.sendall(b"CHECK SPAMC/1.5\r\n\r\n")
         with contextlib.suppress(BrokenPipeError):
             while not conversation.done():
@@ -232,7 +276,7 @@ def test_it_listens_on_loopback_alone(taught, monkeypatch):
 
 def deliver(home, raw, filter_command):
     """Run the guide's procmail recipe, with only its program's path or socket changed."""
-    recipe = re.search(r"```procmail\n(.*?)```", (ROOT / "docs/mail.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```procmail\n(.*?)```", (ROOT / "docs/mail-servers.md").read_text(), re.DOTALL)[1]
     recipe, replaced = re.subn(r"(?m)^\| .*", lambda found: filter_command(found[0]), recipe)
     assert replaced == 1
     (home / "procmailrc").write_text(recipe)

@@ -28,12 +28,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="write X-Pusu alone and leave X-Spam-* as they are, to try pusu beside SpamAssassin",
     )
+    add_authserv_id(parser)
+
+
+def add_authserv_id(parser: argparse._ActionsContainer) -> None:
+    """The option by which a filter's allowed senders come to count."""
+    parser.add_argument(
+        "--authserv-id",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the name under which your mail server writes Authentication-Results; may repeat",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     mail, status = sys.stdin.buffer.read(), 0
     try:
-        mail = _stamped(mail, args.model, spam_headers=not args.pusu_header_only)
+        mail = _stamped(mail, args.model, args.authserv_id, spam_headers=not args.pusu_header_only)
     except Exception as error:  # even a bug or a broken installation must not cost a mail
         cause = error if isinstance(error, PusuError | OSError) else repr(error)
         note(f"pusu filter: {cause}")
@@ -56,9 +68,10 @@ def on_failure() -> int:
     return TRY_AGAIN
 
 
-def _stamped(mail: bytes, model_path: str, spam_headers: bool) -> bytes:
+def _stamped(mail: bytes, model_path: str, authserv_ids: list[str], spam_headers: bool) -> bytes:
+    from pusu.filter.mail_verdicts import judge_mail
     from pusu.filter.opening import open_model
-    from pusu.mail.message import parse_mail
     from pusu.mail.stamp import rate, stamp
 
-    return stamp(mail, rate(open_model(model_path).classify(parse_mail(mail))), spam_headers)
+    _, verdict = judge_mail(open_model(model_path), mail, authserv_ids)
+    return stamp(mail, rate(verdict), spam_headers)

@@ -10,10 +10,9 @@ import os
 import selectors
 import signal
 import socket as sockets
-import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,9 +20,9 @@ from pusu.errors import OptionError, PusuError
 from pusu.filter.filter import Filter
 from pusu.mail.message import parse_mail
 from pusu.model.classifier import Classifier
-from pusu.serve.spamd.commands import answer
+from pusu.serve.spamd.commands import Responder
 from pusu.serve.spamd.protocol import Refusal, Status, read_request
-from pusu.terminal import printable
+from pusu.serve.spamd.request_log import RequestLog
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -32,7 +31,9 @@ TIMEOUT_SECONDS = 30.0  # for sending a request, and again for taking the reply
 _SHUTDOWN_SECONDS = 5.0
 _BACKLOG = 1024
 _SOCKET_UMASK = 0o117  # the owner and the group may connect
-_WARM_UP = b"Content-Type: text/html\nSubject: =?utf-8?q?warm?= \xc4\xe3\xba\xc3\n\n<p>up"
+_WARM_UP = (
+    b"Content-Type: text/html\nSubject: =?utf-8?q?warm?= \xc4\xe3\xba\xc3\n\n<style>p{color:red}</style><p>up"
+)
 
 
 def run(
@@ -42,60 +43,68 @@ def run(
     port: int = 783,
     socket: str | None = None,
     allow_tell: bool = False,
+    authserv_ids: Collection[str] = (),
 ) -> None:
-    """Serve until SIGTERM or SIGINT, then finish the requests in flight."""
+    """Serve until SIGTERM or SIGINT, then finish the requests in flight. SIGHUP changes nothing."""
     if allow_tell and not isinstance(model, Filter):
         raise OptionError("--allow-tell needs a filter, which `pusu learn` makes; a model file cannot learn")
-    model.classify(parse_mail(_WARM_UP))  # loads what the first mail would wait for
-    with (
-        _listen_on_path(socket) if socket else _listen_on_port(host, port) as listener,
-        _stop_signal() as stop,
-    ):
-        where = socket or "{}:{}".format(*listener.getsockname())
-        _log(f"spamd is listening on {where}")
-        _accept_until(stop, listener, model, allow_tell)
-    deadline = time.monotonic() + _SHUTDOWN_SECONDS
-    for thread in threading.enumerate():
-        if thread.name == __name__:
-            thread.join(max(deadline - time.monotonic(), 0))
+    with contextlib.ExitStack() as stack:
+        stop = stack.enter_context(_stop_signal())
+        log = stack.enter_context(RequestLog())
+        responder = Responder(model, log.write, allow_tell, authserv_ids)
+        model.classify(parse_mail(_WARM_UP))  # loads what the first mail would wait for
+        with _listen_on_path(socket) if socket else _listen_on_port(host, port) as listener:
+            where = socket or "{}:{}".format(*listener.getsockname())
+            log.write(f"spamd is listening on {where}")
+            _accept_until(stop, listener, responder)
+        deadline = time.monotonic() + _SHUTDOWN_SECONDS
+        for thread in threading.enumerate():
+            if thread.name == __name__:
+                thread.join(max(deadline - time.monotonic(), 0))
 
 
-def _accept_until(
-    stop: sockets.socket, listener: sockets.socket, model: Classifier | Filter, allow_tell: bool
-) -> None:
+def _accept_until(stop: sockets.socket, listener: sockets.socket, responder: Responder) -> None:
     listener.setblocking(False)
     with selectors.DefaultSelector() as selector:
         selector.register(listener, selectors.EVENT_READ)
         selector.register(stop, selectors.EVENT_READ)
         while not any(key.fileobj is stop for key, _ in selector.select()):
             try:
-                arguments = (listener.accept()[0], model, allow_tell)
+                arguments = (listener.accept()[0], responder)
                 threading.Thread(target=_converse, args=arguments, name=__name__, daemon=True).start()
             except (BlockingIOError, ConnectionError):
                 continue
             except (OSError, RuntimeError) as error:  # out of files or threads, until some client times out
-                _log(f"cannot take a connection: {error}")
+                responder.log(f"cannot take a connection: {error}")
                 time.sleep(1)
 
 
-def _converse(connection: sockets.socket, model: Classifier | Filter, allow_tell: bool) -> None:
+def _converse(connection: sockets.socket, responder: Responder) -> None:
     with connection, contextlib.suppress(OSError):  # a client that has left needs no reply
         stream = io.BufferedReader(_UntilDeadline(connection))
-        try:
-            request = read_request(stream)
-            response = answer(request, model, allow_tell) if request else b""
-        except Exception as error:
-            refusal = _as_refusal(error)
-            _log(f"refused a request: {refusal}")
+        with contextlib.ExitStack() as held:
+            response, is_refusal = _respond(stream, responder, held)
             connection.settimeout(TIMEOUT_SECONDS)
-            connection.sendall(refusal.reply())
+            connection.sendall(response)
+        if is_refusal:
             # Closing with the mail unread would reset the connection, and the client would miss the cause.
             connection.shutdown(sockets.SHUT_WR)
             while stream.read1():
                 pass
-        else:
-            connection.settimeout(TIMEOUT_SECONDS)
-            connection.sendall(response)
+
+
+def _respond(
+    stream: io.BufferedIOBase, responder: Responder, held: contextlib.ExitStack
+) -> tuple[bytes, bool]:
+    """The reply to the request on a stream, and whether it is a refusal."""
+    try:
+        request = read_request(stream, held)
+        return responder.answer(request) if request else b"", False
+    except Exception as error:
+        refusal = _as_refusal(error)
+        responder.log(f"refused a request: {refusal}")
+        error.__traceback__ = None  # its frames hold the message, until the collector finds their cycle
+        return refusal.reply(), True
 
 
 def _as_refusal(error: Exception) -> Refusal:
@@ -187,14 +196,13 @@ def _stop_signal() -> Iterator[sockets.socket]:
         handlers = {
             number: signal.signal(number, lambda *_: None) for number in (signal.SIGTERM, signal.SIGINT)
         }
+        if hasattr(
+            signal, "SIGHUP"
+        ):  # sent by log rotation and by a closed terminal; there is nothing to reload
+            handlers[signal.SIGHUP] = signal.signal(signal.SIGHUP, signal.SIG_IGN)
         try:
             yield receiver
         finally:
             signal.set_wakeup_fd(wakeup)
             for number, handler in handlers.items():
                 signal.signal(number, handler)
-
-
-def _log(message: str) -> None:
-    with contextlib.suppress(OSError):  # a full or closed log must not stop the mail
-        print(f"pusu serve: {printable(message)}", file=sys.stderr, flush=True)

@@ -29,8 +29,8 @@ _SPAM_WORDS = "spam|junk|bulk|phish|垃圾|廣告|广告|迷惑|스팸|спам|
 _SPAM_LABEL = re.compile(f"(?!no[nt]?[ _-]?(?:spam|junk)|非|不是).*(?:{_SPAM_WORDS})", re.IGNORECASE)
 _SPAM_FOLDER = re.compile(f"(?:{_SPAM_WORDS})(?:[ -]?e?-?mail|邮件|郵件|メール)?", re.IGNORECASE)
 _TRASH_FOLDER = re.compile(
-    r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|废纸篓|回收站|垃圾桶|垃圾箱|ゴミ箱"
-    r"|papierkorb|corbeille|papelera|корзина",
+    r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|废纸篓|回收站|垃圾桶|垃圾箱"
+    r"|ゴミ箱|papierkorb|corbeille|papelera|корзина",
     re.IGNORECASE,
 )
 # Files by which a folder is known for a mail program's own, where all that is not mail is its bookkeeping.
