@@ -20,6 +20,7 @@ TEXT_SETS = [
     "thucnews-titles",
     "fudan",
 ]
+INTENT_SETS = ["banking77", "clinc150"]
 
 
 def text_set(name: str, split: str) -> tuple[list[str], list[str]]:
@@ -33,6 +34,7 @@ def text_set(name: str, split: str) -> tuple[list[str], list[str]]:
             )
         texts = [content.decode("gb18030", "replace") for _, content in files]
         return texts, [path.split("/")[-2] for path, _ in files]
-    with lzma.open(DATA / f"text/{name}/{split}.jsonl.xz") as lines:
+    folder = "intents" if name in INTENT_SETS else "text"
+    with lzma.open(DATA / f"{folder}/{name}/{split}.jsonl.xz") as lines:
         rows = [json.loads(line) for line in lines]
     return [row["text"] for row in rows], [row["label"] for row in rows]

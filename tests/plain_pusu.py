@@ -259,12 +259,12 @@ def count(texts, labels, undisguise=True):
     return rows
 
 
-def forms(row, totals, label):
-    """The formulas at the top of pusu/model/blend.py. Returns the forms, and the feature's spread."""
-    K, t, k = len(totals), row.total(), len(row)
-    m = {c: row[c] and row[c] / (K * totals[c] / sum(totals.values())) for c in totals}
+def forms(row, totals, label, K):
+    """The formulas at the top of methods/forms.py. Returns the forms, and the feature's spread."""
+    t, k, even = row.total(), len(row), sum(totals.values()) / K
+    m = {c: row[c] * 1.1 * even / (max(totals[c], 1) + 0.1 * even) for c in totals}
     T, log_t = sum(m.values()), math.log(1 + t)
-    s = sum(((m[c] + 2 / K) / (T + 2)) ** 2 for c in totals)
+    s = (sum(one**2 for one in m.values()) + 4 * (T + 1) / K) / (T + 2) ** 2
 
     def at(m):
         p, q, r = (m + 2 / K) / (T + 2), (m + 10 / K) / (T + 10), m / T * t / (t + 2)
@@ -282,12 +282,13 @@ def forms(row, totals, label):
             r / k,
         ]
 
-    return [here - absent for here, absent in zip(at(m[label]), at(0), strict=True)], s - 1 / K
+    return [here - absent for here, absent in zip(at(m[label]), at(0), strict=True)], max(s - 1 / K, 0)
 
 
 def blend_scores(rows, examples, coefficients, text, undisguise=True):
     """Each label's score, given the counts, each label's number of examples, and the tuned coefficients."""
     scores = {label: math.log(n / examples.total()) for label, n in examples.items()}
+    K = max(math.exp(-sum(math.exp(score) * score for score in scores.values())), 2)
     found = features(text, undisguise, each_word_once=True)
     scored = Counter({feature: times if feature[0] == "piece" else 1 for feature, times in found.items()})
     known = [feature for feature in scored.elements() if feature in rows]
@@ -296,7 +297,9 @@ def blend_scores(rows, examples, coefficients, text, undisguise=True):
         totals = {c: sum(row[c] for (kind, _), row in rows.items() if kind == family) for c in examples}
         weights, drifts = coefficients.forms["text", family], coefficients.drifts["text", family]
         for label in examples:
-            values, spreads = zip(*(forms(rows[feature], totals, label) for feature in members), strict=True)
+            values, spreads = zip(
+                *(forms(rows[feature], totals, label, K) for feature in members), strict=True
+            )
             sums = [
                 weight * sum(column)
                 for weight, column in zip(weights, zip(*values, strict=True), strict=True)

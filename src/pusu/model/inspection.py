@@ -10,7 +10,7 @@ from pusu.errors import InputError
 from pusu.features.inputs import item_list
 from pusu.model.counts.vocabulary import FeatureCounts, feature_counts
 from pusu.model.estimator import Estimator
-from pusu.model.methods.classic import Classic
+from pusu.model.methods.classic import Classic, classic_scorer
 from pusu.model.trained import TrainedModel
 
 MOST_CELLS = 250_000_000  # in a dense array for looking at: 2 GB
@@ -61,7 +61,7 @@ class Inspection(Estimator[TrainedModel]):
             scorer = (
                 trained.scorer
                 if isinstance(trained.scorer, Classic)
-                else Classic(trained.counts, trained.options)
+                else classic_scorer(trained.counts, trained.options)
             )
             keys = _few_enough(trained.vocabulary.keys, len(scorer.examples))
             return scorer.log_p_feature_given_class(scorer.describe(keys)).T

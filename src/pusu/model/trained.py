@@ -30,7 +30,8 @@ from pusu.model.evidence.members import empty_sources
 from pusu.model.first_rows import FirstRows
 from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.options import Options
-from pusu.model.tuning.calibration import Calibration, calibrate, copies_to_leave_out, scorer_for
+from pusu.model.tuning.calibration import Calibration, calibrate, scorer_for
+from pusu.model.tuning.copies import left_out_of
 from pusu.model.tuning.sample import Sample
 from pusu.model.tuning.schedule import retuning_is_due
 from pusu.model.verdicts.verdict import Judge
@@ -131,11 +132,9 @@ class TrainedModel:
     def left_out(self, encoded: Encoded, labels: Sequence[Label]) -> LeftOut:
         """Each of these training examples, with all the copies that stand among them or in the sample."""
         columns, traits = self.columns_of(labels), self._traits(encoded)
-        _, place, copies = np.unique(
-            traits.fingerprints + columns.view(np.uint64), return_inverse=True, return_counts=True
-        )
-        copies = np.maximum(copies[place], self.sample.copies(self.known(labels), traits))
-        return LeftOut(columns, copies_to_leave_out(copies, traits.sizes))
+        column = {label: place for place, label in enumerate(self.scorer.classes.labels)}
+        known = self.sample.copies(traits.fingerprints, column)
+        return left_out_of(traits.fingerprints, columns, traits.sizes, known)
 
     # Changes
 

@@ -7,9 +7,11 @@ from libc.string cimport memset
 from pusu.features._batch cimport Batch
 from pusu.features._extractor cimport AS_WORDS, ONCE_PER_WORD, Pieces, Run
 from pusu._memory cimport address, i64, prefetch, u32, u64, zeroed
-from pusu.model.methods._forms cimport BY_COUNT, FORMS, Shape, count_scale, forms, spread_of, spread_scale
+from pusu.model.methods._forms cimport (
+    FORMS, LANES, Block, Shape, count_scale, factors, fill, spread_of, spread_scale, weigh,
+)
 from pusu.model.methods._memo cimport Entry, Memo
-from pusu.model.methods._reader cimport Cell, Reader
+from pusu.model.methods._reader cimport FACTS, OwnCopies, Reader, own_copies_of
 
 import numpy as np
 
@@ -50,58 +52,76 @@ cdef class BlendScorer:
         free(self.sums)
 
     def score(self, Batch batch not None, size_t start, size_t stop, joint, facts, left_out):
-        """Fill some items' rows of `joint`, and of `facts`: the number of known features, and the scripts."""
+        """Fill some items' rows of `joint` and of `facts`."""
         cdef double* scores = <double*>address(joint, 8)
         cdef i64* fact = <i64*>address(facts, 8)
-        cdef const i64* own = NULL if left_out is None else <i64*>address(left_out, 8)
+        cdef OwnCopies own = own_copies_of(left_out)
         cdef size_t item
         with nogil:
             for item in range(start, stop):
-                self.reader.read(batch, item, own, self.pieces if own == NULL else ONCE_PER_WORD)
-                fact[2 * item] = self.add_up(scores + item * self.classes, NULL)
-                fact[2 * item + 1] = self.reader.extractor.scripts
+                self.reader.read(batch, item, &own, self.pieces if own.starts == NULL else ONCE_PER_WORD)
+                self.add_up(scores + item * self.classes, fact + item * FACTS, NULL)
 
     def score_one(self, Batch batch not None):
-        """The first item's scores as a list, its number of known features, and its scripts."""
-        cdef Py_ssize_t known
+        """The fields of `Scores` for the first item, with its scores as a list."""
+        cdef OwnCopies own = OwnCopies(NULL, NULL, NULL)
+        cdef i64 facts[FACTS]
         with nogil:
-            self.reader.read(batch, 0, NULL, self.pieces)
-            known = self.add_up(self.scores, NULL)
-        return [score for score in self.scores[:self.classes]], known, self.reader.extractor.scripts
+            self.reader.read(batch, 0, &own, self.pieces)
+            self.add_up(self.scores, facts, NULL)
+        return [score for score in self.scores[:self.classes]], facts[0], facts[1]
 
     def break_down(self, Batch batch not None, left_out):
         """The first item's keys; each one's part of the scores, or NaN if unknown; and their occurrences."""
-        self.reader.read(batch, 0, NULL if left_out is None else <i64*>address(left_out, 8), ONCE_PER_WORD)
+        cdef OwnCopies own = own_copies_of(left_out)
+        cdef i64 facts[FACTS]
+        self.reader.read(batch, 0, &own, ONCE_PER_WORD)
         cdef size_t count = self.reader.extractor.count
         parts = np.full((count, self.classes), np.nan)
-        self.add_up(self.scores, <double*>address(parts, 8))
+        self.add_up(self.scores, facts, <double*>address(parts, 8))
         keys = np.frombuffer((<char*>self.reader.extractor.keys.data)[:8 * count], np.uint64)
         return keys, parts, self.reader.extractor.locate(batch)
 
-    cdef Py_ssize_t add_up(self, double* scores, double* parts) except -1 nogil:
-        """Score the item that was read, and return its number of known features."""
-        cdef size_t i, c, known, all_known = 0, K = self.classes
+    cdef int add_up(self, double* scores, i64* facts, double* parts) except -1 nogil:
+        """Score the item that was read, and take its facts."""
+        cdef size_t c, known, known_pieces, K = self.classes
         cdef double spread, by_count, by_spread
         cdef double* sums = self.sums
         cdef const double* drift
         cdef Run run
         memset(scores, 0, K * sizeof(double))
+        memset(facts, 0, FACTS * sizeof(i64))
+        facts[1] = self.reader.extractor.scripts
         for run in (<Run*>self.reader.extractor.runs.data)[:self.reader.extractor.run_count]:
             known = self.add_family(run, &spread)
+            self.reader.note_known(run, known, facts)
             if run.word_stop > run.first_word:
-                known += self.add_words(run, &spread)
-            all_known += known
-            by_count, by_spread, drift = count_scale(known), spread_scale(spread), self.drift + run.family * K
+                known_pieces = self.add_words(run, &spread)
+                known += known_pieces
+                facts[0] += known_pieces
+            by_count, by_spread = count_scale(known), spread_scale(spread)
+            drift = self.drift + run.family * K
             for c in range(K):
                 scores[c] += by_count * (sums[2 * c] + known * drift[c]) + by_spread * sums[2 * c + 1]
-            for i in range(run.start, run.stop if parts != NULL else 0):
-                memset(sums, 0, 2 * K * sizeof(double))
-                for c in range(K if self.add_feature(self.reader.ref(i), self.reader.times(i), run.family, sums) >= 0 else 0):
-                    parts[i * K + c] = (by_count * (sums[2 * c] + self.reader.times(i) * drift[c])
-                                        + by_spread * sums[2 * c + 1])
+            if parts != NULL:
+                self.fill_parts(run, by_count, by_spread, parts)
         for c in range(K):
-            scores[c] += self.bias[c] if all_known else self.log_prior[c]
-        return all_known
+            scores[c] += self.bias[c] if facts[0] else self.log_prior[c]
+        return 0
+
+    cdef void fill_parts(self, Run run, double by_count, double by_spread, double* parts) noexcept nogil:
+        """Put each known feature's part of the scores in its row of `parts`."""
+        cdef size_t i, c, K = self.classes
+        cdef double* sums = self.sums
+        cdef const double* drift = self.drift + run.family * K
+        cdef i64 times
+        for i in range(run.start, run.stop):
+            times = self.reader.times(i)
+            memset(sums, 0, 2 * K * sizeof(double))
+            if self.add_feature(self.reader.ref(i), times, run.family, sums) < 0:
+                continue
+            for c in range(K):
+                parts[i * K + c] = by_count * (sums[2 * c] + times * drift[c]) + by_spread * sums[2 * c + 1]
 
     cdef Py_ssize_t add_family(self, Run run, double* spread) except -1 nogil:
         """Put a family's weights in `sums`, and its spread in `spread`. Returns its known features."""
@@ -110,9 +130,10 @@ cdef class BlendScorer:
         cdef double two[4]
         self.reader.begin(run)
         memset(self.sums, 0, 2 * self.classes * sizeof(double))
-        if self.memo is None or self.reader.own_copies:
+        if self.memo is None or self.reader.own_count:
             spread[0] = 0
             for i in range(run.start, run.stop):
+                self.reader.fetch_row(min(i + 4, run.stop - 1))
                 one_spread = self.add_feature(self.reader.ref(i), self.reader.times(i), run.family, self.sums)
                 if one_spread >= 0:
                     known += self.reader.times(i)
@@ -131,18 +152,25 @@ cdef class BlendScorer:
         """Add a feature's weights to `sums`. Returns its spread, or -1 if it is not known."""
         cdef const float* coefficients = self.coefficients + family * FORMS
         cdef Shape row
-        cdef Cell cell
-        cdef float values[FORMS]
-        cdef float pair[2]
-        cdef size_t form, size = self.reader.unpack(ref, times, family, &row)
-        for cell in self.reader.cells[:size]:
-            forms(&row, cell.balanced, values)
-            pair[0] = pair[1] = 0
-            for form in range(FORMS):
-                pair[form >= BY_COUNT] += coefficients[form] * values[form]
-            sums[2 * cell.column] += <double>pair[0] * times
-            sums[2 * cell.column + 1] += <double>pair[1] * times
-        return spread_of(&row) if size else -1
+        cdef Block* block = self.reader.blocks
+        cdef float weights[FORMS]
+        cdef float by_count[LANES]
+        cdef float by_spread[LANES]
+        cdef size_t form, lane, left = self.reader.unpack(ref, times, &row)
+        if not left:
+            return -1
+        factors(&row, weights)
+        for form in range(FORMS):
+            weights[form] *= coefficients[form] * times
+        while left:
+            fill(&row, block)
+            weigh(block, weights, by_count, by_spread)
+            for lane in range(min(left, <size_t>LANES)):
+                sums[2 * <size_t>block.column[lane]] += by_count[lane]
+                sums[2 * <size_t>block.column[lane] + 1] += by_spread[lane]
+            left -= min(left, <size_t>LANES)
+            block += 1
+        return spread_of(&row)
 
     cdef inline size_t add_remembered(self, Run run, size_t width, double* sums, double* spread) noexcept nogil:
         """What calling `add_feature` on each would give. An unknown feature's weights are zeros."""

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from pusu.features._distinct cimport sift
 from pusu.features._extractor cimport pieces_of
@@ -24,20 +24,33 @@ cdef class Reader:
         self.family_totals = <i64*>address(terms.family_totals, 8)
         self.masked = <u64*>address(terms.masked, 8)
         extractor.lexicon = CountedLexicon(extractor.words, table, terms.family_totals)
-        self.cells = <Cell*>zeroed(self.labels, sizeof(Cell))
+        self.effective_labels, self.least_share, self.alpha = terms.effective_labels, terms.least_share, terms.alpha
+        self.plain_balance = <float*>address(terms.balance, 4)
+        self.blocks = <Block*>zeroed(self.labels // LANES + 1, sizeof(Block))
+        self.own_copies = <i64*>zeroed(self.labels + 1, sizeof(i64))
+        self.own_balance = <float*>zeroed(self.labels + 1, sizeof(float))
 
     def __dealloc__(self):
         free(self.refs.data)
-        free(self.cells)
+        free(self.blocks)
+        free(self.own_copies)
+        free(self.own_balance)
         free(self.spare.data)
 
-    cdef int read(self, Batch batch, size_t item, const i64* left_out, Pieces pieces) except -1 nogil:
-        """`left_out`, unless NULL, has a label's number and a number of copies for each item."""
+    cdef int read(self, Batch batch, size_t item, const OwnCopies* own, Pieces pieces) except -1 nogil:
+        """Find an item's features, and note which copies of it are to be left out."""
+        cdef size_t i
+        if self.own_count:
+            memset(self.own_copies, 0, self.labels * sizeof(i64))
+        self.own_count = self.own_total = 0
+        if own.starts != NULL:
+            self.own_count = own.starts[item + 1] - own.starts[item]
+            self.own_labels = own.labels + own.starts[item]
+            for i in range(self.own_count):
+                self.own_copies[self.own_labels[i]] = own.copies[own.starts[item] + i]
+                self.own_total += own.copies[own.starts[item] + i]
         self.extractor.pieces = pieces
-        self.own_label, self.own_copies = -1, 0
-        self.extractor.as_counted = left_out != NULL  # it must give just the features that are left out
-        if left_out != NULL:
-            self.own_label, self.own_copies = left_out[2 * item], left_out[2 * item + 1]
+        self.extractor.as_counted = own.starts != NULL  # it must give just the features that are left out
         self.extractor.extract(batch, item)
         reserve(&self.refs, self.extractor.count * sizeof(u64))
         self.look_up(<u64*>self.extractor.keys.data, self.extractor.count, <u64*>self.refs.data)
@@ -64,14 +77,37 @@ cdef class Reader:
         """Move on to a family."""
         cdef size_t i, count = run.stop - run.start
         cdef u32* firsts
-        self.own_total = 0
-        if self.own_copies and run.repeats:  # each key was counted once
+        cdef i64 features = 0
+        self.balance = self.plain_balance + run.family * self.labels
+        if not self.own_count:
+            return 0
+        if run.repeats:  # each key was counted once
             reserve(&self.spare, count * (sizeof(u64) + sizeof(u32)))
             memcpy(self.spare.data, <u64*>self.extractor.keys.data + run.start, count * sizeof(u64))
             firsts = <u32*>(<u64*>self.spare.data + count)
             for i in firsts[:sift(&self.extractor.sieve, <u64*>self.spare.data, count, firsts, NULL)]:
-                self.own_total += self.own_copies * (self.ref(run.start + i) != 0)
-        elif self.own_copies:
+                features += self.ref(run.start + i) != 0
+        else:
             for i in range(run.start, run.stop):
-                self.own_total += self.own_copies * self.times(i) * (self.ref(i) != 0)
+                features += self.times(i) * (self.ref(i) != 0)
+        self.rebalance(run.family, features)
         return 0
+
+    cdef void rebalance(self, u32 family, i64 features) noexcept nogil:
+        """Work out `Balance.factors` for the counts without the item, each copy of which added `features`."""
+        cdef const i64* totals = self.totals + family * self.labels
+        cdef double even = max(self.family_totals[family] - self.own_total * features, 0) / self.effective_labels
+        cdef double above = (1 + self.least_share) * even / self.alpha, added = self.least_share * even
+        cdef size_t label
+        for label in range(self.labels):
+            self.own_balance[label] = above / (max(totals[label] - self.own_copies[label] * features, 1) + added)
+        self.balance = self.own_balance
+
+
+cdef OwnCopies own_copies_of(left_out) except *:
+    """Pointers into a `LeftOut` that has labels' numbers for its columns, or into nothing if it is None."""
+    if left_out is None:
+        return OwnCopies(NULL, NULL, NULL)
+    return OwnCopies(
+        <i64*>address(left_out.starts, 8), <i64*>address(left_out.columns, 8), <i64*>address(left_out.copies, 8)
+    )

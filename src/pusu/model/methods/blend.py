@@ -1,18 +1,6 @@
 """The default method: a tuned blend of several ways to read each feature's counts.
 
-For a feature with count n in a label, out of t in all K labels, k of which have it:
-
-    m = n / (K * the label's share of the family's counts)      T = the sum of m over labels
-    p = (m + 2/K) / (T + 2)     q = (m + 10/K) / (T + 10)       r = (m / T) * t / (t + 2)
-    s = the sum of p**2 over labels                             l = log(1 + t)
-    L = log(1 + K*m/2)          M = log(1 + m/3)                w = M - log(1 + T/(3*K))
-
-Its evidence for the label is a weighted sum of the FORMS, each less its value at n = 0, so that only
-labels with a count cost anything. In each family of a text, the first four forms and the drift are divided
-by (1 + known features)**0.5, and the others by (1 + the sum of s - 1/K)**0.75. Every form
-reads m rather than n, or the regression could tell a left-out text's label from the change in shares.
-
-`_forms.pxd` and `_blend_scorer.pyx` hold the loop, and `tuning/coefficients.py` fits the weights.
+`forms.py` has the formulas, `_blend_scorer.pyx` the loop, and `tuning/coefficients.py` fits the weights.
 """
 
 from collections.abc import Iterator
@@ -30,25 +18,12 @@ from pusu.model.evidence.source import Question, Source
 from pusu.model.methods._blend_scorer import BlendScorer
 from pusu.model.methods._reader import Reader
 from pusu.model.methods.blend_terms import Terms
+from pusu.model.methods.forms import LATEST, balance_for, default_weights
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
 from pusu.model.options import Options
 from pusu.threads import chunk_ranges, parallel_for
 
-FORMS = ("L", "L*s*s", "q*l", "p*s*l", "L*s", "M/sqrt(t)", "w*|w|", "w*|w|*s*l", "p**4*l", "r*s*s", "r/k")
-_TEXT = np.array([0, 0.4, 0, 0, 0.05, 0.5, 0.1, 0, 0, 0, 0, 0])
-_CELL = np.array([1.0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0])  # plain naive Bayes would be the root of 2
-# What tuning shrinks toward, for each kind of family: a weight per form, and one for the drift. They are
-# rounded from one regression over samples of 20 to 2,000 training texts from each of the public sets.
-DEFAULTS = {
-    "token": 1.3 * _TEXT,
-    "pair": _TEXT,
-    "triple": 0.6 * _TEXT,
-    "piece": _TEXT,
-    "category": _CELL,
-    "bin": _CELL,
-    "group": _CELL,
-}
-NOTHING = np.zeros(len(FORMS) + 1)
+FACTS = 3  # that the compiled loops take of an item: its known features, its scripts, its unknown features
 JOB_LENGTH = 60_000
 POOLED_LENGTH = 200_000  # a scorer that has read more than this has buffers too large to keep
 
@@ -60,18 +35,23 @@ class Coefficients(NamedTuple):
     drifts: dict[Family, dict[Label, float]]  # added for each known feature; it offsets uneven shares
     offsets: dict[Label, float]  # added to the log prior
     sources: dict[Family, float]  # the weight of each source of evidence other than the counts
+    version: int = LATEST  # of the forms that they weigh
 
 
 UNTUNED = Coefficients({}, {}, {}, {})
 
 
 class Blend(Scorer):
+    """Scores by the weighted forms."""
+
     def __init__(self, counts: Counts, options: Options, coefficients: Coefficients) -> None:
         super().__init__(counts, options)
         self.coefficients = coefficients
+        self.balance = balance_for(self.examples, options.alpha, coefficients.version)
         labels, families = self.classes.labels, counts.schema.families
-        defaults = np.array([DEFAULTS.get(family.kind, NOTHING) for family in families])
-        forms, drift = defaults[:, :-1].astype(np.float32), defaults[:, -1:] * self.log_shares()
+        defaults = np.array([self.default_weights(family.kind) for family in families])
+        forms = defaults[:, :-1].astype(np.float32)
+        drift = defaults[:, -1:] * self.log_shares()
         for number, family in enumerate(families):
             if family in coefficients.forms:
                 forms[number] = coefficients.forms[family]
@@ -80,6 +60,10 @@ class Blend(Scorer):
             columns=self.classes.columns,
             totals=counts.totals,
             family_totals=counts.totals.sum(1),
+            effective_labels=self.balance.effective_labels,
+            least_share=self.balance.least_share,
+            alpha=self.balance.alpha,
+            balance=self.balance.factors(counts.totals),
             coefficients=forms,
             drift=np.ascontiguousarray(drift),
             bias=self.log_prior + [coefficients.offsets.get(label, 0.0) for label in labels],
@@ -89,20 +73,33 @@ class Blend(Scorer):
         )
         self._idle: list[BlendScorer] = []
 
+    def default_weights(self, kind: str) -> ndarray:
+        """What a family of this kind has until it is tuned: a weight per form, and one for the drift."""
+        return default_weights(kind, self.balance.effective_labels, self.coefficients.version)
+
     def log_shares(self) -> ndarray:
         """[families, classes]: the log of each class's share of the counts, against an even share."""
         totals = self.counts.totals[:, self.classes.numbers] + 1.0
-        shares: ndarray = np.log(totals * totals.shape[1] / np.maximum(totals.sum(1, keepdims=True), 1))
+        even_share = np.maximum(totals.sum(1, keepdims=True), 1) / self.balance.effective_labels
+        shares: ndarray = np.log(totals / even_share)
         return shares.clip(min=-5.0)
 
     def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
+        joint, facts = self.score_with_facts(encoded, threads, left_out)
+        return Scores(joint, facts[:, 0], facts[:, 1])
+
+    def score_with_facts(
+        self, encoded: Encoded, threads: int, left_out: LeftOut | None
+    ) -> tuple[ndarray, ndarray]:
+        """The counts' scores [items, classes], and each item's FACTS."""
         batch, own = encoded.batch, self.own_copies(left_out)
-        joint, facts = np.empty((batch.size, len(self.examples))), np.empty((batch.size, 2), np.int64)
+        joint = np.empty((batch.size, len(self.examples)))
+        facts = np.empty((batch.size, FACTS), np.int64)
         lengths = batch.lengths()
         jobs = chunk_ranges(lengths, JOB_LENGTH)
         with self._blend_scorers(min(threads, len(jobs)), lengths.max(initial=0)) as blend_scorers:
             parallel_for(lambda i, job: blend_scorers[i].score(batch, *job, joint, facts, own), jobs, threads)
-        return Scores(joint, facts[:, 0], facts[:, 1])
+        return joint, facts
 
     def score_one(self, encoded: Encoded) -> tuple[list[float], int, int]:
         """The same loop as `score`, without the arrays, which would cost more than a short text does."""
@@ -126,12 +123,14 @@ class Blend(Scorer):
     def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
         return self.coefficients.sources.get(source.family, source.default_weight), source.evidence(question)
 
-    def own_copies(self, left_out: LeftOut | None) -> ndarray | None:
+    def own_copies(self, left_out: LeftOut | None) -> LeftOut | None:
+        """The same as the compiled loops take it, with labels' numbers in place of columns."""
         if left_out is None:
             return None
-        return np.stack([self.classes.numbers[left_out.columns], left_out.copies], axis=1).astype(np.int64)
+        return left_out._replace(columns=self.classes.numbers[left_out.columns])
 
     def reader(self, terms: Terms) -> Reader:
+        """A new reader of the counts, for one thread."""
         return Reader(self.counts.encoder.extractor(self.counts.words), self.counts.table, terms)
 
     def _take_blend_scorer(self) -> BlendScorer:

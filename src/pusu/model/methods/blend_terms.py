@@ -11,6 +11,10 @@ class Terms(NamedTuple):
     columns: ndarray  # for each label's number, its class
     totals: ndarray  # [families, labels]
     family_totals: ndarray
+    effective_labels: float  # K
+    least_share: float
+    alpha: float
+    balance: ndarray  # [families, labels]: what turns a count n into m
     coefficients: ndarray  # [families, forms]
     drift: ndarray  # [families, classes]
     bias: ndarray

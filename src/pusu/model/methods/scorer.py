@@ -20,13 +20,24 @@ from pusu.model.options import Options
 
 
 class LeftOut(NamedTuple):
-    """Score each item as if this many copies of it had not been learned under this class."""
+    """Score each item as if its copies had not been learned.
 
+    Item `i` has `copies[j]` copies under the class `columns[j]`, for `j` from `starts[i]` to `starts[i + 1]`.
+    """
+
+    starts: ndarray
     columns: ndarray
     copies: ndarray
 
+    @property
+    def items(self) -> ndarray:
+        """The item that each of `columns` and `copies` belongs to."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
 
 class Scores(NamedTuple):
+    """What a verdict is made from."""
+
     joint: ndarray  # [items, classes]; their softmax is the probabilities
     known: ndarray  # how many of each item's features the model knows
     scripts: ndarray  # a bit for each script that the item is written in
@@ -107,12 +118,11 @@ class Scorer(ABC):
         return Question(encoded, self.counts.schema, self.classes.labels, self.flagged, copies, threads)
 
     def copies_by_class(self, left_out: LeftOut | None) -> ndarray | None:
-        """[items, classes]"""
+        """[items, classes]: how many copies of each item are left out of each class."""
         if left_out is None:
             return None
-        copies: ndarray = left_out.copies[:, None] * (
-            left_out.columns[:, None] == np.arange(len(self.examples))
-        )
+        copies = np.zeros((len(left_out.starts) - 1, len(self.examples)), np.int64)
+        copies[left_out.items, left_out.columns] = left_out.copies
         return copies
 
     def _prior(self) -> ndarray:
@@ -146,5 +156,6 @@ class Scorer(ABC):
 
 
 def softmax(joint: ndarray) -> ndarray:
+    """Each row of scores as probabilities."""
     odds: ndarray = np.exp(joint - joint.max(axis=1, keepdims=True, initial=-np.inf))
     return odds / odds.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

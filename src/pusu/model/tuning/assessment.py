@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import ndarray
 
-from pusu.model.methods.scorer import Scores
+from pusu.model.methods.scorer import Scorer, Scores
 from pusu.model.tuning.histogram import Histogram
 from pusu.model.tuning.thresholds import flagged_log_odds
+from pusu.model.tuning.tuning_set import TuningSet
 from pusu.model.tuning.wrong_lessons import chance_of_being_wrong, looks_wrong
 
 
@@ -16,12 +16,16 @@ class Assessment(NamedTuple):
 
     accuracy: float
     balanced_accuracy: float
+    tested: float
     histogram: Histogram
     wrong_lessons: int
 
 
-def assess(scores: Scores, truth: ndarray, weights: ndarray, is_flagged: ndarray) -> Assessment:
-    """`weights` is how many of the learned examples each scored one stands for."""
+def assess(scorer: Scorer, tuning_set: TuningSet, scores: Scores) -> Assessment:
+    """From the held-out scores of the tuning set's examples."""
+    truth, weights = tuning_set.truth, tuning_set.weights
+    is_flagged = np.array([label in scorer.flagged for label in scorer.classes.labels])
+    tested = min(weights.sum() ** 2 / (weights**2 / tuning_set.importance).sum(), scorer.examples.sum())
     guesses = scores.joint.argmax(1)
     log_probabilities = scores.joint - scores.joint.max(1, keepdims=True)
     log_probabilities -= np.log(np.exp(log_probabilities).sum(1, keepdims=True))
@@ -42,6 +46,7 @@ def assess(scores: Scores, truth: ndarray, weights: ndarray, is_flagged: ndarray
     return Assessment(
         accuracy=float(np.average(guesses == truth, weights=weights)),
         balanced_accuracy=float(np.mean(hits[sizes > 0] / sizes[sizes > 0])),
+        tested=float(tested),
         histogram=Histogram.of(
             is_bad, log_odds, confidence, scores.known > 0, scores.scripts, weights * believed
         ),

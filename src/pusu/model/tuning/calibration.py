@@ -4,24 +4,23 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import ndarray
 
 from pusu.features.inputs import label_order
 from pusu.features.items import Label
 from pusu.features.schema import Family
 from pusu.model.counts.counts import Counts
 from pusu.model.methods.blend import UNTUNED, Blend, Coefficients
-from pusu.model.methods.classic import Classic
-from pusu.model.methods.scorer import LeftOut, Scorer
+from pusu.model.methods.classic import classic_scorer
+from pusu.model.methods.scorer import Scorer
 from pusu.model.options import Options
 from pusu.model.tuning.assessment import assess
-from pusu.model.tuning.coefficients import MOST_CLASSES, Trial, fit_coefficients, most_examples
+from pusu.model.tuning.coefficients import fit_coefficients
 from pusu.model.tuning.histogram import Histogram
-from pusu.model.tuning.sample import KEPT, Budget, Sample
+from pusu.model.tuning.measuring import most_examples
+from pusu.model.tuning.sample import KEPT, Sample
 from pusu.model.tuning.thresholds import NEVER, Thresholds, thresholds_for
+from pusu.model.tuning.tuning_set import draw_tuning_set, leave_out_of_prior
 
-FOR_TUNING = Budget(examples=10_000, features=3_000_000)
-FEW_FEATURES = 10  # items this small repeat by chance, so their copies are evidence like any other
 FEWEST_TO_FIT = 10
 
 
@@ -60,10 +59,14 @@ class Calibration(NamedTuple):
         )
 
     def to_json(self) -> dict[str, Any]:
-        forms, drifts, offsets, sources = self.coefficients
-        gaussians = {family.field: weight for family, weight in sources.items()}
+        forms, drifts, offsets, sources, version = self.coefficients
         families = [[*family, forms[family], list(drifts[family].items())] for family in sorted(forms)]
-        coefficients = {"families": families, "offsets": list(offsets.items()), "gaussians": gaussians}
+        coefficients = {
+            "version": version,
+            "families": families,
+            "offsets": list(offsets.items()),
+            "sources": [[*family, sources[family]] for family in sorted(sources)],
+        }
         return self._asdict() | {
             "coefficients": coefficients,
             "thresholds": self.thresholds._asdict(),
@@ -73,11 +76,16 @@ class Calibration(NamedTuple):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":
         tuned = stored["coefficients"]
+        if "gaussians" in tuned:  # format 1, which had no other sources
+            sources = [(field, "gaussian", weight) for field, weight in tuned["gaussians"].items()]
+        else:
+            sources = tuned["sources"]
         coefficients = Coefficients(
             forms={Family(field, kind): forms for field, kind, forms, _ in tuned["families"]},
             drifts={Family(field, kind): dict(drifts) for field, kind, _, drifts in tuned["families"]},
             offsets=dict(tuned["offsets"]),
-            sources={Family(field, "gaussian"): weight for field, weight in tuned["gaussians"].items()},
+            sources={Family(field, kind): weight for field, kind, weight in sources},
+            version=tuned.get("version", 1),
         )
         return cls(
             coefficients,
@@ -92,12 +100,9 @@ class Calibration(NamedTuple):
 
 
 def scorer_for(counts: Counts, options: Options, coefficients: Coefficients) -> Scorer:
-    return Blend(counts, options, coefficients) if options.method == "auto" else Classic(counts, options)
-
-
-def copies_to_leave_out(copies: ndarray, sizes: ndarray) -> ndarray:
-    """A text that was learned five times must not vouch for itself four times."""
-    return np.where(sizes < FEW_FEATURES, 1, copies)
+    return (
+        Blend(counts, options, coefficients) if options.method == "auto" else classic_scorer(counts, options)
+    )
 
 
 def calibrate(
@@ -116,54 +121,29 @@ def calibrate(
     labels, flagged = scorer.classes.labels, scorer.flagged
     if len(labels) < 2:
         return Calibration()
-    budget = _budget(scorer, bool(flagged))
-    if isinstance(scorer, Blend):
-        budget = budget._replace(examples=min(budget.examples, most_examples(scorer)))
-    trial, frequency = _trial(scorer, sample, budget, held_out)
-    if not len(frequency):
+    room = most_examples(scorer) if isinstance(scorer, Blend) else KEPT.examples
+    tuning_set = draw_tuning_set(scorer, sample, held_out, room)
+    if not len(tuning_set.truth):
         return Calibration(coefficients or UNTUNED)
-    joint = None
-    can_fit = len(frequency) >= FEWEST_TO_FIT and len(np.unique(trial.truth)) > 1
+    can_fit = len(tuning_set.truth) >= FEWEST_TO_FIT and len(np.unique(tuning_set.truth)) > 1
     if coefficients is None and isinstance(scorer, Blend) and can_fit:
-        coefficients, joint = fit_coefficients(scorer, trial, threads)
-    coefficients = coefficients or UNTUNED
-    scores = scorer_for(counts, options, coefficients).score(trial.encoded, threads, trial.left_out)
-    if joint is not None:
-        scores = scores._replace(joint=joint)
+        coefficients, scores = fit_coefficients(scorer, tuning_set, threads)
+    else:
+        coefficients = coefficients or UNTUNED
+        scores = scorer_for(counts, options, coefficients).score(
+            tuning_set.encoded, threads, tuning_set.left_out
+        )
 
-    found = assess(scores, trial.truth, frequency, np.array([label in flagged for label in labels]))
-    tested = min(frequency.sum() ** 2 / (frequency**2 / trial.importance).sum(), counts.examples.sum())
+        if isinstance(scorer, Blend):
+            leave_out_of_prior(scorer, tuning_set, scores.joint)
+
+    found = assess(scorer, tuning_set, scores)
     return Calibration(
         coefficients,
         thresholds_for(flagged, found.histogram, options),
         found.accuracy,
         found.balanced_accuracy,
-        float(tested),
+        found.tested,
         found.histogram,
         found.wrong_lessons,
     )
-
-
-def _budget(scorer: Scorer, flagged: bool) -> Budget:
-    if (classes := len(scorer.examples)) > MOST_CLASSES:
-        # A common feature now costs as much as there are labels, and no label has a weight of its own to fit.
-        return Budget(KEPT.examples, KEPT.features * MOST_CLASSES // classes, per_label=0)
-    if flagged:
-        return KEPT  # a rate of 0.1% takes thousands of examples to see
-    # More labels, and more families than a text's four, take more examples to tune.
-    more = (classes / 2 * max(np.count_nonzero(scorer.counts.sizes) / 4, 1)) ** 0.5
-    return Budget(int(FOR_TUNING.examples * more), int(FOR_TUNING.features * more))
-
-
-def _trial(scorer: Scorer, sample: Sample, budget: Budget, held_out: bool) -> tuple[Trial, ndarray]:
-    """The examples to tune on, and how many of the learned ones each stands for."""
-    column = {label: place for place, label in enumerate(scorer.classes.labels)}
-    drawn = sample.draw(budget, column)
-    truth = np.array([column[label] for label in drawn.labels], np.int64)
-    own = copies_to_leave_out(drawn.copies, drawn.sizes)
-    times = drawn.copies / own  # how many independent examples each one is
-
-    in_sample = np.bincount(truth, times, len(column))
-    encoded = scorer.counts.encoder.encode(scorer.counts.schema, drawn.items)
-    trial = Trial(encoded, truth, None if held_out else LeftOut(truth, own), times)
-    return trial, times * scorer.examples[truth] / in_sample[truth]

@@ -85,6 +85,15 @@ class Histogram(NamedTuple):
         return not self == other
 
 
+def quantiles(scores: ndarray, weights: ndarray, shares: ndarray | list[float]) -> ndarray:
+    """For each share, the lowest score that has at least that share of the weight at or under it."""
+    order = np.argsort(scores, kind="stable")
+    reached = np.cumsum(weights[order])
+    places = np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12))
+    found: ndarray = scores[order][np.minimum(places, len(order) - 1)]
+    return found
+
+
 def _to_bins(log_odds: ndarray) -> ndarray:
     bins: ndarray = np.round(np.arcsinh(log_odds.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)) * BINS_PER_UNIT)
     return bins.astype(np.int64)

@@ -29,7 +29,8 @@ class Solution(NamedTuple):
     curvature: ndarray  # the Hessian
 
 
-def solve(problem: Problem) -> Solution:
+def solve(problem: Problem, start: ndarray | None = None) -> Solution:
+    """The likeliest weights. The search begins at `start`, or else at the prior mean."""
     inputs, base, truth, importance, expected, penalty, floors = problem
     flat, true = inputs.reshape(-1, len(expected)), (truth, np.arange(len(truth)))
 
@@ -39,7 +40,7 @@ def solve(problem: Problem) -> Solution:
         p, gap = _softmax(scores), weights - expected
         return float(gap @ penalty @ gap / 2 - importance @ np.log(p[true] + 1e-300)), scores, p
 
-    weights = expected
+    weights = expected if start is None else start
     loss, scores, p = at(weights)
     for _ in range(MOST_STEPS):
         curvature = _curvature(inputs, p, importance) + penalty
@@ -58,11 +59,10 @@ def solve(problem: Problem) -> Solution:
     return Solution(weights, scores, curvature)
 
 
-def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
-    """Each example's scores had the regression seen one fewer of it, to within one Newton step.
+def flattery(problem: Problem, solution: Solution, echo: ndarray) -> ndarray:
+    """What to add to each example's scores to get those of a regression that had not seen it.
 
-    The step is taken twice: an example's label is also in the inputs of every example that shares a feature
-    with it, and pulls the weights as far again through those.
+    It is one Newton step, which is taken `echo` times for each weight.
     """
     true, free = (problem.truth, np.arange(len(problem.truth))), solution.weights > problem.floors + 1e-9
     inputs, residual = problem.inputs[:, :, free], _softmax(solution.scores)
@@ -72,9 +72,11 @@ def unseen_scores(problem: Problem, solution: Solution) -> ndarray:
     moves = gradients @ np.linalg.inv(solution.curvature[np.ix_(free, free)]).astype(np.float32)
     # The example's own part of the curvature goes too; this is exact for two classes.
     leverage = (moves * gradients).sum(1) * right / np.maximum(1 - right, 1e-6)
-    scores = solution.scores.copy()
-    scores[1:] += 2 * np.einsum("cew,ew->ce", inputs, moves) / np.maximum(1 - leverage, 0.1)
-    return scores
+    own_part = np.minimum(problem.importance, 1)
+    changes = np.zeros_like(solution.scores)
+    changes[1:] = own_part * np.einsum("cew,ew->ce", inputs, moves * echo[free].astype(np.float32))
+    changes /= np.maximum(1 - own_part * leverage, 0.1)
+    return changes
 
 
 def _softmax(scores: ndarray) -> ndarray:

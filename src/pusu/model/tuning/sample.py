@@ -6,7 +6,6 @@ were sharded, and it knows how many copies of each of its examples were learned.
 """
 
 import copy
-from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from numpy import ndarray
 from pusu.features.inputs import label_order
 from pusu.features.items import Document, Label
 from pusu.model.counts.counting import Traits
+from pusu.model.tuning.copies import Copies, added_up
 
 NO_LIMIT = (1 << 64) - 1
 ENTRY = np.dtype([("fingerprint", "u8"), ("label", "i8"), ("copies", "i8"), ("size", "i8")])
@@ -36,6 +36,7 @@ class Drawn(NamedTuple):
 
     items: list[Any]
     labels: list[Label]
+    fingerprints: ndarray
     copies: ndarray
     sizes: ndarray
 
@@ -82,21 +83,21 @@ class Sample:
         return Drawn(
             [self._items[place] for place in kept.tolist()],
             [labels[number] for number in entries["label"][kept].tolist()],
+            entries["fingerprint"][kept],
             entries["copies"][kept],
             entries["size"][kept],
         )
 
-    def copies(self, labels: Sequence[Label], traits: Traits) -> ndarray:
-        """How many copies of each example the sample knows of. It changes nothing, so readers may call it."""
+    def copies(self, fingerprints: ndarray, columns: Mapping[Label, int]) -> Copies:
+        """The copies of these texts that the sample knows of. It changes nothing, so readers may call it."""
         entries = np.concatenate(self._entries)
-        entries = entries[np.isin(entries["fingerprint"], traits.fingerprints)]
-        found: Counter[tuple[int, int]] = Counter()
-        for fingerprint, label, copies, _ in entries.tolist():
-            found[fingerprint, label] += copies
-        numbers = (self._numbers.get(label, -1) for label in labels)
-        return np.array(
-            [found[pair] for pair in zip(traits.fingerprints.tolist(), numbers, strict=True)], np.int64
+        by_number = np.array([columns.get(label, -1) for label in self._numbers], np.int64)
+        wanted = np.sort(fingerprints)
+        is_wanted = wanted.searchsorted(entries["fingerprint"], "right") > wanted.searchsorted(
+            entries["fingerprint"]
         )
+        entries = entries[is_wanted & (by_number[entries["label"]] >= 0)]
+        return added_up(Copies(entries["fingerprint"], by_number[entries["label"]], entries["copies"]))
 
     def _number(self, labels: Sequence[Label]) -> ndarray:
         for label in set(labels) - self._numbers.keys():
@@ -138,7 +139,7 @@ class Sample:
         """The highest limits that keep sorted entries to a budget. The labels share a second one equally."""
         labels = max(len(self._numbers), 1)
         each = Budget(min(budget.per_label, budget.examples // labels), budget.features // labels // 2)
-        order = np.argsort(entries["label"].astype(np.int16), kind="stable")
+        order = np.argsort(entries["label"].astype(np.uint16), kind="stable")
         edges = np.searchsorted(entries["label"][order], np.arange(len(self._numbers) + 1)).tolist()
         per_label = [
             _limit(entries[order[start:stop][: each.examples + 4]], each) for start, stop in pairwise(edges)

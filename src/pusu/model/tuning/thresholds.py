@@ -8,8 +8,7 @@ from numpy import ndarray
 
 from pusu.features.items import Label
 from pusu.model.options import Options
-from pusu.model.tuning.histogram import Histogram
-from pusu.model.tuning.quantiles import quantiles
+from pusu.model.tuning.histogram import Histogram, quantiles
 
 FEWEST_GOOD = 20  # with fewer good examples than this, in all or in a script, nothing is blocked
 FEWEST_BAD = 5
@@ -49,7 +48,7 @@ def thresholds_for(flagged: list[Label], histogram: Histogram, options: Options)
         )
     if options.max_missed:
         lowest = -_upper_quantile(
-            -histogram.log_odds[bad], histogram.shares[bad], histogram.bad_tested, options.max_missed, 0
+            -histogram.log_odds[bad], histogram.shares[bad], histogram.bad_tested, options.max_missed, 1
         )
         review = min(lowest, 0.0)
     return Thresholds(flagged, block, review)

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from pusu.model.tuning.quantiles import quantiles
+from pusu.model.tuning.histogram import quantiles
 from pusu.model.tuning.thresholds import flagged_log_odds
 
 WELL_APART = 3.5  # standard deviations between the medians

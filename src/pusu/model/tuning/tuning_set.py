@@ -1,0 +1,74 @@
+"""The examples that a model is tuned on: how many are drawn from the sample, and what each one stands for."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features.encoder import Encoded
+from pusu.model.methods.scorer import LeftOut, Scorer
+from pusu.model.tuning.copies import FEW_FEATURES, left_out_of
+from pusu.model.tuning.sample import KEPT, Budget, Sample
+
+FOR_TWO_LABELS = Budget(examples=10_000, features=3_000_000)
+MOST_CELLS = 250_000_000  # features times labels: a common feature costs as much as there are labels
+MOST_SCORES = 4_000_000  # examples times labels
+
+
+class TuningSet(NamedTuple):
+    """Examples to tune on: one for each different text and label."""
+
+    encoded: Encoded
+    truth: ndarray  # each one's class
+    left_out: LeftOut | None
+    importance: ndarray  # how many independent examples each one is; a text's labels share 1 between them
+    weights: ndarray  # how many of the learned examples each one stands for
+    label_sizes: ndarray  # how many independent examples each class has learned; infinite if none is left out
+
+
+def draw_tuning_set(scorer: Scorer, sample: Sample, held_out: bool, most_examples: int) -> TuningSet:
+    """Draw from a sample of the scorer's examples or, if `held_out`, of others."""
+    column = {label: place for place, label in enumerate(scorer.classes.labels)}
+    drawn = sample.draw(_budget(scorer, most_examples), column)
+    truth = np.array([column[label] for label in drawn.labels], np.int64)
+    left_out = left_out_of(drawn.fingerprints, truth, drawn.sizes, sample.copies(drawn.fingerprints, column))
+    importance = drawn.copies / np.bincount(left_out.items, left_out.copies, len(truth))
+    in_sample = np.bincount(truth, importance, len(column))
+    weights = importance * scorer.examples[truth] / in_sample[truth]
+
+    label_sizes = np.full(len(column), np.inf)
+    if not held_out:
+        different = np.bincount(truth, np.where(drawn.sizes < FEW_FEATURES, drawn.copies, 1), len(column))
+        copies = np.bincount(truth, drawn.copies, len(column))
+        label_sizes = scorer.examples * np.maximum(different, 1) / np.maximum(copies, 1)
+    encoded = scorer.counts.encoder.encode(scorer.counts.schema, drawn.items)
+    return TuningSet(encoded, truth, None if held_out else left_out, importance, weights, label_sizes)
+
+
+def leave_out_of_prior(
+    scorer: Scorer, tuning_set: TuningSet, joint: ndarray, classes: ndarray | None = None
+) -> None:
+    """Take each example out of its label's prior too, which the blend's leave-one-out scores do not."""
+    left_out = tuning_set.left_out
+    if left_out is None:
+        return
+    share_left = 1 - left_out.copies / scorer.examples[left_out.columns]
+    if scorer.options.priors is not None:
+        share_left = (share_left > 0).astype(float)
+    if classes is not None:
+        share_left[~classes[left_out.columns]] = 1
+    joint[left_out.items, left_out.columns] += np.log(np.maximum(share_left, 1e-30))
+
+
+def _budget(scorer: Scorer, most_examples: int) -> Budget:
+    classes = len(scorer.examples)
+    if scorer.flagged:
+        examples, features, _ = KEPT  # a rate of 0.1% takes thousands of examples to see
+    else:
+        # More labels, and more families than a text's four, take more examples to tune.
+        more = (classes / 2 * max(np.count_nonzero(scorer.counts.sizes) / 4, 1)) ** 0.5
+        examples, features = int(FOR_TWO_LABELS.examples * more), int(FOR_TWO_LABELS.features * more)
+    examples = min(examples, most_examples, MOST_SCORES // classes)
+    features = min(features, MOST_CELLS // classes)
+    mean_size = max(scorer.counts.totals.sum() / scorer.examples.sum(), 1)
+    return Budget(examples, features, min(KEPT.per_label, int(features / mean_size / classes)))
