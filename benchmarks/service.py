@@ -24,7 +24,6 @@ from pathlib import Path
 from public_data import text_set
 
 import pusu
-from pusu.filter.phrases import add_phrases
 from pusu.ledger.records import read_head
 
 TOKEN = "benchmark"

@@ -3,12 +3,16 @@
 import csv
 import functools
 import os
+import random
 import re
 import subprocess
 import time
 from contextlib import contextmanager
 
 from support import PUSU, ROOT, package
+
+from pusu.ledger import queue_tables
+from pusu.moderation.trays import Trays
 
 TOKEN, SITE_KEY = "moderator-token-for-tests", "site-key-for-tests"
 MODERATOR = {"Authorization": f"Bearer {TOKEN}"}
@@ -27,10 +31,7 @@ def example_comments():
 
 
 def put_on_list(forum, name, *phrases):
-    from pusu.filter.phrases import add_phrases
-
-    with forum.ledger.writing() as db:
-        add_phrases(db, name, phrases)
+    forum.add_to_list(name, phrases)
 
 
 @contextmanager
@@ -54,3 +55,37 @@ def served(path, *options, keys=KEYS, **popen):
     finally:
         server.terminate()
         server.wait(60)
+
+
+def held(queue, id, item=UNKNOWN, site="site"):
+    """Submit a comment that must wait, and return its number."""
+    assert queue.moderate(id, item, site).action == "review"
+    with queue.filter.ledger.reading() as db:
+        return queue_tables.waiting_numbers(db)[-1]
+
+
+def told(queue, after=0, site="site"):
+    return [(each.id, each.action, each.label) for each in queue.decisions(after, 1000, site).decisions]
+
+
+def upcoming(queue, **options):
+    return [card.comment for card in Trays(queue).upcoming(1000, **options).cards]
+
+
+def blocks(queue):
+    return [card.comment for card in Trays(queue).blocks(1000).cards]
+
+
+def in_files(forum, text):
+    return any(text.encode() in file.read_bytes() for file in forum.path.iterdir())
+
+
+def spam_wave(count, language="en"):
+    """Near-copies, which differ in a greeting, a number and a few random letters."""
+    greetings, body = {
+        "en": (["Hi Ann", "Hello all", "Hey"], "earn ${} a day from home, visit our shop right now"),
+        "zh": (["亲", "你好", "朋友"], "兼职刷单日赚{}元，加微信了解详情"),
+    }[language]
+    rng = random.Random(0)
+    codes = ("".join(rng.choices("bcdfgkqxz", k=6)) for _ in range(count))
+    return [f"{rng.choice(greetings)} {body.format(rng.randrange(100, 999))} {code}" for code in codes]

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from filter_support import SECRET, assert_model_is_its_lessons, files_holding, lessons, taught
+from forums import upcoming
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import run
@@ -46,7 +47,7 @@ def forget(inbox, **selection):
 
 
 def waiting(inbox):
-    return [comment.text for comment in Queue(inbox).upcoming(10)]
+    return [comment.text for comment in upcoming(Queue(inbox))]
 
 
 @pytest.mark.parametrize("good_file_stays", [True, False])

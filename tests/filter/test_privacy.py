@@ -19,6 +19,7 @@ from filter_support import (
     start,
     taught,
 )
+from forums import upcoming
 
 import pusu
 from pusu.errors import StorageError
@@ -194,7 +195,7 @@ def test_age_takes_a_lesson_but_not_the_edit_that_waits_under_its_id(path):
     inbox.learn_examples([Example(SECRET, "spam", key="c1", time=1000.0)])
     Queue(inbox).moderate("c1", "an edit")
     assert inbox.forget_before(2000.0) == 1
-    assert [comment.text for comment in Queue(inbox).upcoming(5)] == ["an edit"]
+    assert [comment.text for comment in upcoming(Queue(inbox))] == ["an edit"]
     assert not files_holding(path)
 
 

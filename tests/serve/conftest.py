@@ -1,4 +1,4 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from forums import SITE_KEY, TOKEN, example_comments
@@ -25,11 +25,16 @@ def client_of():
     package("httpx2")
     from starlette.testclient import TestClient
 
+    from pusu.moderation.access_keys import Keys
+    from pusu.moderation.queue import Queue
     from pusu.serve.http.access import Access
     from pusu.serve.http.app import create_app
 
     def connect(model, on_loopback=True, **options):
-        app = create_app(model, Access(TOKEN, SITE_KEY, on_loopback), **options)
+        keys = None
+        if isinstance(model, pusu.Filter):
+            keys, model = Keys(model.ledger), stack.enter_context(closing(Queue(model, **options)))
+        app = create_app(model, Access(TOKEN, SITE_KEY, on_loopback, keys))
         return stack.enter_context(TestClient(app, base_url="http://127.0.0.1:8000"))
 
     with ExitStack() as stack:

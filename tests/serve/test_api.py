@@ -65,9 +65,10 @@ def test_an_explanation_points_into_the_text_by_code_points_and_names_phrases(cl
     text = "😀😀 stupid 退款"
     explanation = client.post("/v1/explain", json={"text": text}).json()
     assert "stupid" in [text[word["start"] : word["end"]] for word in explanation["highlights"]]
-    assert explanation["phrases"] == [
-        {"phrase": "退款", "list": "review", "field": "text", "start": 10, "end": 12}
-    ]
+    match = {"phrase": "退款", "list": "review", "field": "text", "start": 10, "end": 12}
+    assert (
+        explanation["phrases"] == [explanation["deciding"]] == [match | {"kind": "phrase", "certain": True}]
+    )
     assert explanation["verdict"]["action"] == "review"
 
 
@@ -75,7 +76,7 @@ def test_a_text_whose_explanation_would_stall_other_verdicts_is_a_413(client):
     assert client.post("/v1/explain", json={"text": "好" * 20_000}).status_code == 200
     for body in ({"text": "好" * 20_001}, {"row": {"text": "好" * 20_001}}):
         answer = client.post("/v1/explain", json=body)
-        assert (answer.status_code, "20000" in answer.json()["error"]) == (413, True)
+        assert (answer.status_code, "20,000" in answer.json()["error"]) == (413, True)
 
 
 def test_a_huge_comment_is_shown_and_judged_whole_but_tinted_only_at_its_start(client):

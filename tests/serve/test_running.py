@@ -13,16 +13,16 @@ from support import ROOT, package, run
 import pusu
 
 # A batch or text that is too large gets a 413. A row can be well formed and yet lack the model's columns,
-# and a phrase can be all white space: those get a 422. The id 42.0 is stored as 42, and schemathesis would
-# look for it at /42.0.
+# a phrase can be all white space, and a label or an author unknown or absent: those get a 422.
+# The id 42.0 is stored as 42, and schemathesis would look for it at /42.0.
 SCHEMATHESIS_CONFIG = """
 [checks]
 ensure_resource_availability.enabled = false
 negative_data_rejection.expected-statuses = [400, 401, 404, 405, 413, 422]
 
 [[operations]]
-include-path = ["/v1/classify", "/v1/explain", "/v1/phrases"]
-checks.positive_data_acceptance.expected-statuses = [200, 422]
+include-path-regex = "/v1/(classify|explain|phrases|lessons|authors|queue/)"
+checks.positive_data_acceptance.expected-statuses = [200, 404, 409, 422]
 """
 
 

@@ -6,10 +6,10 @@ from forums import GOOD, MODERATOR, SITE, SITE_KEY, TOKEN, served
 
 from pusu.errors import OptionError
 from pusu.serve.http.access import find_keys
-from pusu.serve.http.shapes import MAX_BODY
+from pusu.serve.http.request_shapes import MAX_BODY
 
 OPEN_ON_LOOPBACK = {"/v1/classify", "/v1/explain", "/metrics", "/openapi.json", "/"}
-FOR_THE_SITE = {"/v1/moderate", "/v1/decisions", "/v1/comments/{id}"}
+FOR_THE_SITE = {"/v1/moderate", "/v1/decisions", "/v1/comments/{id}", "/v1/reports"}
 
 
 def refused(client, headers):
@@ -41,10 +41,13 @@ def refused(client, headers):
 )
 def test_every_route_lets_in_only_whom_it_should(client_of, empty, on_loopback, headers, let_in, status):
     outcomes = refused(client_of(empty, on_loopback), headers)
-    assert outcomes == {path: {None if path in {*let_in, "/healthz"} else status} for path in outcomes}
+    expected = {path: {None if path in {*let_in, "/healthz"} else status} for path in outcomes}
+    if headers == SITE:
+        expected["/v1/authors"].add(None)  # it may erase its own authors, but not read them
+    assert outcomes == expected
 
 
-def test_the_moderator_may_do_everything_from_anywhere(client_of, empty):
+def test_the_owner_may_do_everything_from_anywhere(client_of, empty):
     assert all(outcome == {None} for outcome in refused(client_of(empty, False), MODERATOR).values())
 
 
@@ -71,18 +74,18 @@ def test_keys_are_made_once_and_kept_private(empty):
         assert server.client.get("/v1/queue", headers={"Authorization": f"Bearer {token}"}).status_code == 200
 
 
-def test_keys_that_would_protect_nothing_are_refused(tmp_path, monkeypatch):
+def test_keys_that_would_protect_nothing_are_refused(empty, monkeypatch):
     monkeypatch.delenv("PUSU_TOKEN", raising=False)
     monkeypatch.delenv("PUSU_SITE_KEY", raising=False)
     with pytest.raises(OptionError, match="PUSU_SITE_KEY"):
         find_keys(None, on_loopback=False)
-    (tmp_path / "token").write_text("\n")
+    (empty.path / "token").write_text("\n")
     with pytest.raises(OptionError, match="must hold one key"):
-        find_keys(tmp_path, on_loopback=True)
-    (tmp_path / "token").write_bytes(b"\xef\xbb\xbf" + SITE_KEY.encode() + b"\r\n")
+        find_keys(empty, on_loopback=True)
+    (empty.path / "token").write_bytes(b"\xef\xbb\xbf" + SITE_KEY.encode() + b"\r\n")
     monkeypatch.setenv("PUSU_SITE_KEY", SITE_KEY)
     with pytest.raises(OptionError, match="must differ"):
-        find_keys(tmp_path, on_loopback=True)
+        find_keys(empty, on_loopback=True)
 
 
 @pytest.mark.parametrize(
@@ -97,8 +100,8 @@ def test_keys_that_would_protect_nothing_are_refused(tmp_path, monkeypatch):
         (b'{"text": 5}', 422, "text"),
         (b'{"txt": "a"}', 422, "txt"),
         (b'{"text": "a", "texts": []}', 422, "exactly one"),
-        (b'{"texts": [' + b'"",' * 1000 + b'""]}', 413, "1000"),
-        (b'{"text": "%s"}' % (b"a" * 500_001), 413, "500000"),
+        (b'{"texts": [' + b'"",' * 1000 + b'""]}', 413, "1,000"),
+        (b'{"text": "%s"}' % (b"a" * 500_001), 413, "500,000"),
         (b" " * (MAX_BODY + 1), 413, "limit"),
         (iter([b" " * MAX_BODY, b" "]), 413, "limit"),
     ],
@@ -121,7 +124,7 @@ def test_comments_labels_ids_and_searches_never_reach_the_log(forum):
         client = server.client
         client.headers.update(MODERATOR)
         client.post("/v1/moderate", json={"id": "private", "text": "private"})
-        client.post("/v1/lessons", json={"id": "private", "text": "private", "label": "private"})
+        client.post("/v1/lessons", json={"id": "private", "text": "private", "label": "abusive"})
         client.post("/v1/lessons", json={"private": "private"})
         client.get("/v1/lessons?search=private")
         assert client.delete("/v1/lessons/private").status_code == 200

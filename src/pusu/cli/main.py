@@ -28,11 +28,13 @@ COMMANDS = {
     "merge": "add models together",
     "learn": "teach a filter",
     "forget": "take lessons out of a filter",
+    "lists": "show or edit a filter's phrases, authors and senders",
     "status": "show what a filter or model knows",
     "export": "write a filter's lessons as JSON Lines",
     "backup": "copy a filter whole, also while it is in use",
     "filter": "copy one mail, with a verdict in its headers",
     "serve": "run the HTTP API and review page, or spamd",
+    "keys": "make and revoke the keys of moderators and sites",
 }
 FAILURE, WRONG_USAGE = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE

@@ -1,8 +1,8 @@
 """Run the HTTP API and the review page or, with --spamd, answer mail servers.
 
-A filter gets the whole service. Its two keys are made in its folder unless they are set: the moderator's
-token (the file `token`, or $PUSU_TOKEN) and the site's key (`site-key`, or $PUSU_SITE_KEY). A model file
-gets only the routes that read. HTTP needs the 'serve' extra; --spamd needs none.
+A filter gets the whole service. Two keys are made in its folder unless they are set: the owner's token (the
+file `token`, or $PUSU_TOKEN) and the site's key (`site-key`, or $PUSU_SITE_KEY). `pusu keys` makes more. A
+model file gets only the routes that read. HTTP needs the 'serve' extra; --spamd needs none.
 
 examples:
   pusu serve -m forum
@@ -12,7 +12,7 @@ examples:
 
 import argparse
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from pusu.cli.arguments import add_model_path
 from pusu.cli.output import note
@@ -20,8 +20,7 @@ from pusu.errors import OptionError, require
 from pusu.filter.filter import Filter
 from pusu.filter.opening import open_model
 from pusu.model.classifier import Classifier
-from pusu.moderation.queue import MAX_WAITING
-from pusu.moderation.trust import trust
+from pusu.moderation.queue import MAX_WAITING, Queue
 
 HTTP_PORT, SPAMD_PORT = 8000, 783
 _LOOPBACK = "127.0.0.1"
@@ -79,19 +78,22 @@ def _serve_http(model: Classifier | Filter, host: str, port: int, max_waiting: i
     from pusu.serve.http.access import find_keys
     from pusu.serve.http.app import create_app
 
-    with running.listen(host, port) as listener:
-        access = find_keys(model.path if isinstance(model, Filter) else None, running.is_loopback(listener))
+    with running.listen(host, port) as listener, ExitStack() as stack:
+        access = find_keys(model if isinstance(model, Filter) else None, running.is_loopback(listener))
         url = running.url_of(listener)
         if isinstance(model, Filter):
             token = "$PUSU_TOKEN" if os.environ.get("PUSU_TOKEN") else model.path / "token"
             site_key = "$PUSU_SITE_KEY" if os.environ.get("PUSU_SITE_KEY") else model.path / "site-key"
             notes = [
                 f"Listening on {url} (the review page; the API is described at /openapi.json)",
-                f"The moderator's token is in {token}, and the site's key in {site_key}",
-                trust(model).message,
+                f"The owner's token is in {token}, and the site's key in {site_key}",
+                *model.summary().forecast_lines(),
             ]
         else:
             notes = [f"Listening on {url} (read-only; the API is described at /openapi.json)"]
         if not access.on_loopback:
             notes.append("Keys and comments cross the network unencrypted: put an HTTPS proxy in front.")
-        running.run(create_app(model, access, max_waiting), listener, lambda: note("\n".join(notes)))
+        served = (
+            stack.enter_context(closing(Queue(model, max_waiting))) if isinstance(model, Filter) else model
+        )
+        running.run(create_app(served, access), listener, lambda: note("\n".join(notes)))

@@ -5,25 +5,31 @@ from typing import Any
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from pusu.filter.filter import Filter
 from pusu.model.classifier import Classifier
-from pusu.moderation.queue import MAX_WAITING, Queue
+from pusu.moderation.queue import Queue
 from pusu.serve.http.access import Access, Role
 from pusu.serve.http.endpoints import Endpoint, Resource, endpoint, endpoints_of, send_json
-from pusu.serve.http.judging import Judging
-from pusu.serve.http.lesson_routes import Teaching
-from pusu.serve.http.moderating import Moderating
 from pusu.serve.http.monitoring import Metrics
 from pusu.serve.http.openapi import describe
 from pusu.serve.http.review_page import ReviewPage
+from pusu.serve.http.routes.lesson_routes import LessonRoutes
+from pusu.serve.http.routes.list_routes import ListRoutes
+from pusu.serve.http.routes.queue_routes import QueueRoutes
+from pusu.serve.http.routes.site_routes import SiteRoutes
+from pusu.serve.http.routes.status_routes import StatusRoutes
+from pusu.serve.http.routes.verdict_routes import VerdictRoutes
 
 
-def create_app(model: Classifier | Filter, access: Access, max_waiting: int = MAX_WAITING) -> Router:
-    queue = Queue(model, max_waiting) if isinstance(model, Filter) else None
+def create_app(served: Classifier | Queue, access: Access) -> Router:
+    """The application for a model, which only gives verdicts, or for a filter's queue."""
+    queue = served if isinstance(served, Queue) else None
+    model = served.filter if isinstance(served, Queue) else served
     metrics = Metrics(lambda: model.summary().examples, lambda: queue.counts()._asdict() if queue else {})
-    endpoints = endpoints_of(Judging(model, metrics))
+    groups: list[object] = [VerdictRoutes(model, metrics)]
     if queue:
-        endpoints += endpoints_of(Moderating(queue, metrics)) + endpoints_of(Teaching(queue))
+        groups += [SiteRoutes(queue, metrics), QueueRoutes(queue), StatusRoutes(queue)]
+        groups += [LessonRoutes(queue.filter), ListRoutes(queue.filter)]
+    endpoints = [each for group in groups for each in endpoints_of(group)]
     endpoints += endpoints_of(_Description(describe(endpoints, access.on_loopback)))
 
     by_path: dict[str, list[Endpoint]] = {}
@@ -46,4 +52,5 @@ class _Description:
 
     @endpoint("GET", "/openapi.json", Role.LOCAL)
     async def openapi(self) -> dict[str, Any]:
+        """Describe the API."""
         return self._document

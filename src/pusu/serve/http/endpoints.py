@@ -1,13 +1,12 @@
 """From an HTTP request to a handler's arguments, and from its result or error to the answer.
 
-A handler is a method marked with `@endpoint`. Its annotations say what it takes (`body`, `query`, and the
-path's parameters) and gives, which is also all that the OpenAPI description is made from.
+A handler is a method marked with `@endpoint`. Its annotations say what it takes (`caller`, `body`, `query`,
+and the path's parameters) and gives, which is also all that the OpenAPI description is made from.
 """
 
 import codecs
 import inspect
 import logging
-import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -22,19 +21,22 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from pusu.errors import InputError, NotFittedError, StorageError
-from pusu.moderation.queue import MAX_COMMENT_LENGTH, NoFlagError, NotFoundError, QueueFullError
+from pusu.errors import InputError, NotFittedError, OptionError, StorageError
+from pusu.moderation.refusals import ConflictError, DecidedError, NotFoundError, QueueFullError, TooLargeError
+from pusu.serve.http import answer_shapes as answers
 from pusu.serve.http.access import Access, Role
 from pusu.serve.http.monitoring import Metrics
-from pusu.serve.http.shapes import MAX_BATCH, MAX_BODY, MAX_EXPLAINED_LENGTH, MAX_TEXT_LENGTH
+from pusu.serve.http.request_shapes import MAX_BODY
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
-_STATUS_OF = {
+_STATUS_OF = {  # the first that fits
     NotFoundError: 404,
-    NoFlagError: 409,
+    ConflictError: 409,
     NotFittedError: 409,
+    TooLargeError: 413,
     InputError: 422,
+    OptionError: 422,
     QueueFullError: 503,
     StorageError: 503,
 }
@@ -43,13 +45,13 @@ _JSON_HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
 ]
-_SIZE_LIMITS = (MAX_BATCH, MAX_EXPLAINED_LENGTH, MAX_COMMENT_LENGTH, MAX_TEXT_LENGTH)
-_TOO_LARGE = re.compile(rf"of length <= ({'|'.join(map(str, _SIZE_LIMITS))})\b")
 _log = logging.getLogger("pusu.serve")
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A route and its handler."""
+
     method: str
     path: str
     role: Role
@@ -60,6 +62,8 @@ class Endpoint:
 
 
 def endpoint(method: str, path: str, role: Role, *errors: int) -> Callable[[Handler], Handler]:
+    """Mark a method as the handler of a route, for callers with this role or a higher one."""
+
     def mark(handler: Handler) -> Handler:
         vars(handler)["route"] = (method, path, role, errors)
         return handler
@@ -68,6 +72,7 @@ def endpoint(method: str, path: str, role: Role, *errors: int) -> Callable[[Hand
 
 
 def endpoints_of(part: object) -> list[Endpoint]:
+    """The handlers among an object's methods."""
     found = []
     for name, member in vars(type(part)).items():
         if hasattr(member, "route"):
@@ -95,8 +100,10 @@ class Resource:
         except ClientDisconnect:
             return
         except Exception as error:
-            refusal = _refusal(error, self._path)
-            status, headers, answer = refusal.status_code, refusal.headers, {"error": refusal.detail}
+            refusal = refusal_for(error, self._path)
+            status, headers, answer = refusal.status_code, refusal.headers, answers.Error(refusal.detail)
+            if isinstance(error, DecidedError):
+                answer.decision = answers.Ruled(error.by, error.action, error.label)
         if isinstance(answer, Response):
             await answer(scope, receive, send)
         else:
@@ -109,25 +116,29 @@ class Resource:
             raise HTTPException(405, f"{self._path} takes {allowed}", {"Allow": allowed})
         endpoint, on_loop = self._by_method[scope["method"]]
         headers = dict(scope["headers"])
-        self._access.check(endpoint.role, headers)
-        arguments = {}
+        caller = self._access.check(endpoint.role, headers)
+        arguments: dict[str, Any] = {}
         for name, shape in endpoint.takes.items():
-            if name == "body":
+            if name == "caller":
+                arguments[name] = caller
+            elif name == "body":
                 # Not strict, so that 42.0 is the integer that JSON Schema says it is.
-                arguments[name] = msgspec.json.decode(await _body(receive, headers), type=shape, strict=False)
-            else:
-                given = (
-                    dict(QueryParams(scope["query_string"]))
-                    if name == "query"
-                    else scope["path_params"][name]
+                body = msgspec.json.decode(await read_body(receive, headers), type=shape, strict=False)
+                body.check_size()
+                arguments[name] = body
+            elif name == "query":
+                arguments[name] = msgspec.convert(
+                    dict(QueryParams(scope["query_string"])), shape, strict=False
                 )
-                arguments[name] = msgspec.convert(given, shape, strict=False)
+            else:
+                arguments[name] = msgspec.convert(scope["path_params"][name], shape, strict=False)
         if on_loop:
             return await endpoint.handler(**arguments)
         return await run_in_threadpool(endpoint.handler, **arguments)
 
 
 async def send_json(send: Send, status: int, answer: object, extra: Mapping[str, str] | None = None) -> None:
+    """Send a whole answer, with `extra` headers."""
     body = msgspec.json.encode(answer)
     headers = [*_JSON_HEADERS, (b"content-length", b"%d" % len(body))]
     if extra:
@@ -136,7 +147,8 @@ async def send_json(send: Send, status: int, answer: object, extra: Mapping[str,
     await send({"type": "http.response.body", "body": body})
 
 
-async def _body(receive: Receive, headers: Mapping[bytes, bytes]) -> bytes:
+async def read_body(receive: Receive, headers: Mapping[bytes, bytes]) -> bytes:
+    """A request's body. One that is too large is refused before it has all arrived."""
     size, chunks, more = 0, [], True
     declared = int(headers.get(b"content-length", 0))
     while more:
@@ -151,11 +163,12 @@ async def _body(receive: Receive, headers: Mapping[bytes, bytes]) -> bytes:
     return b"".join(chunks).removeprefix(codecs.BOM_UTF8)
 
 
-def _refusal(error: Exception, path: str) -> HTTPException:
+def refusal_for(error: Exception, path: str) -> HTTPException:
+    """The status and message for an error. What is not the caller's fault is logged."""
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, msgspec.ValidationError):
-        return HTTPException(413 if _TOO_LARGE.search(str(error)) else 422, str(error)[:300])
+        return HTTPException(422, str(error)[:300])
     if isinstance(error, msgspec.DecodeError | UnicodeDecodeError):
         return HTTPException(400, f"the body must be JSON in UTF-8: {error}")
     if isinstance(error, StorageError):

@@ -8,7 +8,7 @@ import msgspec
 from starlette.responses import Response
 
 from pusu import __version__
-from pusu.serve.http import shapes
+from pusu.serve.http import answer_shapes, request_shapes
 from pusu.serve.http.access import Role
 from pusu.serve.http.endpoints import Endpoint
 
@@ -17,30 +17,31 @@ _MEANINGS = {
     401: "The key is missing or wrong.",
     403: "The key is too weak, or the request came from another web site.",
     404: "There is no such thing.",
-    409: "The filter flags no label as bad.",
+    409: "The filter flags no label as bad, or a moderator's decision or lesson stands in the way.",
     413: "The body, a batch or a text is over its limit.",
     422: "A value is missing, unknown or of the wrong kind.",
     503: "The queue is full, or the filter cannot be read or written. Nothing was changed.",
 }
 _KEYS = {
-    "siteKey": "PUSU_SITE_KEY, or the file `site-key` in the filter's folder.",
-    "moderatorToken": "PUSU_TOKEN, or the file `token` in the filter's folder.",
+    "siteKey": "A site's key from `pusu keys`; or PUSU_SITE_KEY, or the filter's file `site-key`.",
+    "moderatorToken": "A moderator's key from `pusu keys`; or the owner's: PUSU_TOKEN, or the file `token`.",
 }
 
 
 def describe(endpoints: list[Endpoint], on_loopback: bool) -> dict[str, Any]:
+    """The OpenAPI 3.1 document."""
     schemas: dict[str, Any] = {}
     paths: dict[str, Any] = {}
     for endpoint in endpoints:
         operation = _operation(endpoint, schemas)
         operation["security"] = _security(endpoint.role, on_loopback)
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
-    for name, schema in schemas.items():
-        if issubclass(getattr(shapes, name), shapes.OneOf):
-            schema.update(minProperties=1, maxProperties=1)
+    for shape in (request_shapes.ToClassify, request_shapes.ToExplain):
+        _require_one(schemas.get(shape.__name__, {}), shape.choices())
     if "NewLessons" in schemas:
         one = {"required": ["text", "label"], "not": {"required": ["lessons"]}}
-        schemas["NewLessons"]["oneOf"] = [one, {"required": ["lessons"], "maxProperties": 1}]
+        batch = {"required": ["lessons"], "propertyNames": {"enum": ["lessons", "new_label"]}}
+        schemas["NewLessons"]["oneOf"] = [one, batch]
     keys = {name: {"type": "http", "scheme": "bearer", "description": where} for name, where in _KEYS.items()}
     return {
         "openapi": "3.1.0",
@@ -48,6 +49,13 @@ def describe(endpoints: list[Endpoint], on_loopback: bool) -> dict[str, Any]:
         "paths": paths,
         "components": {"schemas": schemas, "securitySchemes": keys},
     }
+
+
+def _require_one(schema: dict[str, Any], keys: list[str]) -> None:
+    """Exactly one of the keys is given, and only a text may come with other keys."""
+    alone = [{"required": [key], "maxProperties": 1} for key in keys if key != "text"]
+    others = [{"required": [key]} for key in keys if key != "text"]
+    schema["oneOf"] = [{"required": ["text"], "not": {"anyOf": others}}, *alone]
 
 
 def _operation(endpoint: Endpoint, schemas: dict[str, Any]) -> dict[str, Any]:
@@ -69,8 +77,12 @@ def _operation(endpoint: Endpoint, schemas: dict[str, Any]) -> dict[str, Any]:
         "operationId": endpoint.handler.__name__,
         "summary": inspect.getdoc(endpoint.handler),
     }
-    parameters, errors = [], {*endpoint.errors, *([401, 403] if endpoint.role else [])}
+    parameters, errors = [], set(endpoint.errors)
+    if endpoint.role is not Role.ANYONE:
+        errors |= {401, 403}
     for name, shape in endpoint.takes.items():
+        if name == "caller":
+            continue
         errors.add(422)
         if name == "body":
             errors |= {400, 413}
@@ -84,7 +96,7 @@ def _operation(endpoint: Endpoint, schemas: dict[str, Any]) -> dict[str, Any]:
             parameters.append({"name": name, "in": "path", "required": True, "schema": schema(shape)})
     responses = {"200": {"description": "Done.", "content": content(endpoint.gives)}}
     for status in sorted(errors):
-        responses[str(status)] = {"description": _MEANINGS[status], "content": content(shapes.Error)}
+        responses[str(status)] = {"description": _MEANINGS[status], "content": content(answer_shapes.Error)}
     return {**operation, "parameters": parameters, "responses": responses}
 
 

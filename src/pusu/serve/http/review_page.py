@@ -10,10 +10,14 @@ from starlette.responses import HTMLResponse
 
 from pusu.serve.http.access import Access, Role
 
-_SCRIPTS = ("base.js", "trays.js", "sections.js", "main.js")
+_SHARED_SCRIPTS = ("chinese.js", "base.js", "outbox.js", "evidence.js")
+_SECTION_SCRIPTS = ("cards.js", "tray.js", "lists.js", "try.js", "lessons.js", "status.js")
+_SCRIPTS = (*_SHARED_SCRIPTS, *_SECTION_SCRIPTS, "main.js")
 
 
 class ReviewPage:
+    """The page, put together once, with a policy that allows only its own script and style."""
+
     def __init__(self, access: Access) -> None:
         self._access = access
         style, script = _read("style.css"), "\n".join(['"use strict";', *map(_read, _SCRIPTS)])

@@ -1,113 +1,206 @@
-// What every section needs: building elements, calling the API, and showing a comment with its evidence.
+// What every section needs: the language, building elements, calling the API, and messages.
 // Users' text reaches the page only as text nodes; the page's policy forbids parsing strings as HTML.
 
 const TOKEN_KEY = "pusu-token";
+const REQUEST_MILLISECONDS = 20000;
 const state = { token: localStorage.getItem(TOKEN_KEY), status: null };
 const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
 
-function el(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter((child) => child || child === 0));
-  return element;
+// Language
+
+const LOCALE = navigator.languages.find((tag) => /^(zh|en)\b/i.test(tag))?.match(/^zh/i) ? "zh-Hans" : "en";
+
+// An English sentence in the page's language, with each {name} in it filled in.
+function t(sentence, values = {}) {
+  const translated = LOCALE !== "en" && Object.hasOwn(CHINESE, sentence) ? CHINESE[sentence] : sentence;
+  return translated.replace(/\{(\w+)\}/g, (placeholder, name) => {
+    const value = values[name] ?? placeholder;
+    return typeof value === "number" ? number(value) : value;
+  });
 }
 
-function percent(share) {
-  if (share > 0.9999) return ">99.99%"; // never rounded up to certainty
-  return `${+(share * 100).toFixed(share > 0.999 ? 2 : share > 0.99 || share < 0.01 ? 1 : 0)}%`;
+function translatePage() {
+  document.documentElement.lang = LOCALE;
+  for (const element of document.querySelectorAll("[data-t]")) element.textContent = t(element.textContent);
+  for (const element of document.querySelectorAll("[placeholder]")) element.placeholder = t(element.placeholder);
+  for (const element of document.querySelectorAll("[aria-label]")) element.ariaLabel = t(element.ariaLabel);
+}
+
+const number = (value) => value.toLocaleString(LOCALE);
+
+// A model's probability, which is never rounded to certainty.
+function likelihood(probability) {
+  if (probability > 0.999) return ">99.9%";
+  if (probability < 0.001) return "<0.1%";
+  return `${+(probability * 100).toFixed(probability > 0.99 || probability < 0.01 ? 1 : 0)}%`;
+}
+
+const percent = (share) => `${+(share * 100).toFixed(share < 0.01 ? 2 : 1)}%`;
+
+function inUnits(seconds) {
+  const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
+  const [unit, length] = units.find(([, length]) => seconds >= length) ?? ["second", 1];
+  return [Math.floor(seconds / length), unit];
 }
 
 function ago(time) {
-  const seconds = Math.max(0, Date.now() / 1000 - time);
-  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, n]) => seconds >= n) ?? [];
-  return unit ? new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit) : "just now";
+  const [count, unit] = inUnits(Math.max(0, Date.now() / 1000 - time));
+  return unit === "second" ? t("just now") : new Intl.RelativeTimeFormat(LOCALE).format(-count, unit);
 }
 
-async function api(method, path, body) {
-  let response;
+function duration(seconds) {
+  const [count, unit] = inUnits(seconds);
+  return count.toLocaleString(LOCALE, { style: "unit", unit, unitDisplay: "short" });
+}
+
+// Elements
+
+function el(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+function fill(element, ...children) {
+  element.replaceChildren(...children.filter(Boolean));
+}
+
+// Redraw only what has changed, since redrawing drops the focus and the reader's selection.
+function drawIfChanged(element, data, draw) {
+  const drawn = JSON.stringify(data);
+  if (element.drawn === drawn) return;
+  element.drawn = drawn;
+  fill(element, ...draw());
+}
+
+// Han characters take Japanese shapes on many systems unless their language is given.
+function languageOf(text) {
+  if (/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text)) return "ja";
+  return /\p{sc=Han}/u.test(text) ? "zh-Hans" : "";
+}
+
+function excerpt(text, length = 40) {
+  const characters = Array.from(String(text).slice(0, 2 * length + 2));
+  return characters.length > length ? `${characters.slice(0, length).join("")}…` : String(text);
+}
+
+const usersText = (value) => el("bdi", { lang: languageOf(String(value)) }, String(value));
+const hint = (...content) => el("p", { className: "hint" }, ...content);
+const keyCap = (key) => el("kbd", { ariaHidden: "true" }, String(key));
+const button = (className, onclick, ...content) => el("button", { type: "button", className, onclick }, ...content);
+
+// For a button that goes when it is pressed: the second half of a double click would hit its neighbour.
+const singleClick = (action) => (event) => event.detail < 2 && action(event);
+
+function debounced(action, milliseconds = 200) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
+}
+
+function pagerButtons(offset, size, total, goTo) {
+  if (total <= size && offset === 0) return [];
+  const last = Math.max(Math.ceil(total / size) - 1, 0) * size;
+  const step = (name, to) => el("button", { disabled: to === offset, onclick: () => goTo(to) }, name);
+  const place = t("{first}–{last} of {total}", { first: offset + 1, last: Math.min(offset + size, total), total });
+  return [
+    step(t("First"), 0),
+    step(t("Previous"), Math.max(offset - size, 0)),
+    el("span", {}, place),
+    step(t("Next"), Math.min(offset + size, last)),
+    step(t("Last"), last),
+  ];
+}
+
+function showDialog(title, ...content) {
+  const dialog = byId("dialog");
+  const close = el("button", { className: "quiet", ariaLabel: t("Close"), onclick: () => dialog.close() }, "×");
+  fill(dialog, el("div", { className: "stack" }, el("header", {}, el("h3", {}, title), close), ...content));
+  dialog.onclick = (event) => event.target === dialog && dialog.close();
+  if (!dialog.open) dialog.showModal();
+}
+
+// The API
+
+// The answer, or an error with the server's `status` (none if it was not reached) and perhaps a `decision`.
+async function api(method, path, body, options = {}) {
+  let response, answer;
   try {
     // The path is relative, so that the page also works under a reverse proxy's prefix.
     response = await fetch(`v1/${path}`, {
       method,
       headers: { Authorization: `Bearer ${state.token}`, "Content-Type": "application/json" },
-      body: body && JSON.stringify(body),
+      body: body && JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value),
+      signal: AbortSignal.timeout(REQUEST_MILLISECONDS),
+      ...options,
     });
+    answer = await (response.ok ? response.json() : response.json().catch(() => ({})));
   } catch {
-    throw new Error("pusu cannot be reached.");
+    throw new Error(t("pusu cannot be reached."));
   }
-  const answer = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
   if (response.ok) return answer;
-  if (response.status === 401 || response.status === 403) signOut("That is not the moderator's token.");
-  throw Object.assign(new Error(answer.error), { status: response.status });
+  const { status } = response;
+  if (status === 401 || (status === 403 && !state.status)) signOut(t("That is not a moderator's token."));
+  const message = t("Refused: {cause}", { cause: answer.error ?? status });
+  throw Object.assign(new Error(message), { status, decision: answer.decision });
 }
 
-let toastTimer;
-function toast(className, ...content) {
-  Object.assign(byId("toast"), { className, hidden: false }).replaceChildren(...content);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (byId("toast").hidden = true), 8000);
-}
-
-// Steps run one after another, so that a fast "reject, undo" reaches the server in that order.
-let lastStep = Promise.resolve();
-function inTurn(step) {
-  lastStep = lastStep.then(step).catch((error) => toast("error", error.message));
-}
-
-function debounced(action) {
-  let timer;
-  return () => {
-    clearTimeout(timer);
-    timer = setTimeout(action, 150);
+// A function like `api` for reading, whose answer is null if a later call has overtaken it.
+function latestOnly() {
+  let latest = 0;
+  return async (...request) => {
+    const call = ++latest;
+    try {
+      const answer = await api(...request);
+      return call === latest ? answer : null;
+    } catch (error) {
+      if (call === latest) throw error;
+      return null;
+    }
   };
 }
 
-// Han characters take Japanese shapes on many systems unless their language is given.
-function language(text) {
-  if (/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text)) return "ja";
-  return /\p{sc=Han}/u.test(text) ? "zh-Hans" : "";
+const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value || value === 0));
+
+// Messages
+
+let toastTimer;
+function toast(className, ...content) {
+  fill(Object.assign(byId("toast"), { className, hidden: false }), ...content);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (byId("toast").hidden = true), className === "error" ? 12000 : 6000);
 }
 
-const usersText = (value) => el("bdi", { lang: language(String(value)) }, String(value));
-const tone = (label) => (state.status.bad_labels.includes(label) ? "bad" : "good");
-const bar = (value, className = "") => el("progress", { max: 1, value, className });
-const keyed = (name, key) => [name, " ", el("kbd", { ariaHidden: "true" }, key)];
+const complain = (error) => toast("error", error.message);
 
-// Phones draw no scroll bar, so a link below a screenful of blank lines would be approved unseen.
-const clipping = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    if (!target.isConnected) clipping.unobserve(target);
-    target.classList.toggle("clipped", target.scrollHeight > target.clientHeight + 8);
+// A section's steps that can be undone, each with a `text` and an `undo`. The bar shows the latest.
+class UndoStack {
+  steps = [];
+
+  push(step) {
+    this.steps.push(step);
+    this.show();
   }
-});
 
-// The text with listed phrases boxed, and other words tinted by the label that they speak for.
-function markedText(text, { highlights, phrases }) {
-  const strongest = highlights.reduce((most, { weight }) => Math.max(most, Math.abs(weight)), 0.5);
-  const words = highlights
-    .filter((word) => Math.abs(word.weight) >= strongest * 0.3)
-    .filter((word) => !phrases.some((phrase) => word.start < phrase.end && phrase.start < word.end));
-  const characters = Array.from(text); // spans count code points, which JavaScript's strings do not
-  const paragraph = el("p", { className: "text", lang: language(text) });
-  let done = 0;
-  for (const { start, end, weight, label, list } of [...phrases, ...words].sort((a, b) => a.start - b.start)) {
-    if (start < done) continue;
-    const mark = el("mark", {}, characters.slice(start, end).join(""));
-    mark.className = list ? `phrase ${list}` : tone(label);
-    mark.title = list ? `On the ${list} list` : `${Math.abs(weight).toFixed(2)} for ${label}`;
-    if (!list) mark.style.setProperty("--strength", Math.abs(weight) / strongest);
-    paragraph.append(characters.slice(done, start).join(""), mark);
-    done = end;
+  drop(step) {
+    this.steps = this.steps.filter((other) => other !== step);
+    this.show();
   }
-  paragraph.append(characters.slice(done).join(""));
-  clipping.observe(paragraph);
-  return paragraph;
-}
 
-function riskGauge({ risk }) {
-  if (risk === null) return null;
-  const { bad_labels: bad } = state.status;
-  const className = `risk ${risk > 0.7 ? "bad" : risk < 0.3 ? "good" : "review"}`;
-  const words = el("span", {}, `${percent(risk)} `, bad.length === 1 ? usersText(bad[0]) : "bad");
-  return el("span", { className }, bar(risk), words);
+  undo() {
+    const step = this.steps.at(-1);
+    if (!step) return toast("", t("Nothing to undo."));
+    this.drop(step);
+    step.undo();
+  }
+
+  show() {
+    const step = currentView().undoStack?.steps.at(-1);
+    byId("undo-bar").hidden = !step;
+    if (!step) return;
+    const undo = button("", () => currentView().undoStack.undo(), t("Undo"), " ", keyCap("u"));
+    fill(byId("undo-bar"), el("span", {}, step.text), undo);
+  }
 }

@@ -1,51 +1,130 @@
 // Signing in, moving between sections, the keyboard, and keeping the page fresh.
 
-const POLL_MILLISECONDS = 10000;
+const POLL_MILLISECONDS = 2500;
+const HIDDEN_POLL_MILLISECONDS = 20000;
+const VIEWER = crypto.getRandomValues(new Uint32Array(2)).join("-"); // this page, to the server that shares the queue
+
 const views = {
-  queue: new Tray("queue", { name: "Approve", done: "Approved" }, { name: "Reject", done: "Rejected" }),
-  blocks: new Tray("blocks", { name: "Restore", done: "Restored" }, { name: "Confirm", done: "Confirmed" }),
-  phrases: phrasesView,
+  queue: new Tray("queue", {
+    approve: t("Approve"),
+    reject: t("Reject"),
+    pass: t("Approved"),
+    block: t("Rejected"),
+    empty: () => ({
+      comments: [t("Nothing is waiting."), t("New comments appear here by themselves.")],
+      mail: [t("Mail does not wait here."), t("The filter marks each mail, and your mail server delivers it.")],
+      labelling: [t("Nothing is left to label."), t("Load more texts with “pusu learn --queue”.")],
+    })[state.status.job],
+  }),
+  blocks: new Tray("blocks", {
+    approve: t("Restore"),
+    reject: t("Confirm"),
+    pass: t("Restored"),
+    block: t("Confirmed"),
+    empty: () => [t("No recent blocks."), state.status.job === "mail" ? t("Blocked mail is not kept here. Status counts it.") : ""],
+  }),
+  lists: listsView,
   try: tryView,
   lessons: lessonsView,
   status: statusView,
 };
 const viewName = () => Object.keys(views).find((name) => `#${name}` === location.hash) ?? "queue";
+const currentView = () => views[viewName()];
 
+// The frame
+
+const readStatus = latestOnly();
 async function refreshStatus() {
-  state.status = await api("GET", "status");
-  const { queue, examples, trust } = state.status;
+  state.status = (await readStatus("GET", "status")) ?? state.status;
+  if (!state.status) return;
+  const { queue, examples, name, job } = state.status;
   const counts = { queue: queue.waiting + queue.past, blocks: queue.blocked, lessons: examples };
-  for (const [name, count] of Object.entries(counts)) byId(`${name}-count`).textContent = count ? number(count) : "";
-  const past = queue.past ? ` · ${number(queue.past)} past, the most useful first` : "";
-  byId("queue-summary").textContent = `${number(queue.waiting)} waiting${past}`;
-  byId("learning").hidden = trust.trusted;
-  byId("learning-text").textContent = trust.message;
-  byId("learning-progress").value = trust.progress;
+  for (const [section, count] of Object.entries(counts)) byId(`${section}-count`).textContent = count ? number(count) : "";
+  const summary = job === "labelling" ? [t("{count} to label, the most useful first", { count: counts.queue })] : [
+    t("{count} waiting", { count: queue.waiting }),
+    queue.past > 0 && t("{count} past, the most useful first", { count: queue.past }),
+  ];
+  byId("queue-summary").textContent = summary.filter(Boolean).join(" · ");
+  const notice = job === "comments" && PASSES_NOTHING[state.status.passes_nothing];
+  Object.assign(byId("queue-notice"), { hidden: !notice, textContent: notice || "" });
+  byId("my-name").textContent = name;
+  for (const link of document.querySelectorAll("[href='#blocks'], [href='#lists']")) link.hidden = job === "labelling";
+  drawIfChanged(byId("keys"), job, () => keyGuide(job));
   document.title = queue.waiting ? `(${number(queue.waiting)}) pusu` : "pusu";
 }
 
+function keyGuide(job) {
+  const deciding = job === "labelling"
+    ? [[["1", "9"], t("give a label")], [["l"], t("find or make a label")]]
+    : [[["a"], t("approve or restore")], [["r"], t("reject")]];
+  const keys = [...deciding, [["u"], t("undo")], [["j", "k"], t("next, previous")], [["/"], t("search")]];
+  return keys.flatMap(([caps, meaning]) => [el("dt", {}, ...caps.map(keyCap)), el("dd", {}, meaning)]);
+}
+
 async function showView() {
-  await refreshStatus();
-  localStorage.setItem(TOKEN_KEY, state.token);
-  byId("sign-in").hidden = true;
-  byId("app").hidden = false;
   const current = viewName();
-  undoable.length = 0; // undo must not act on a comment that is out of sight
+  if (current !== "queue") leaveQueue();
   byId("toast").hidden = true;
   for (const name of Object.keys(views)) byId(`${name}-view`).hidden = name !== current;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${current}` ? "page" : null;
+  views.queue.undoStack.show();
   await views[current].open();
 }
 
-function signIn(token) {
-  state.token = token;
-  showView().catch((error) => {
-    if (!byId("app").hidden) toast("error", error.message);
-    else if (state.token) askForToken(error.message);
-  });
+function leaveQueue() {
+  if (state.token && state.status) api("DELETE", `viewers/${VIEWER}`, undefined, { keepalive: true }).catch(() => {});
+}
+
+// Keeping fresh: one round at a time, however slow the link is.
+
+const polling = { timer: null, isUnderWay: false, isWanted: false };
+
+function refreshSoon() {
+  polling.isWanted = true;
+  if (!polling.isUnderWay) poll();
+}
+
+async function poll() {
+  clearTimeout(polling.timer);
+  if (!state.token || !state.status) return;
+  Object.assign(polling, { isUnderWay: true, isWanted: false });
+  const view = document.hidden ? {} : currentView();
+  try {
+    // A tray is fetched beside the status, unless it is to be drawn with labels that the status brings.
+    if (view instanceof Tray && state.status.job !== "labelling") await Promise.all([refreshStatus(), view.refresh()]);
+    else await refreshStatus().then(() => view.refresh?.());
+    byId("offline").hidden = true;
+  } catch {
+    byId("offline").hidden = outbox.isOverdue;
+  }
+  polling.isUnderWay = false;
+  const pause = document.hidden ? HIDDEN_POLL_MILLISECONDS : POLL_MILLISECONDS;
+  polling.timer = setTimeout(poll, polling.isWanted ? 0 : pause);
+}
+
+// Signing in and out
+
+async function signIn(token) {
+  const wasStored = token === localStorage.getItem(TOKEN_KEY);
+  Object.assign(state, { token, status: null, activeAt: performance.now() });
+  try {
+    await refreshStatus();
+  } catch (error) {
+    if (state.token) askForToken(error.message);
+    return;
+  }
+  if (!state.status) return;
+  if (!wasStored) localStorage.setItem(TOKEN_KEY, token);
+  byId("token").value = "";
+  byId("sign-in").hidden = true;
+  byId("app").hidden = false;
+  outbox.resume();
+  await showView().catch(complain);
+  polling.timer = setTimeout(poll, POLL_MILLISECONDS);
 }
 
 function askForToken(message) {
+  byId("dialog").close();
   byId("app").hidden = true;
   byId("sign-in").hidden = false;
   byId("sign-in-error").textContent = message;
@@ -53,38 +132,53 @@ function askForToken(message) {
 }
 
 function signOut(message) {
+  if (localStorage.getItem(TOKEN_KEY) === state.token) localStorage.removeItem(TOKEN_KEY);
   state.token = null;
-  localStorage.removeItem(TOKEN_KEY);
   askForToken(message);
+}
+
+// Reloading takes the comments off the page. What is not saved must not be sent under the next person's name.
+function startOver() {
+  leaveQueue();
+  state.token = null;
+  outbox.letters.length = 0;
+  sessionStorage.removeItem(OUTBOX_KEY);
+  location.reload();
 }
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
   const token = byId("token").value.trim();
   if (/^[!-~]+$/.test(token)) signIn(token);
-  else askForToken("That is not the moderator's token.");
+  else askForToken(t("That is not a moderator's token."));
 };
+
 byId("sign-out").onclick = () => {
-  signOut("");
-  location.reload(); // takes the comments off the page
+  if (outbox.letters.length > 0 && !confirm(t("Some decisions are not saved. Sign out all the same?"))) return;
+  localStorage.removeItem(TOKEN_KEY);
+  startOver();
 };
-addEventListener("hashchange", () => state.token && inTurn(showView));
+
+// Another tab has signed in or out.
+addEventListener("storage", () => localStorage.getItem(TOKEN_KEY) !== state.token && startOver());
+
+// Events
+
+addEventListener("hashchange", () => state.token && state.status && showView().then(refreshSoon, complain));
+addEventListener("pagehide", leaveQueue);
+document.addEventListener("visibilitychange", () => (document.hidden ? leaveQueue() : refreshSoon()));
+addEventListener("pointerdown", () => Object.assign(state, { activeAt: performance.now(), usesKeys: false }));
 
 addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input, textarea, select");
-  if (typing || byId("app").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+  Object.assign(state, { activeAt: performance.now(), usesKeys: true });
+  const isElsewhere = event.target.matches("input, textarea, select") || byId("app").hidden || byId("dialog").open;
+  if (isElsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   if (event.repeat && !/^(j|k|arrow.*)$/.test(key)) return; // a key held down must not decide the whole queue
-  if (views[viewName()].press?.(key)) event.preventDefault();
+  if (key === "u") currentView().undoStack?.undo();
+  else if (currentView().press?.(key, event.shiftKey)) event.preventDefault();
 });
 
-setInterval(() => {
-  if (byId("app").hidden) return;
-  inTurn(async () => {
-    await refreshStatus();
-    if (!document.hidden) await views[viewName()].refresh?.();
-  });
-}, POLL_MILLISECONDS);
-
+translatePage();
 if (state.token) signIn(state.token);
 else askForToken("");

@@ -1,0 +1,64 @@
+"""Finding and erasing everything by one author."""
+
+import ipaddress
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pusu.errors import InputError
+from pusu.features.items import Item
+from pusu.features.same_text import canonical_text
+from pusu.filter.filter import Filter
+from pusu.ledger import queue_tables as tables
+from pusu.ledger.lessons import Lesson
+from pusu.ledger.queue_tables import Comment
+from pusu.moderation import site_feed
+from pusu.moderation.comment_fields import FIELDS, given_fields
+
+
+class Writings(NamedTuple):
+    """What a filter holds by one author: the comments that nobody has decided, and the lessons."""
+
+    comments: list[Comment]
+    lessons: list[Lesson]
+
+
+def find_writings(filter: Filter, fields: Mapping[str, str], site: str | None = None) -> Writings:
+    """All that came with every one of these fields, such as `{"email": "kim@example.org"}`, newest first.
+
+    Case makes no difference. With `site`, only what that site sent is found.
+    """
+    wanted = {name: _comparable(name, value) for name, value in fields.items() if value.strip()}
+    if not wanted or not set(wanted) <= set(FIELDS):
+        raise InputError(f"name the author by one or more of {', '.join(FIELDS)}")
+
+    def is_theirs(item: Item) -> bool:
+        given = given_fields(item)
+        return all(name in given and _comparable(name, given[name]) == wanted[name] for name in wanted)
+
+    lessons = [lesson for lesson in filter if is_theirs(lesson.item)]
+    with filter.ledger.reading() as db:
+        undecided = tables.select(db, "action IS NULL AND site IS NOT NULL ORDER BY number DESC")
+        comments = [each for each in undecided if site in (None, each.site) and is_theirs(each.item)]
+        lessons = [lesson for lesson in lessons if site in (None, site_feed.site_of(db, lesson.id))]
+    return Writings(comments, sorted(lessons, key=lambda lesson: -lesson.time))
+
+
+def erase_writings(filter: Filter, fields: Mapping[str, str], site: str | None = None) -> Writings:
+    """Erase what `find_writings` finds, and return it. Entries on the lists stay."""
+    found = find_writings(filter, fields, site)
+    with filter.ledger.writing() as db:
+        tables.erase(db, [comment.id for comment in found.comments])
+        for lesson in found.lessons:
+            filter.erase_comment(lesson.id, lesson=True)
+        filter.ledger.after_commit(filter.ledger.empty_log)
+    return found
+
+
+def _comparable(name: str, value: str) -> str:
+    if name == "ip":
+        try:
+            address = ipaddress.ip_address(value.strip())
+        except ValueError:
+            return value.strip()
+        return str(getattr(address, "ipv4_mapped", None) or address)
+    return canonical_text(value).casefold()

@@ -1,0 +1,120 @@
+"""Judging comments again as the filter learns, so that none waits for what the filter can now do alone."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+from pusu.features.items import Item
+from pusu.filter.filter import Filter
+from pusu.ledger import queue_tables as tables
+from pusu.ledger.queue_tables import Comment, Tray
+from pusu.model.verdicts.verdict import Verdict
+from pusu.moderation.comment_fields import is_resent
+from pusu.moderation.sides import Sides
+
+DECIDED = "a moderator decided"
+EDIT_OF_REJECTED = "it is an edit of a rejected comment"
+DOUBTFUL = "it is too doubtful to pass, and not bad enough to block"
+TAKEN_BACK = "a moderator took a decision on it back"
+TRAY_FOR: dict[str | None, Tray] = {"review": "waiting", "block": "blocked", "pass": "passed"}
+
+UNDONE_SECONDS = 600  # a comment that a moderator has taken back is left to that moderator for this long
+PASSED_SECONDS = 86_400  # one that the filter let go is kept this long, for a decision that was on its way
+_CHUNK = 250
+_TURN_SECONDS = 1.0  # with embeddings, a long queue takes several turns
+_REFRESH_SECONDS = 60  # a base can change, and an undo grow old, without a sign in the filter's summary
+
+
+def with_history(filter: Filter, id: str, item: Item, verdict: Verdict) -> Verdict:
+    """The verdict on a site's comment, given what was decided on the same id before."""
+    lesson = filter.lesson(id)
+    if lesson is None:
+        return verdict
+    action = Sides.of(filter).action_of(lesson.label)
+    if is_resent(item, lesson.item):
+        return verdict._replace(action=action, reason=DECIDED)
+    if verdict.action == "pass" and action == "block":
+        return verdict._replace(action="review", reason=EDIT_OF_REJECTED)
+    return verdict
+
+
+def why_it_waits(filter: Filter, comment: Comment, verdict: Verdict) -> str:
+    """The reason that a waiting comment has now, given the filter's verdict on it."""
+    verdict = with_history(filter, comment.id, comment.item, verdict)
+    if verdict.action != "review" and comment.undone_at:
+        return TAKEN_BACK
+    return verdict.reason or DOUBTFUL
+
+
+class Rejudging:
+    """Moves waiting comments that the filter would now pass or block, and tells their sites.
+
+    One that it has blocked in this way goes back to waiting if the lesson or phrase behind that goes. One
+    that it has passed is taken back only by an undo, so that no comment flickers on its site.
+    """
+
+    def __init__(self, filter: Filter) -> None:
+        self._filter = filter
+        self._lock = threading.Lock()
+        self._judged_with: object = None
+        self._began = 0.0
+        self._reached: int | None = None  # the last comment judged, while a pass is under way
+
+    def catch_up(self) -> None:
+        """Judge again, if the filter has changed since the last time. It takes a second at most."""
+        with self._lock:
+            now = time.monotonic()
+            state = self._filter.summary(), self._filter.lists
+            if self._reached is None:
+                if state == self._judged_with and now < self._began + _REFRESH_SECONDS:
+                    return
+                self._judged_with, self._began, self._reached = state, now, 0
+                self._drop_old_passes()
+            while self._reached is not None and time.monotonic() < now + _TURN_SECONDS:
+                comments = self._next_chunk(self._reached)
+                self._move(comments)
+                self._reached = comments[-1].number if len(comments) == _CHUNK else None
+
+    def reconsider_passes(self, since: float) -> None:
+        """After an undo: judge again what has passed since the decision, perhaps because of it."""
+        with self._lock:
+            with self._filter.ledger.reading() as db:
+                comments = list(tables.undecided(db, "passed", "AND moved_at >= ?", since))
+            self._move(comments)
+
+    def _next_chunk(self, after: int) -> list[Comment]:
+        rest = "AND number > ? AND coalesce(undone_at, 0) < ? ORDER BY number LIMIT ?"
+        values = after, time.time() - UNDONE_SECONDS, _CHUNK
+        with self._filter.ledger.reading() as db:
+            comments = list(tables.undecided(db, "waiting", rest, *values))
+            comments += tables.undecided(db, "blocked", f"AND moved_at IS NOT NULL {rest}", *values)
+        return sorted(comments, key=lambda comment: comment.number)[:_CHUNK]
+
+    def _move(self, comments: Sequence[Comment]) -> None:
+        moves = []
+        verdicts = self._filter.classify_many([comment.item for comment in comments])
+        for comment, verdict in zip(comments, verdicts, strict=True):
+            if TRAY_FOR.get(verdict.action, comment.tray) == comment.tray:
+                continue
+            verdict = with_history(self._filter, comment.id, comment.item, verdict)
+            if TRAY_FOR[verdict.action] != comment.tray:
+                moves.append((comment, verdict))
+        if not moves:
+            return
+        with self._filter.ledger.writing() as db:
+            for comment, verdict in moves:
+                if tables.find(db, "number", comment.number) != comment:  # someone was quicker
+                    continue
+                moved = comment._replace(tray=TRAY_FOR[verdict.action], reason=verdict.reason)
+                tables.store(db, moved._replace(moved_at=time.time()))
+                tables.tell_site(db, moved)
+
+    def _drop_old_passes(self) -> None:
+        with self._filter.ledger.reading() as db:
+            old = tables.undecided(
+                db, "passed", "AND coalesce(moved_at, time) < ?", time.time() - PASSED_SECONDS
+            )
+            ids = [comment.id for comment in old]
+        if ids:
+            with self._filter.ledger.writing() as db:
+                tables.discard(db, set(ids).difference(tables.decided_among(db, ids)))

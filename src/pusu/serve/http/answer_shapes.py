@@ -1,0 +1,353 @@
+"""The JSON that the HTTP API gives. The OpenAPI description is made from these classes."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from pusu.filter.lists import EntryKind, ListName
+from pusu.ledger.queue_tables import Action, Ruling, Tray
+from pusu.model.verdicts.reasons import Obstacle
+from pusu.moderation.access_keys import KeyRole
+from pusu.moderation.deciding import SiteNews
+
+Label = str | int
+Forecast = Annotated[
+    dict[str, dict[str, float]] | None,
+    Meta(description="For `good` and `bad` texts, the shares `block`, `review` and `pass`."),
+]
+
+
+class Ruled(Struct):
+    """Who decided what."""
+
+    by: str | None
+    action: Ruling
+    label: Label | None
+
+
+class Error(Struct):
+    """A refusal."""
+
+    error: str
+    decision: Annotated[Ruled, Meta(description="The decision that stands in the way.")] | UnsetType = UNSET
+
+
+class Done(Struct):
+    """Success."""
+
+    ok: bool
+
+
+class Withdrawn(Done):
+    """A comment has been erased."""
+
+    lesson_kept: bool
+
+
+class Undone(Done):
+    """The comments that are undecided again."""
+
+    numbers: list[int]
+
+
+class Verdict(Struct):
+    """What `pusu predict` gives."""
+
+    label: Label | None
+    probability: float
+    probabilities: dict[str, float]
+    unsure: bool
+    action: Annotated[Action | None, Meta(description="Null when no label is flagged as bad.")]
+    risk: Annotated[float | None, Meta(description="The probability of the flagged labels.")]
+    log_odds: float | None
+    reason: str | None
+
+    @staticmethod
+    def of(verdict: tuple[Any, ...]) -> "Verdict":
+        """From the model's verdict, which has the same fields in the same order."""
+        return Verdict(*verdict)
+
+
+class Verdicts(Struct):
+    """A batch's verdicts, in order."""
+
+    verdicts: list[Verdict]
+
+
+class Moderated(Verdict):
+    """The verdict on a site's comment."""
+
+    id: str | int
+
+
+class Highlight(Struct):
+    """A word of the text. Positions count Unicode code points."""
+
+    start: int
+    end: int
+    weight: float
+    label: Annotated[Label | None, Meta(description="The label that it speaks for.")]
+    strength: Annotated[int, Meta(description="Beside the strongest word: from 0, negligible, to 3.")]
+
+
+class EvidenceRow(Struct):
+    """One feature's part in a verdict."""
+
+    feature: str
+    kind: str
+    field: str
+    weight: Annotated[float, Meta(description="Log-odds for the verdict's label over `against`.")]
+    spans: list[tuple[int, int]]
+    source: Annotated[str, Meta(description="`lessons`, or `base`.")]
+
+
+class PhraseMatch(Struct):
+    """Where an entry of a list was found."""
+
+    phrase: str
+    list: ListName
+    field: str
+    start: int
+    end: int
+    kind: EntryKind
+    certain: Annotated[bool, Meta(description="If not, an honest word may only look like the phrase.")]
+
+
+class Marks(Struct):
+    """A verdict, and where in the text its reasons stand."""
+
+    verdict: Verdict
+    against: Annotated[Label | None, Meta(description="The runner-up label.")]
+    highlights: list[Highlight]
+    phrases: list[PhraseMatch]
+    deciding: Annotated[PhraseMatch | None, Meta(description="The match that overruled the model.")]
+    field_weights: Annotated[dict[str, float], Meta(description="The evidence of each part but the text.")]
+
+
+class Explained(Marks):
+    """A verdict with all its evidence."""
+
+    bias: dict[str, float]
+    scores: dict[str, float]
+    evidence: list[EvidenceRow]
+    unknown: list[str]
+    text: Annotated[str, Meta(description="What was read of a mail; positions count in it.")] | UnsetType = (
+        UNSET
+    )
+
+
+class KeptComment(Struct):
+    """A comment that nobody has decided."""
+
+    number: Annotated[int, Meta(description="Names this wording of the comment; an edit gets a new one.")]
+    id: str
+    site: str | None
+    site_id: str | int | None
+    text: str
+    fields: Annotated[dict[str, str], Meta(description="Its author, email, url and ip, if it has them.")]
+    tray: Tray
+    time: float
+    reason: Annotated[str | None, Meta(description="Why it waits, or was blocked.")]
+
+
+class OfferedComment(KeptComment):
+    """A comment to decide, with its evidence."""
+
+    explanation: Marks
+    copies: Annotated[list[int], Meta(description="The numbers of the near-copies that it stands for.")]
+    held_by: Annotated[str | None, Meta(description="The other moderator who is offered it just now.")]
+
+
+class OfferedComments(Struct):
+    """A page of a tray."""
+
+    comments: list[OfferedComment]
+    total: int
+    more: bool
+
+
+class Loaded(Struct):
+    """What became of past comments."""
+
+    added: int
+    skipped: int
+
+
+class Labelled(Struct):
+    """The label that was taught."""
+
+    label: Label
+
+
+class Settled(Labelled):
+    """The label that was taught, and the comments that were decided."""
+
+    numbers: list[int]
+
+
+class SiteDecision(Struct):
+    """What a site should do with one of its comments."""
+
+    id: str | int
+    action: Action
+    label: Annotated[Label | None, Meta(description="Null if it was undone, or the filter decided.")]
+    time: float
+    by: Annotated[str | None, Meta(description="Who decided; null if the filter did.")]
+
+
+class SiteDecisions(Struct):
+    """A page of a site's feed."""
+
+    decisions: list[SiteDecision]
+    cursor: int
+    more: bool
+
+
+class LessonOutcome(Struct):
+    """What teaching one lesson did."""
+
+    id: str
+    outcome: Literal["added", "moved", "replaced", "unchanged", "repeated", "conflict"]
+
+
+class LessonOutcomes(Struct):
+    """What teaching a batch did."""
+
+    lessons: list[LessonOutcome]
+
+
+class ShownLesson(Struct):
+    """A lesson."""
+
+    id: str
+    label: Label
+    text: str
+    time: float
+    by: str | None
+    fields: dict[str, str]
+
+
+class Relabelled(ShownLesson):
+    """A lesson with its new label."""
+
+    site: Annotated[
+        SiteNews, Meta(description="`edited`: the site's comment has changed, so it is not told.")
+    ]
+
+
+class ShownLessons(Struct):
+    """A page of the lessons."""
+
+    lessons: list[ShownLesson]
+    more: bool
+    total: int
+
+
+class ByAuthor(Struct):
+    """What a filter holds by one author: the newest 200 of each kind, and how many there are."""
+
+    comments: list[KeptComment]
+    lessons: list[ShownLesson]
+    total_comments: int
+    total_lessons: int
+
+
+class ErasedByAuthor(Struct):
+    """How much was erased."""
+
+    comments: int
+    lessons: int
+
+
+class ListedPhrase(Struct):
+    """An entry of a list."""
+
+    number: int
+    phrase: str
+    list: ListName
+    kind: EntryKind
+
+
+class ListedPhrases(Struct):
+    """All the lists."""
+
+    phrases: list[ListedPhrase]
+    people: Annotated[list[ListedPhrase], Meta(description="The entries of every other kind.")]
+
+
+class ListChange(ListedPhrase):
+    """What adding one entry did."""
+
+    outcome: Literal["added", "moved", "unchanged"]
+    message: str
+
+
+class ChangedLists(ListedPhrases):
+    """All the lists, and what has just changed."""
+
+    changes: list[ListChange]
+
+
+class Trust(Struct):
+    """How much the filter does alone: `progress` is the forecast share of good comments that it passes."""
+
+    trusted: bool
+    progress: float
+    message: str
+
+
+class QueueCounts(Struct):
+    """The undecided comments in each tray."""
+
+    waiting: int
+    past: int
+    blocked: int
+
+
+class Budgets(Struct):
+    """The two budgets, and the forecast under them."""
+
+    max_false_positives: float
+    max_missed: float
+    forecast: Forecast
+
+
+class RecentActivity(Struct):
+    """What happened in the last `days` days. Waits are in seconds."""
+
+    days: int
+    passed: int
+    held: int
+    blocked: int
+    approved: int
+    rejected: int
+    restored: Annotated[int, Meta(description="Blocks that a person overturned.")]
+    missed: Annotated[int, Meta(description="Passes that a person overturned.")]
+    median_wait: float | None
+    longest_wait: Annotated[float | None, Meta(description="Of the comments that wait now.")]
+
+
+class Status(Budgets):
+    """How the filter is doing, and who is asking."""
+
+    name: str
+    role: KeyRole
+    job: Literal["comments", "mail", "labelling"]
+    base: str | None
+    examples: int
+    features: int
+    labels: dict[str, int]
+    good_labels: list[Label]
+    bad_labels: list[Label]
+    accuracy: float | None
+    accuracy_interval: tuple[float, float] | None
+    baseline: float | None
+    wrong_lessons: int
+    block_above: float | None
+    review_above: float | None
+    blocks_nothing: Obstacle | None
+    passes_nothing: Obstacle | None
+    notes: list[str]
+    trust: Trust
+    queue: QueueCounts
+    recent: RecentActivity

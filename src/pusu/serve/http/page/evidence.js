@@ -1,0 +1,91 @@
+// Showing a comment with its evidence, its writer, and the reason for its verdict.
+
+const FIELD_NAMES = { author: t("Author"), email: t("Email"), url: t("Link"), ip: t("IP address") };
+const LIST_NAMES = { block: t("Block"), review: t("Review"), allow: t("Allow") };
+const TELLING_WEIGHT = 0.3; // the log-odds at which a field is tinted
+
+function toneOf(label) {
+  if (state.status.job === "labelling") return "plain";
+  return state.status.bad_labels.includes(label) ? "bad" : "good";
+}
+
+const bar = (value, className = "") => el("progress", { max: 1, value, className });
+
+// Phones draw no scroll bar, so a link below a screenful of blank lines would be approved unseen.
+const clipping = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (!target.isConnected) clipping.unobserve(target);
+    target.classList.toggle("clipped", target.scrollHeight > target.clientHeight + 8);
+  }
+});
+
+function plainText(text) {
+  const paragraph = el("p", { className: "text", lang: languageOf(text) }, text);
+  paragraph.dataset.empty = t("(no text)");
+  return paragraph;
+}
+
+// The text with listed phrases boxed, and other words tinted by the label that they speak for.
+function markedText(text, { verdict, highlights, phrases }) {
+  const listed = phrases.filter(({ field }) => field === "text");
+  const words = highlights
+    .filter(({ strength, label }) => strength >= 2 && (state.status.job !== "labelling" || label === verdict.label))
+    .filter((word) => !listed.some((phrase) => word.start < phrase.end && phrase.start < word.end));
+  const characters = Array.from(text); // spans count code points, which JavaScript's strings do not
+  const paragraph = plainText(text);
+  paragraph.replaceChildren();
+  let done = 0;
+  for (const { start, end, weight, strength, label, list } of [...listed, ...words].sort((a, b) => a.start - b.start)) {
+    if (start < done) continue;
+    const mark = el("mark", {}, characters.slice(start, end).join(""));
+    mark.className = list ? `phrase ${list}` : `${toneOf(label)} strength-${strength}`;
+    mark.title = list ? t("On the list “{list}”", { list: LIST_NAMES[list] }) : weightFor(weight, label);
+    paragraph.append(characters.slice(done, start).join(""), mark);
+    done = end;
+  }
+  paragraph.append(characters.slice(done).join(""));
+  clipping.observe(paragraph);
+  return [paragraph, el("p", { className: "goes-on" }, t("↓ The text goes on: scroll it"))];
+}
+
+const weightFor = (weight, label) => t("{weight} for {label}", { weight: Math.abs(weight).toFixed(2), label: String(label) });
+
+// A comment's author, email, link and address, each a button that finds the rest of what came with it.
+function fieldChips(fields, marks) {
+  const chips = Object.entries(fields).map(([name, value]) => {
+    const chip = button(`chip ${name}`, () => showAuthor(name, value), usersText(excerpt(value, 60)));
+    const weight = marks?.field_weights[name] ?? 0;
+    const match = marks?.phrases.find(({ field }) => field === name);
+    chip.title = FIELD_NAMES[name];
+    if (match) chip.classList.add("listed", match.list);
+    else if (Math.abs(weight) >= TELLING_WEIGHT) {
+      const label = weight > 0 ? marks.verdict.label : marks.against;
+      chip.classList.add("telling", toneOf(label));
+      chip.title += `: ${weightFor(weight, label)}`;
+    }
+    return chip;
+  });
+  return chips.length > 0 && el("p", { className: "fields" }, ...chips);
+}
+
+function riskGauge({ risk }) {
+  if (risk === null) return null;
+  const { bad_labels: bad } = state.status;
+  const className = `risk ${risk > 0.7 ? "bad" : risk < 0.3 ? "good" : "review"}`;
+  const words = el("span", {}, `${likelihood(risk)} `, bad.length === 1 ? usersText(bad[0]) : t("bad"));
+  return el("span", { className }, bar(risk), words);
+}
+
+// The server gives its reasons in English. A list's has the entry in it, and so is put together here.
+function reasonText(reason, { verdict, deciding }) {
+  if (!deciding || reason !== verdict.reason || LOCALE === "en") return reason && usersText(t(reason));
+  const values = { phrase: deciding.phrase, list: LIST_NAMES[deciding.list] };
+  if (deciding.certain) return usersText(t("“{phrase}” is on the list “{list}”", values));
+  return usersText(t("it may hide “{phrase}”, on the list “{list}”", values));
+}
+
+// A card of named bars. Each row is [name, length from 0 to 1, tone, figure].
+function barChart(title, rows) {
+  const cells = rows.flatMap(([name, length, tone, figure]) => [usersText(name), bar(length, tone), el("span", {}, figure)]);
+  return rows.length > 0 && el("div", { className: "card stack" }, el("h3", {}, title), el("div", { className: "bars" }, ...cells));
+}

@@ -1,0 +1,1 @@
+"""The routes of the service, one class for each group."""

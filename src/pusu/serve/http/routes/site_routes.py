@@ -1,0 +1,42 @@
+"""The routes that a site calls. Each site reaches only its own comments."""
+
+from pusu.moderation.queue import Queue
+from pusu.serve.http import answer_shapes as answers
+from pusu.serve.http.access import Caller, Role
+from pusu.serve.http.endpoints import endpoint
+from pusu.serve.http.monitoring import Metrics
+from pusu.serve.http.request_shapes import Name, NewComment, Report, Since, Withdrawal
+
+
+class SiteRoutes:
+    """Submitting, reporting and deleting comments, and fetching decisions."""
+
+    def __init__(self, queue: Queue, metrics: Metrics) -> None:
+        self._queue, self._metrics = queue, metrics
+
+    @endpoint("POST", "/v1/moderate", Role.SITE, 409, 503)
+    def moderate(self, caller: Caller, body: NewComment) -> answers.Moderated:
+        """Judge a new or edited comment, and queue it if the action is `review`. It is safe to repeat."""
+        verdict = self._queue.moderate(body.id, body.item(), caller.site)
+        self._metrics.count_verdict("/v1/moderate", verdict.action)
+        return answers.Moderated(**verdict.to_dict(), id=body.id)
+
+    @endpoint("POST", "/v1/reports", Role.SITE, 409, 503)
+    def report(self, caller: Caller, body: Report) -> answers.Labelled:
+        """Teach that a comment of the site's own was missed (`block`) or wrongly blocked (`pass`)."""
+        return answers.Labelled(self._queue.report(body.id, body.item(), body.action, caller.site))
+
+    @endpoint("GET", "/v1/decisions", Role.SITE, 503)
+    def decisions(self, caller: Caller, query: Since) -> answers.SiteDecisions:
+        """Fetch what has been decided since a cursor, oldest first."""
+        page = self._queue.decisions(query.after, query.limit, caller.site)
+        decisions = [
+            answers.SiteDecision(each.id, each.action, each.label, each.time, each.by)
+            for each in page.decisions
+        ]
+        return answers.SiteDecisions(decisions, page.cursor, page.more)
+
+    @endpoint("DELETE", "/v1/comments/{id}", Role.SITE, 409, 503)
+    def withdraw(self, caller: Caller, id: Name, query: Withdrawal) -> answers.Withdrawn:
+        """Erase a comment and any lesson that was made from it, as when its author deletes it."""
+        return answers.Withdrawn(True, self._queue.withdraw(id, caller.site, query.keep_lesson))

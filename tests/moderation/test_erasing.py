@@ -1,0 +1,101 @@
+import pytest
+from forums import GOOD, UNKNOWN, held, in_files, told, upcoming
+
+from pusu.moderation.authors import erase_writings, find_writings
+from pusu.moderation.comment_fields import comment_item
+from pusu.moderation.deciding import decide
+from pusu.moderation.refusals import ConflictError, NotFoundError
+
+FIRST, EDIT = "жщыжщы", "ъэюъэю"
+
+
+def test_forgetting_erases_a_comment_from_the_queue_and_its_site_stops_waiting(queue):
+    decide(queue.filter, held(queue, 1, FIRST), "block")
+    held(queue, 2)
+    queue.filter.forget(1, 2)
+    assert not in_files(queue.filter, FIRST)
+    assert not in_files(queue.filter, "ζξψ")
+    assert told(queue) == [(1, "block", "abusive"), (2, "block", None)]
+
+
+def test_forgetting_a_lesson_leaves_its_newer_edit_waiting(queue):
+    decide(queue.filter, held(queue, 1, FIRST), "pass")
+    edit = held(queue, 1, EDIT)
+    queue.filter.forget(1)
+    assert not in_files(queue.filter, FIRST)
+    decide(queue.filter, edit, "pass")
+    assert told(queue) == [(1, "pass", "ok")]
+
+
+STORIES = [
+    "wait",
+    "wait approve",
+    "wait reject",
+    "wait approve undo",
+    "wait edit",
+    "wait approve edit",
+    "wait approve edit reject",
+    "wait approve edit reject undo",
+    "wait approve good",
+    "wait approve edit good",
+    "report",
+]
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_deleting_a_comment_erases_every_wording_and_nothing_else(queue, story):
+    before, bystander = queue.filter.counts(), held(queue, 2)
+    first = comment_item(FIRST, author="Щукарь")
+    for step in story.split():
+        if step in ("wait", "edit"):
+            number = held(queue, 1, first if step == "wait" else EDIT)
+        elif step in ("approve", "reject"):
+            decide(queue.filter, number, "pass" if step == "approve" else "block", by="ann")
+        elif step == "undo":
+            queue.undo(number, by="ann")
+        elif step == "good":
+            assert queue.moderate(1, GOOD).action == "pass"
+        else:
+            queue.report(1, first, "block")
+    queue.withdraw(1)
+    assert not [text for text in (FIRST, EDIT, "Щукарь", "щукарь") if in_files(queue.filter, text)]
+    assert queue.filter.counts() == before
+    assert ([comment.number for comment in upcoming(queue)], told(queue)) == ([bystander], [])
+
+
+def test_the_words_before_an_edit_that_passed_are_gone_when_nothing_is_said_to_be_kept(queue):
+    held(queue, 1, FIRST)
+    assert queue.moderate(1, GOOD).action == "pass"
+    with pytest.raises(NotFoundError):
+        queue.withdraw(1)
+    assert not in_files(queue.filter, FIRST)
+
+
+def test_a_site_may_purge_a_rejected_comment_and_keep_what_it_taught(queue):
+    decide(queue.filter, held(queue, 1, FIRST), "block")
+    assert queue.withdraw(1, keep_lesson=True)
+    assert queue.filter.lesson(1).label == "abusive"
+    assert not queue.withdraw(1)
+    assert not in_files(queue.filter, FIRST)
+
+
+def test_a_site_cannot_delete_a_lesson_that_only_shares_an_id_with_its_comment(queue):
+    queue.filter.learn(FIRST, "ok", id=1)
+    with pytest.raises(ConflictError, match="only a moderator"):
+        queue.withdraw(1)
+    assert queue.filter.lesson(1)
+
+
+def test_everything_by_one_author_is_found_and_erased(queue):
+    def by(email, text):
+        return comment_item(text, author="Kim", email=email, ip="2001:db8::7")
+
+    decide(queue.filter, held(queue, 1, by("Kim@Example.org", FIRST)), "pass")
+    queue.moderate(2, by("kim@example.org", f"casino {EDIT}"))
+    queue.moderate(2, by("kim@example.org", "casino too"), site="blog")
+    queue.moderate(3, by("another.kim@example.org", f"casino {UNKNOWN}"))
+    assert list(map(len, find_writings(queue.filter, {"ip": "2001:DB8:0::7"}))) == [3, 1]
+    assert list(map(len, erase_writings(queue.filter, {"email": "KIM@example.org"}, "blog"))) == [1, 0]
+    assert list(map(len, erase_writings(queue.filter, {"email": "KIM@example.org"}))) == [1, 1]
+    assert not [text for text in (FIRST, EDIT, "Kim@Example.org") if in_files(queue.filter, text)]
+    assert [comment.id for comment in find_writings(queue.filter, {"author": "kim"}).comments] == ["3"]

@@ -1,0 +1,106 @@
+import random
+
+import pytest
+from forums import GOOD, UNKNOWN, blocks, example_comments, held, put_on_list, spam_wave, told, upcoming
+
+from pusu.moderation import shares, trays
+from pusu.moderation.deciding import decide, relabel
+from pusu.moderation.queue import Queue
+from pusu.moderation.shares import Viewer
+from pusu.moderation.trays import Trays
+from pusu.moderation.waves import Waves
+
+
+def numbers(page):
+    return [card.comment.number for card in page.cards]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_near_copies_are_one_wave_and_ordinary_comments_none(language):
+    texts = [*example_comments()[0], *spam_wave(200, language)]
+    random.Random(0).shuffle(texts)
+    waves = Waves().group(range(len(texts)), lambda unread: [(number, texts[number]) for number in unread])
+    assert sorted(map(len, waves.values()))[-2:] == [1, 200]
+
+
+def test_waiting_comments_follow_a_phrase_there_and_back(empty):
+    queue = Queue(empty)
+    for id, text in enumerate([*spam_wave(20), UNKNOWN]):
+        held(queue, id, text)
+    put_on_list(empty, "block", "from home")
+    assert told(queue) == [(id, "block", None) for id in range(20)]
+    assert ([comment.text for comment in upcoming(queue)], len(blocks(queue))) == ([UNKNOWN], 20)
+    put_on_list(empty, "review", "from home")
+    assert told(queue) == [(id, "review", None) for id in range(20)]
+
+
+def test_ten_rejections_clear_the_rest_of_a_wave(queue):
+    put_on_list(queue.filter, "review", "shop")
+    waiting = [held(queue, id, text) for id, text in enumerate(spam_wave(200))]
+    for number in waiting[:10]:
+        decide(queue.filter, number, "block")
+    queue.filter.remove_from_lists("shop")
+    assert upcoming(queue) == []
+    assert {action for _, action, _ in told(queue)} == {"block"}
+
+
+def test_what_the_filter_has_learned_to_pass_is_let_go_but_a_moderator_has_the_last_word(empty):
+    queue = Queue(empty)
+    number = held(queue, 1, GOOD)
+    empty.learn_many(*example_comments())
+    assert (told(queue), queue.moderate(1, GOOD).action) == ([(1, "pass", None)], "pass")
+    decide(empty, number, "block")
+    assert told(queue) == [(1, "block", "abusive")]
+
+
+def test_an_undo_takes_back_what_passed_because_of_the_decision(queue):
+    first, _ = held(queue, 1), held(queue, 2, f"{UNKNOWN} ζξψ")
+    decide(queue.filter, first, "pass")
+    assert told(queue)[-1] == (2, "pass", None)
+    queue.undo(first)
+    assert told(queue) == [(1, "review", None), (2, "review", None)]
+
+
+def test_an_edit_of_a_rejected_comment_is_not_let_go_later(queue):
+    decide(queue.filter, held(queue, 1), "block")
+    held(queue, 1, GOOD)
+    queue.filter.learn("thank you", "ok")
+    assert (told(queue), len(upcoming(queue))) == ([], 1)
+
+
+def test_a_wave_is_decided_at_once_and_one_undo_spares_only_what_others_decided(empty):
+    queue = Queue(empty)
+    waiting = [held(queue, id, text) for id, text in enumerate([*spam_wave(30), UNKNOWN])]
+    wave, lone = Trays(queue).upcoming(10, group=True).cards
+    assert ([wave.comment.number, *wave.copies], lone.copies) == (waiting[:30], [])
+    decide(empty, waiting[1], "pass", by="bo")
+    assert len(decide(empty, waiting[0], "block", by="ann", copies=wave.copies).numbers) == 29
+    relabel(empty, "2", "ok", by="bo")
+    assert len(queue.undo(waiting[0], by="ann")) == 28
+    assert (empty.counts(), queue.counts().waiting) == ({"ok": 2}, 29)
+
+
+def test_moderators_are_offered_different_comments_until_one_leaves(empty, monkeypatch):
+    queue = Queue(empty)
+    for id, text in enumerate(example_comments()[0][:6]):
+        held(queue, id, text)
+    queue.add_past(example_comments()[0][6:60])
+    offers, ann, bo = Trays(queue), Viewer("ann", "1"), Viewer("bo", "1")
+    alone = numbers(offers.offered_to(ann, 10))
+    second, first = numbers(offers.offered_to(bo, 10)), numbers(offers.offered_to(ann, 10))
+    assert (first[:3], second[:3], len({*first, *second})) == (alone[:3], alone[3:6], 20)
+    monkeypatch.setattr(shares, "LAPSE_SECONDS", 0)
+    assert numbers(offers.offered_to(bo, 10))[:6] == alone[:6]
+
+
+def test_paging_reaches_every_comment_once_and_search_finds_any(empty, monkeypatch):
+    monkeypatch.setattr(trays, "POOL", 25)
+    queue = Queue(empty)
+    texts = example_comments()[0]
+    empty.learn_many(*(column[100:] for column in example_comments()))
+    queue.add_past([*texts[:70], "这个软件很好用"])
+    held(queue, 1)
+    pages = [Trays(queue).upcoming(10, offset) for offset in range(0, 80, 10)]
+    assert sorted(number for page in pages for number in numbers(page)) == list(range(1, 73))
+    assert [page.more for page in pages] == [True] * 7 + [False]
+    assert [comment.text for comment in upcoming(queue, search="好用 這個軟件")] == ["这个软件很好用"]
