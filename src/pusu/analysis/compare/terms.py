@@ -44,11 +44,18 @@ class TermTable:
     def __init__(self, model: Classifier, words: dict[str, Integers], groups: Groups) -> None:
         self.sizes = np.array([len(group) for group in groups.texts])
         self.words = len(words)
-        phrases = _phrases(model, words, len(self.sizes))
-        self.keys: list[Key] = [*((word,) for word in words), *phrases]
+        pairs = _pairs(model, words, len(self.sizes))
+        phrases: dict[Key, Key] = {}  # the two words of each; of several ways to cut one, the commonest
+        as_cut: dict[Key, Integers] = {(word,): counts for word, counts in words.items()}
+        for pair, counts in pairs.items():
+            key = ("".join(pair),) if is_chinese(("".join(pair),)) else pair
+            if key not in as_cut:
+                phrases[key] = pair
+            as_cut[key] = as_cut.get(key, 0) + counts
+        self.keys: list[Key] = list(as_cut)
         self.names = [" ".join(key) for key in self.keys]
-        rows = [*words.values(), *(counts for _, counts in phrases.values())]
-        self.counts = np.array(rows, np.int64).reshape(len(rows), len(self.sizes))
+        self.counts = np.array(list(as_cut.values()), np.int64).reshape(len(as_cut), len(self.sizes))
+        totals_as_cut = self.counts.sum(axis=1)
         chinese = [row for row, key in enumerate(self.keys) if is_chinese(key)]
         self.counts[chinese] = entries_holding([self.names[row] for row in chinese], groups.texts)
 
@@ -57,8 +64,10 @@ class TermTable:
         self.z = log_odds.z_scores(self.counts, self._expected)
         self.beyond_chance = log_odds.beyond_chance(self.counts, self._expected, self.sizes)
         row_of = {word: row for row, word in enumerate(words)}
-        halves = [[row_of[word] for word in pair] for pair, _ in phrases.values()]
+        halves = [[row_of[word] for word in pair] for pair in phrases.values()]
         self.listed = (self.z > _NO_LEAN) & (self.counts >= MIN_ENTRIES)
+        # 招待 adds nothing to 招待所: a term that is mostly a piece of longer words is not listed.
+        self.listed &= (2 * totals_as_cut >= self.totals)[:, None]
         self.listed[self.words :] &= self._adds_to_its_words(np.array(halves, np.intp).reshape(-1, 2))
 
     def telling(self, group: int, most: int) -> list[int]:
@@ -89,16 +98,8 @@ class TermTable:
         return adds
 
 
-def _phrases(model: Classifier, words: dict[str, Integers], groups: int) -> dict[Key, tuple[Key, Integers]]:
-    """The commonest pairs of these words, each with its two words and its counts."""
-    pairs = model.feature_counts(MIN_ENTRIES, ["pair"], min(MOST_PAIRS, MOST_CELLS // groups))
-    phrases: dict[Key, tuple[Key, Integers]] = {}
-    for pair, counts in zip(pairs.parts, pairs.counts, strict=True):
-        if not all(word in words for word in pair):
-            continue
-        unspaced = "".join(pair)
-        if not is_chinese((unspaced,)):
-            phrases[pair] = pair, counts
-        elif unspaced not in words:
-            phrases.setdefault((unspaced,), (pair, counts))
-    return phrases
+def _pairs(model: Classifier, words: dict[str, Integers], groups: int) -> dict[Key, Integers]:
+    """The commonest pairs of these words, with their counts."""
+    found = model.feature_counts(MIN_ENTRIES, ["pair"], min(MOST_PAIRS, MOST_CELLS // groups))
+    pairs = zip(found.parts, found.counts, strict=True)
+    return {pair: counts for pair, counts in pairs if all(word in words for word in pair)}
