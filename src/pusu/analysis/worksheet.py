@@ -1,0 +1,68 @@
+"""A pile's most useful texts as a table to fill in, which `pusu train` can then read."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pusu.errors import InputError
+from pusu.features.items import Item, as_text
+from pusu.filter.filter import Filter
+from pusu.model.suggesting import suggest
+from pusu.sources.example import Example
+from pusu.sources.read_options import METADATA_KEY
+from pusu.sources.reading import Reading
+from pusu.terminal import counted
+
+GUESS = "guess"
+
+
+class Worksheet(NamedTuple):
+    """`rows` have the cells of `columns`, the most useful row first. The label's column is the first."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    notes: list[str]
+
+
+def worksheet(pile: Reading, model: Any, n: int, labelled: Sequence[Item] = (), seed: int = 0) -> Worksheet:
+    """Choose `n` texts of a pile that was read with `labelled=False`. `model` may be None.
+
+    Texts in `labelled` are passed over, and so are a filter's lessons and the pile's rows that have a label.
+    """
+    examples, notes = pile.examples, list(pile.summary.warnings())
+    done = [*labelled, *(lesson.item for lesson in model)] if isinstance(model, Filter) else list(labelled)
+    with_label = [example.item for example in examples if example.label not in (None, [])]
+    if len(with_label) == len(examples) > 0:
+        notes.append("Every text has a label already. Those of the chosen ones are kept, for you to check.")
+    else:
+        done += with_label
+    chosen = [examples[row] for row in suggest(model, pile.texts, n, labelled=done, seed=seed)]
+    if not chosen:
+        raise InputError(f"there is no text left to label in {', '.join(map(str, pile.sources))}")
+    if len(chosen) < n:
+        notes.append(f"The pile has only {counted(len(chosen), 'different text')} left to label.")
+
+    label_column = _label_column(pile, model)
+    cells = [{label_column: example.label, **_cells(example, label_column)} for example in chosen]
+    # Beside a table's other columns, a guess would be learned as evidence.
+    if len(getattr(model, "classes_", ())) > 1 and not pile.columns:
+        for row, guess in zip(cells, _guesses(model, [example.item for example in chosen]), strict=True):
+            row[GUESS] = guess
+    columns = list(dict.fromkeys(column for row in cells for column in row))
+    return Worksheet(columns, [[row.get(column) for column in columns] for row in cells], notes)
+
+
+def _label_column(pile: Reading, model: Any) -> str:
+    """The pile's own, or else that of the model's training data, so that the files can be read together."""
+    own = [table.label for table in pile.summary.tables if table.header and table.label]
+    usual = getattr(model, "metadata", {}).get(METADATA_KEY, {}).get("label")
+    return str(own[0] if own else usual or "label")
+
+
+def _cells(example: Example, label_column: str) -> dict[str, Any]:
+    if example.cells is None:
+        return {"text": as_text(example.item), "place": str(example.place)}
+    return {column: cell for column, cell in example.cells.items() if column not in (label_column, GUESS)}
+
+
+def _guesses(model: Any, items: list[Item]) -> list[Any]:
+    return [verdict.label for verdict in model.classify_many(items)]

@@ -1,0 +1,94 @@
+"""Pick the texts of a pile that are most worth labelling next, as a table with an empty label column.
+
+Fill that column in, and give the file to `pusu train` or `pusu learn`. With a model, the texts are those that
+it is least sure of, and varied. Without one, they are typical of the pile, and varied.
+
+examples:
+  pusu suggest pile.csv -n 100 -o round1.csv
+  pusu train round*.csv -o model.pusu
+  pusu suggest -m model.pusu pile.csv -n 100 --skip round1.csv -o round2.csv
+"""
+
+import argparse
+import csv
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pusu.atomic import replacing
+from pusu.cli import arguments
+from pusu.cli.output import json_text, note, progress, safe_lines
+from pusu.errors import OptionError
+from pusu.terminal import counted
+
+if TYPE_CHECKING:
+    from pusu.analysis.worksheet import Worksheet
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model_path(parser, required=False, what="the model or filter so far, if there is one")
+    add = parser.add_argument
+    add("-n", type=arguments.count, default=50, metavar="N", help="how many texts (default: 50)")
+    add("-o", "--output", metavar="FILE", help="a new .csv or .jsonl file (default: standard output)")
+    add("--json", action="store_true", help="write JSON Lines, not CSV")
+    add(
+        "--skip",
+        action="append",
+        default=[],
+        metavar="SOURCE",
+        help="labelled texts to pass over; may repeat",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="for breaking ties (default: 0)")
+    arguments.add_sources(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pusu.analysis.worksheet import worksheet
+    from pusu.filter.opening import open_model
+    from pusu.sources.reading import read
+
+    output = None if args.output in (None, "-") else Path(args.output).expanduser()
+    as_json = args.json or (output is not None and output.suffix.lower() in _JSON_SUFFIXES)
+    if output is not None:
+        _check_new(output, as_json, args)
+    model = open_model(args.model) if args.model else None
+    pile = arguments.reading_from(args, labelled=False, model=model).load(progress)
+    labelled = read(*args.skip, text=args.text, labelled=False, model=model).texts if args.skip else []
+    sheet = worksheet(pile, model, args.n, labelled, args.seed)
+
+    content = _json_lines(sheet) if as_json else _csv(sheet)
+    for line in sheet.notes:
+        note(line)
+    if output is None:
+        print(safe_lines(content.replace("\r\n", "\n")), end="")
+        return
+    with replacing(output) as stream:
+        stream.write(
+            content.encode("utf-8" if as_json else "utf-8-sig", "backslashreplace")
+        )  # a mark for Excel
+    wrote = f"Wrote {counted(len(sheet.rows), 'text')} to {args.output}"
+    note(f"{wrote}. Fill in the column '{sheet.columns[0]}', then train on the file.")
+
+
+def _check_new(output: Path, as_json: bool, args: argparse.Namespace) -> None:
+    arguments.check_output(args.output, [*args.sources, *args.skip, args.model])
+    if not as_json and output.suffix.lower() != ".csv":
+        raise OptionError(
+            f"cannot tell a format from '{args.output}': name it .csv (for Excel too) or .jsonl"
+        )
+    if output.is_file() and output.stat().st_size:
+        raise OptionError(f"{args.output} exists, and may hold your labels; choose another name")
+
+
+def _json_lines(sheet: "Worksheet") -> str:
+    return "".join(json_text(dict(zip(sheet.columns, row, strict=True))) + "\n" for row in sheet.rows)
+
+
+def _csv(sheet: "Worksheet") -> str:
+    from pusu.cli.writers import spreadsheet_cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(spreadsheet_cell, row) for row in [sheet.columns, *sheet.rows])
+    return text.getvalue()
