@@ -175,8 +175,8 @@ def prepare(folder, lessons):
             if name == "forum":
                 forum.model.save(folder / "model.pusu")
             else:
-                with forum.ledger.writing() as db:
-                    add_phrases(db, "review", [text[:12] for text, _ in lessons[:1000]])
+                openings = (" ".join(filter(str.isalpha, text.split()[:3])) for text, _ in lessons)
+                forum.add_to_list("review", [opening for opening in openings if len(opening) > 5][:1000])
 
 
 def main():
