@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 import pusu
 from pusu.errors import InputError, MissingExtraError, OptionError
+from pusu.model.evidence.discriminant import Discriminant
 from pusu.model.evidence.embedder import LONGEST_TEXT, open_embedder
 
 
@@ -148,3 +149,17 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(MissingExtraError, match=r"pip install '\.\[embeddings\]'"):
         fitted(embeddings="a/model")
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_vector_that_is_left_out_scores_as_if_it_had_never_been_learned(copies):
+    def discriminant(vectors, classes):
+        in_class = np.eye(3, dtype=int)[classes]
+        return Discriminant(in_class.sum(0), in_class.T @ vectors, vectors.T @ vectors)
+
+    classes = np.arange(300) % 3
+    vectors = np.random.default_rng(0).normal(size=(300, 50)) + np.eye(3, 50)[classes]
+    rows = [*range(300), *[0] * (copies - 1)]
+    left_out = discriminant(vectors[rows], classes[rows]).scores(vectors[:1], np.array([[copies, 0, 0]]))
+    never_seen = discriminant(vectors[1:], classes[1:]).scores(vectors[:1])
+    assert left_out == pytest.approx(never_seen, rel=0.01)  # only the sphere that it is shrunk toward differs

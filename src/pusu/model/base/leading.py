@@ -21,7 +21,7 @@ from pusu.model.verdicts import reasons
 from pusu.model.verdicts.verdict import Judge
 
 # Between these two degrees of resemblance, a verdict passes from the base to the lessons.
-UNRELATED, ALIKE = 0.25, 0.6
+UNRELATED, ALIKE = 0.2, 0.45
 MARGIN = 3.0  # how far past the base's threshold, in log-odds, a lesson's copy is put
 
 
@@ -32,6 +32,8 @@ class LedScorer(Scorer):
 
     def __init__(self, counts: Counts, options: Options) -> None:
         self.base: Base = options.base
+        if options.unsure_below == Options.unsure_below:
+            options = replace(options, unsure_below=self.base.scorer.options.unsure_below)
         super().__init__(counts, options, _lacking(self.base, counts.classes().labels, options))
         self.sources = {BASE: self.base}
         self.calibration = _inherited(self.base, self.flagged, options)
@@ -85,7 +87,7 @@ class LedScorer(Scorer):
 
     @cached_property
     def _resemblance(self) -> Resemblance:
-        return Resemblance(self.counts, self.classes, self.examples, self.base)
+        return Resemblance(self.counts, self.classes, self.base)
 
     def _prior(self) -> ndarray:
         """The base's shares. Labels that stand for the same ones of the base's divide their share."""

@@ -39,7 +39,7 @@ class Meaning(SummedSource):
     products: ndarray = field(default_factory=_nothing)  # [dimensions, dimensions]
 
     family = MEANING
-    default_weight = 0.5
+    default_weight = 0.2
 
     def added(self, encoded: Encoded, labels: ndarray, label_count: int, sign: int) -> Self:
         vectors = self._vectors(encoded)
@@ -90,7 +90,7 @@ class Meaning(SummedSource):
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[start : start + ROWS_AT_ONCE]
             left_out = None if question.left_out is None else question.left_out[some]
-            evidence[some] = self._discriminant.log_likelihoods(vectors[some] / SCALE, left_out)
+            evidence[some] = self._discriminant.scores(vectors[some] / SCALE, left_out)
         return evidence
 
     def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
