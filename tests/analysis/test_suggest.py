@@ -1,9 +1,12 @@
+import csv
+from collections import Counter
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT
+from support import ROOT, run
 
-from pusu import Classifier, Filter, read
+from pusu import Classifier, Filter, read, train
 from pusu.errors import OptionError
 from pusu.model.suggesting import suggest
 
@@ -57,3 +60,33 @@ def test_positions_are_distinct_and_in_range(model, pile, n):
 def test_a_senseless_number_is_refused(n):
     with pytest.raises(OptionError, match="whole number"):
         suggest(None, ["a"], n)
+
+
+def fill_in(path, truth):
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        rows = list(csv.DictReader(stream))
+    assert {row["label"] for row in rows} == {""}
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.DictWriter(stream, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"label": truth[row["Comment"]]} for row in rows)
+    return {row["Comment"] for row in rows}
+
+
+def test_rounds_of_suggestions_go_back_into_train_and_never_overwrite_labels(tmp_path):
+    comments = read(COMMENTS)
+    truth = dict(zip(comments.texts, comments.labels, strict=True))
+    with (tmp_path / "pile.csv").open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([("id", "Comment"), *enumerate(truth)])
+    run("suggest", "pile.csv", "-n", 30, "-o", "1.csv", cwd=tmp_path)
+    first = fill_in(tmp_path / "1.csv", truth)
+    assert "may hold your labels" in run("suggest", "pile.csv", "-o", "1.csv", cwd=tmp_path, status=2).err
+    train(read(tmp_path / "1.csv")).save(tmp_path / "m.pusu")
+    run("suggest", "-m", "m.pusu", "pile.csv", "-n", 999, "--skip", "1.csv", "-o", "2.csv", cwd=tmp_path)
+    assert fill_in(tmp_path / "2.csv", truth) == truth.keys() - first
+    assert train(read(tmp_path / "1.csv", tmp_path / "2.csv")).summary().labels == Counter(comments.labels)
+
+
+def test_rows_with_a_label_are_passed_over_and_formulas_stay_text():
+    out = run("suggest", "-", stdin="text,label\nthank you,ok\n=SUM(A1) now,\n").out
+    assert out == "label,text\n,'=SUM(A1) now\n"

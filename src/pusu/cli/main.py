@@ -24,6 +24,7 @@ COMMANDS = {
     "explain": "show why a text gets its verdict",
     "evaluate": "score a model on a test set, or by cross-validation",
     "audit": "list the examples whose label is probably wrong",
+    "suggest": "pick the texts that are most worth labelling next",
     "compare": "find the words that set groups or feeds apart",
     "merge": "add models together",
     "learn": "teach a filter",
