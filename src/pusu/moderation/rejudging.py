@@ -14,7 +14,7 @@ from pusu.moderation.sides import Sides
 
 DECIDED = "a moderator decided"
 EDIT_OF_REJECTED = "it is an edit of a rejected comment"
-DOUBTFUL = "it is too doubtful to pass, and not bad enough to block"
+DOUBTFUL = "too doubtful to pass or to block"
 TAKEN_BACK = "a moderator took a decision on it back"
 TRAY_FOR: dict[str | None, Tray] = {"review": "waiting", "block": "blocked", "pass": "passed"}
 

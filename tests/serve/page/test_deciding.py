@@ -118,19 +118,21 @@ def test_a_live_comment_comes_first_but_takes_no_key_meant_for_another(empty, br
 
 
 def test_on_a_phone_every_decision_can_be_undone_however_late(site):
-    site.post(*THREE)
+    comments = [f"{text}: {example}" for text, example in zip(THREE, ["m" * 50, "w" * 50, "好" * 50], strict=True)]
+    site.post(*comments)
     page = site.open(**PHONE)
     page.clock.install()
-    for text in THREE:
+    for text in comments:
         expect(texts(page).first).to_have_text(text)
         page.get_by_role("button", name="Reject").first.tap()
         page.wait_for_timeout(600)  # or it is a double tap
     saved(page)
     page.clock.fast_forward(60_000)
-    for _ in THREE:
+    for _ in comments:
+        expect(page.get_by_role("button", name="Undo")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Undo").tap()
     saved(page)
-    expect(texts(page)).to_have_text(THREE)
+    expect(texts(page)).to_have_text(comments)
     expect(page.locator("#undo-bar")).to_be_hidden()
     assert set(site.actions().values()) == {"review"}
 

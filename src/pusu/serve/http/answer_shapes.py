@@ -130,6 +130,7 @@ class Explained(Marks):
     bias: dict[str, float]
     scores: dict[str, float]
     evidence: list[EvidenceRow]
+    words: Annotated[list[tuple[str, float]], Meta(description="The strongest, each with all its evidence.")]
     unknown: list[str]
     text: Annotated[str, Meta(description="What was read of a mail; positions count in it.")] | UnsetType = (
         UNSET

@@ -102,7 +102,8 @@ class Card {
       const typed = box.value.trim();
       const known = state.status.good_labels.filter((label) => Object.hasOwn(state.status.labels, label));
       const found = known.filter((label) => plain(typed).split(" ").every((word) => plain(label).includes(word)));
-      found.sort((a, b) => (plain(b) === plain(typed)) - (plain(a) === plain(typed)));
+      const rank = (label) => (plain(label) === plain(typed) ? 2 : (this.comment.explanation.verdict.probabilities[label] ?? 0));
+      found.sort((a, b) => rank(b) - rank(a));
       const isNew = typed && !found.some((label) => plain(label) === plain(typed));
       fill(
         list,
@@ -120,7 +121,7 @@ class Card {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (!step || event.isComposing) return;
       const stops = [box, ...list.children];
-      stops[stops.indexOf(event.target) + step]?.focus();
+      stops.at((stops.indexOf(event.target) + step) % stops.length).focus();
       event.preventDefault();
     };
     showDialog(usersText(excerpt(this.comment.text, 120)), form);

@@ -102,7 +102,7 @@ const CHINESE = {
   "Find or make a label": "查找或新建标签",
 
   // Why a comment waits, or was blocked
-  "it is too doubtful to pass, and not bad enough to block": "有疑点，不能放行，但还不足以拦截",
+  "too doubtful to pass or to block": "有疑点，不能放行，但还不足以拦截",
   "it is an edit of a rejected comment": "这是被拒评论修改后的版本",
   "a moderator decided": "审核员已处理",
   "a moderator took a decision on it back": "审核员撤销了对它的处理",
@@ -188,7 +188,6 @@ const CHINESE = {
   "block": "拦截",
   "unsure": "没有把握",
   "Never seen: ": "没见过的词：",
-  "{feature} (base)": "{feature}（基础模型）",
   "Likeliest labels": "最可能的标签",
   "Strongest evidence": "主要依据",
 

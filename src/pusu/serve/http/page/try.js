@@ -40,7 +40,7 @@ const tryView = {
   },
 
   result(text, fields, explanation) {
-    const { verdict, against, evidence, unknown } = explanation;
+    const { verdict, against, words, unknown } = explanation;
     const { action, label, probability, probabilities, reason, unsure } = verdict;
     const outcome = action
       ? [el("span", { className: `tag ${action}` }, ACTION_NAMES[action]), riskGauge(verdict)]
@@ -49,10 +49,9 @@ const tryView = {
     const unseen = unknown.length > 0 && hint(t("Never seen: "), usersText(excerpt(unknown.join(", "), 300)));
     const ranked = Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
     const labelRows = ranked.slice(0, 10).map(([name, chance]) => [name, chance, "plain", likelihood(chance)]);
-    const evidenceRows = evidence.slice(0, 10).map(({ feature, weight, source }) => {
+    const evidenceRows = words.map(([word, weight]) => {
       const favoured = weight > 0 ? label : against;
-      const name = source === "base" ? t("{feature} (base)", { feature }) : feature;
-      return [name, Math.abs(weight / evidence[0].weight) || 0, toneOf(favoured), weightFor(weight, favoured)];
+      return [excerpt(word), Math.abs(weight / words[0][1]) || 0, toneOf(favoured), weightFor(weight, favoured)];
     });
     return [
       el("div", { className: "card stack" }, meta, fieldChips(fields, explanation), ...markedText(text, explanation), unseen),

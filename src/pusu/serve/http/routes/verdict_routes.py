@@ -57,6 +57,7 @@ class VerdictRoutes:
                 answers.EvidenceRow(each.feature, each.kind, each.field, each.weight, each.spans, each.source)
                 for each in explanation.evidence
             ],
+            words=explanation.words(),
             unknown=explanation.unknown,
             text=UNSET if body.mail is UNSET else as_text(item),
         )
