@@ -44,7 +44,7 @@ def test_a_filter_and_an_unfitted_model_can_suggest(tmp_path):
     cold = suggest(None, pile, 5)
     with Filter(tmp_path / "filter") as taught:
         assert suggest(taught, pile, 5) == suggest(Classifier(), pile, 5) == cold
-        taught.learn_many(["you idiot", "thank you"], ["rude", "kind"])
+        taught.learn_examples(read(COMMENTS).examples[:100])
         assert suggest(taught, pile, 5) != cold
 
 
