@@ -7,7 +7,6 @@ import time
 
 import pytest
 from filter_support import SECRET, counts, files_holding, lessons, taught
-from forums import put_on_list
 from support import ROOT, run, shared
 
 import pusu
@@ -241,13 +240,6 @@ def test_an_export_teaches_an_equal_filter(path, tmp_path, items):
     assert run("export", "-m", tmp_path / "new").stdout == exported
     assert counts(pusu.Filter(tmp_path / "new").model) == counts(old.model)
     assert as_json("learn", "-m", path, "-", stdin=exported)["unchanged"] == len(items)
-
-
-def test_an_export_says_when_it_leaves_phrases_behind(path):
-    with taught(path) as forum:
-        assert not run("export", "-m", path).err
-        put_on_list(forum, "block", "casino")
-    assert "leaves out the phrase lists" in run("export", "-m", path).err
 
 
 def test_an_exported_file_is_private_and_never_replaces_the_ledger(path, tmp_path):

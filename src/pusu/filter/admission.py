@@ -24,6 +24,7 @@ from pusu.model.counts._table import MOST_LABELS
 from pusu.model.options import Options
 
 PRUNING = ("min_count", "max_features", "max_memory")
+_LINKS = ("base", "embeddings")  # which None takes away
 
 
 def merged(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -42,7 +43,8 @@ def merged(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     if isinstance(checked["priors"], list):
         raise OptionError("a filter's labels come and go, so its priors must name them")
     try_out(options, [""])
-    result: dict[str, Any] = json.loads(json.dumps({name: checked[name] for name in options}))
+    kept = {name: checked[name] for name in options if name not in _LINKS or checked[name] is not None}
+    result: dict[str, Any] = json.loads(json.dumps(kept))
     return result
 
 

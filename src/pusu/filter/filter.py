@@ -3,24 +3,29 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from pusu.errors import InputError
 from pusu.features import inputs
 from pusu.features.items import Item, Label
-from pusu.filter import admission, forgetting, teaching
-from pusu.filter.drafts import Draft, checked_id, checked_teacher, draft_of, drafts_of, respelled
+from pusu.filter import admission, forgetting
+from pusu.filter.drafts import checked_id, checked_teacher, draft_of, drafts_of
 from pusu.filter.forgetting import Forgotten, Location, Selection
+from pusu.filter.intake import Intake, LessonBatch
 from pusu.filter.lesson_queries import LessonQueries
 from pusu.filter.lists import Lists
 from pusu.filter.lists.list_methods import ListMethods
-from pusu.filter.maintenance import Maintenance
 from pusu.filter.phrases import Phrases
 from pusu.filter.teaching import Taught
+from pusu.filter.upkeep.base_link import Freezer
+from pusu.filter.upkeep.links import Links
+from pusu.filter.upkeep.maintenance import Maintenance
 from pusu.ledger import history, queue_tables, records
 from pusu.ledger.folder.place import create_filter, find_filter, locate
 from pusu.ledger.head import read_head, write_head
 from pusu.ledger.transactions import Ledger
+from pusu.model.base.frozen import Base
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
 from pusu.model.verdicts.verdict import Verdict
@@ -51,13 +56,19 @@ class Filter(LessonQueries, ListMethods):
     def __init__(
         self, path: Location, *, create: bool = True, background: bool = False, **options: Any
     ) -> None:
-        if create and not locate(path)[1]:
-            create_filter(path, admission.merged({}, options))
+        folder, exists = locate(path)
+        self._links = Links(folder, _open_existing)
+        options = self._links.named(options)
+        if create and not exists:
+            checked = admission.merged({}, options)
+            self._links.check({}, checked)
+            create_filter(path, checked)
         self.path = find_filter(path)
         self.ledger = Ledger(self.path)
-        self._maintenance = Maintenance(self.ledger, background)
-        if options:
-            self.configure(**options)
+        self._maintenance = Maintenance(self.ledger, self._links, background)
+        self._intake = Intake(self.ledger, self._links, self._maintenance)
+        self._freezer = Freezer(str(self.path))
+        self._configure(options)
 
     # Teaching
 
@@ -90,34 +101,32 @@ class Filter(LessonQueries, ListMethods):
             drafts.append(draft_of(Example(item, label, key=key, source=source, by=by)))
         declared = inputs.declared_categories(items)
         options = {"columns": declared} if declared and not self.stored_options.get("columns") else {}
-        return self._teach(drafts, options)
+        return self._intake.take(LessonBatch(drafts, options))
 
     def learn_examples(
         self, examples: Iterable[Example], dry_run: bool = False, *, by: str = "", **options: Any
     ) -> list[Taught]:
         """Teach what `pusu.read` gives, and store `options`, in one transaction.
 
+        An export, or another filter, also gives a filter that has no lessons yet its options and lists.
+
         >>> inbox.learn_examples(pusu.read("spam=junk.mbox", "ham=inbox.mbox"))
         """
-        metadata = None
-        if hasattr(examples, "metadata"):
-            reading = cast("Reading", examples)
-            examples = reading.examples
-            metadata = reading.metadata()
-            if reading.columns:
-                options = {"columns": reading.columns} | options
-        listed = [example._replace(by=by) for example in examples] if by else list(examples)
-        drafts = drafts_of(listed)
-        pairs = zip(drafts, listed, strict=True)
+        reading = cast("Reading", examples) if hasattr(examples, "metadata") else None
+        listed = list(examples) if reading is None else reading.examples
+        if by:
+            listed = [example._replace(by=by) for example in listed]
+        batch = LessonBatch(drafts_of(listed), self._links.named(options))
+        if reading is not None:
+            self._add_settings(batch, reading)
+        pairs = zip(batch.drafts, listed, strict=True)
         documents = {draft.record.content: example.item for draft, example in pairs if draft.parts}
         with self._maintenance.knowing(documents):
-            return self._teach(drafts, options, metadata, dry_run)
+            return self._intake.take(batch, dry_run)
 
     def configure(self, **options: Any) -> None:
         """Change stored options. The model is rebuilt from the lessons, so any of them may change."""
-        stored = self.stored_options
-        if admission.merged(stored, options) != stored:
-            self._teach([], options)
+        self._configure(self._links.named(options))
 
     # Forgetting
 
@@ -196,12 +205,12 @@ class Filter(LessonQueries, ListMethods):
 
     def classify(self, item: Item) -> Verdict:
         """The model's verdict on one item, unless a list overrules it."""
-        model, lists, _ = self._maintenance.view()
+        model, lists, _ = self._maintenance.judging_view()
         return lists.apply(item, model.classify(item))
 
     def classify_many(self, items: Iterable[Item]) -> list[Verdict]:
         """One verdict for each item, in order."""
-        model, lists, _ = self._maintenance.view()
+        model, lists, _ = self._maintenance.judging_view()
         if not lists:
             return model.classify_many(items)
         listed = inputs.item_list(items)
@@ -211,7 +220,7 @@ class Filter(LessonQueries, ListMethods):
         self, item: Item, leave_out: Label | None = None, against: Label | None = None
     ) -> "Explanation":
         """As `Classifier.explain`, with the verdict that `classify` gives."""
-        model, lists, _ = self._maintenance.view()
+        model, lists, _ = self._maintenance.judging_view()
         explanation = model.explain(item, leave_out, against)
         return dataclasses.replace(explanation, verdict=lists.apply(item, explanation.verdict))
 
@@ -222,22 +231,26 @@ class Filter(LessonQueries, ListMethods):
     @property
     def model(self) -> Classifier:
         """The current model, to look at or save. Teach the filter, never its model."""
-        return self._maintenance.view().model
+        return self._maintenance.judging_view().model
+
+    def as_base(self) -> Base:
+        """A frozen copy of the model, for the `base` of others. It is the same until the filter changes."""
+        return self._freezer.freeze(self.model)
 
     @property
     def classes_(self) -> "ndarray":
         """The labels, sorted."""
-        return self.model.classes_
+        return self._maintenance.view().model.classes_
 
     @property
     def options(self) -> Options:
         """Every option, whether it was given or follows the default."""
-        return Options(**self.stored_options)
+        return self._maintenance.view().model.options
 
     @property
     def stored_options(self) -> dict[str, Any]:
         """The options that were given, as opposed to those that follow the defaults."""
-        return dict(self._maintenance.view().head.options)
+        return self._links.located(self._maintenance.view().head.options)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -290,31 +303,33 @@ class Filter(LessonQueries, ListMethods):
             self.ledger.after_commit(self._maintenance.after_forgetting)
         return planned.result
 
-    def _teach(
-        self,
-        drafts: Sequence[Draft],
-        options: dict[str, Any],
-        metadata: dict[str, Any] | None = None,
-        dry_run: bool = False,
-    ) -> list[Taught]:
-        if any(draft.record.kind == "row" for draft in drafts):
-            admission.check_rows(self.model, admission.merged(self.stored_options, options), drafts)
-        with self.ledger.reading() if dry_run else self.ledger.writing() as db:
-            before = read_head(db, self.path)
-            drafts = respelled(drafts, before.labels)
-            head = admission.admit(db, self.path, before, options, drafts)
-            head.metadata = before.metadata | (metadata or {})
-            plan = teaching.plan(db if head.labels else None, drafts)
-            if dry_run:
-                return plan.taught
-            teaching.carry_out(db, head, plan)
-            if head != before:
-                write_head(db, head)
-            if head.options == before.options:
-                self.ledger.after_commit(self._maintenance.after_lessons)
-            else:
-                self.ledger.after_commit(self._maintenance.after_options)
-        return plan.taught
+    def _configure(self, options: dict[str, Any]) -> None:
+        stored = self._maintenance.view().head.options
+        if options.items() <= stored.items() or admission.merged(stored, options) == stored:
+            return
+        self._intake.take(LessonBatch(options=options))
+
+    def _add_settings(self, batch: LessonBatch, reading: "Reading") -> None:
+        """Add what a reading has besides its examples. The caller's own options stand."""
+        given = batch.options
+        batch.metadata = reading.metadata()
+        if reading.columns:
+            batch.options = {"columns": reading.columns} | batch.options
+        settings = reading.summary.filter_settings
+        if settings and not self.counts():  # a filter that has lessons keeps its own
+            stored = self.stored_options
+            exported = {
+                name: value for name, value in settings.get("options", {}).items() if name not in stored
+            }
+            batch.options = batch.options | self._links.named(exported) | given
+            batch.metadata = settings.get("metadata", {}) | batch.metadata
+            batch.entries = [
+                (each["value"], each["list"], each["kind"]) for each in settings.get("lists", [])
+            ]
+
+
+def _open_existing(folder: Path) -> Filter:
+    return Filter(folder, create=False)
 
 
 def _one_or_many(given: Any) -> list[Any]:

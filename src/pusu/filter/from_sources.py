@@ -102,7 +102,8 @@ def learn(
             locate(place)[0], True, None, {}, examples, teaching.plan(None, drafts_of(examples)).taught
         )
     else:
-        target = Filter(place, **options)
+        exported = {} if reading is None else reading.summary.filter_settings.get("options", {})
+        target = Filter(place, **{**exported, **options})  # so that no filter is made if one is refused
     before = target.counts()
     taught = target.learn_examples(reading or [], dry_run, by=by, **options)
     return Learned(target.path, created, target, before, examples, taught)

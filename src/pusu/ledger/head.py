@@ -51,9 +51,9 @@ class Head:
         return self.version
 
 
-def read_head(db: sqlite3.Connection, folder: Path) -> Head:
+def read_head(db: sqlite3.Connection, folder: Path, table: str = "ledger_head") -> Head:
     """The ledger's head, held against its checksum."""
-    text, stored = db.execute("SELECT json, checksum FROM ledger_head").fetchone() or (None, None)
+    text, stored = db.execute(f"SELECT json, checksum FROM {table}").fetchone() or (None, None)
     if not isinstance(text, str) or checksum(text.encode()) != stored:
         raise damaged(folder, "its summary does not match its checksum")
     return Head.from_json(json.loads(text))

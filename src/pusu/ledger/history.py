@@ -7,8 +7,7 @@ overruled, and those of other sources and teachers that agreed with it.
 import sqlite3
 from collections.abc import Iterable
 
-from pusu.ledger import texts
-from pusu.ledger.records import RECORD_COLUMNS, Record
+from pusu.ledger.records import RECORD_COLUMNS, Record, erase_items
 
 _COLUMNS = ", ".join(RECORD_COLUMNS)
 _SAME_TEACHING = "id = ? AND source = ? AND teacher = ? AND label = ? AND content = ?"
@@ -47,7 +46,7 @@ def drop(db: sqlite3.Connection, records: Iterable[Record]) -> None:
         "UNION ALL SELECT 1 FROM teaching WHERE id = :id AND text = :text"
     )
     unused = [text for id, text in held if not db.execute(in_use, {"id": id, "text": text}).fetchall()]
-    texts.erase(db, unused)
+    erase_items(db, unused)
 
 
 def is_renamed(db: sqlite3.Connection, old: str, new: str) -> bool:

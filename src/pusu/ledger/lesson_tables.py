@@ -45,6 +45,11 @@ CREATE TABLE renamed_source (
     time REAL NOT NULL,               -- what `old` teaches after this comes from another file
     PRIMARY KEY (new, old)
 ) WITHOUT ROWID;
+CREATE TABLE vector (
+    text INTEGER PRIMARY KEY,  -- the number of a lesson's item in stored_text
+    numbers INTEGER NOT NULL   -- that of its vector's bytes, from which a text can be guessed
+);
+CREATE TABLE vector_maker (name TEXT NOT NULL, field TEXT, fingerprint TEXT NOT NULL);
 """
 
 _ROWS_MOVED_AT_ONCE = 200  # deleted as they go, so that the file does not double

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pusu.features.items import Item
-from pusu.ledger import texts
+from pusu.ledger import texts, vectors
 from pusu.ledger.file import damaged
 from pusu.ledger.head import LESSON_OVERHEAD, Head
 from pusu.ledger.lessons import COLUMNS, Lesson, from_row, lesson_checksum, with_items
@@ -40,6 +40,7 @@ class Change(NamedTuple):
     version: int  # at which it was put in
     checksum: int
     size: int
+    text: int  # its item's number in `stored_text`
 
 
 def put(db: sqlite3.Connection, head: Head, records: Sequence[Record]) -> None:
@@ -96,16 +97,24 @@ def drop_retired(db: sqlite3.Connection, version: int) -> None:
         {"version": version},
     ).fetchall()
     db.execute("DELETE FROM retired_lesson WHERE removed <= ?", (version,))
-    texts.erase(db, [number for (number,) in unused])
+    erase_items(db, [number for (number,) in unused])
+
+
+def erase_items(db: sqlite3.Connection, numbers: Sequence[int]) -> None:
+    """Erase the items with these numbers, which no lesson has any more, and their vectors."""
+    vectors.erase(db, numbers)
+    texts.erase(db, numbers)
 
 
 def changes_since(db: sqlite3.Connection, folder: Path, version: int) -> tuple[list[Change], list[Change]]:
     """What a model at this version has to add, and what it has to subtract."""
 
     def select(table: str, condition: str) -> list[Change]:
-        query = f"SELECT version, checksum, size + {LESSON_OVERHEAD}, {COLUMNS} FROM {with_items(table)}"
+        query = (
+            f"SELECT version, checksum, size + {LESSON_OVERHEAD}, text, {COLUMNS} FROM {with_items(table)}"
+        )
         rows = db.execute(f"{query} WHERE {condition}", {"version": version})
-        return [Change(from_row(folder, row[3:]), *row[:3]) for row in rows]
+        return [Change(from_row(folder, row[4:]), *row[:4]) for row in rows]
 
     added = select("lesson", "version > :version")
     gone = select("retired_lesson", "removed > :version AND version <= :version")

@@ -219,7 +219,7 @@ class FileReader:
 
     def _records(self, records: Iterator["Record"], format: str, unit: str) -> Iterator[Example]:
         from pusu.sources.formats import label_studio
-        from pusu.sources.formats.exports import from_exported, is_exported
+        from pusu.sources.formats.exports import is_exported, read_exported
         from pusu.sources.formats.json_records import table_of
         from pusu.sources.tables.table import Table, first_rows
 
@@ -229,7 +229,8 @@ class FileReader:
             top, records = self._annotations(top, records)
         everything = itertools.chain(top, records)
         if top and isinstance(top[0][1], dict) and is_exported(top[0][1]) and not self._settings.asked:
-            return (from_exported(record, f"{self._place}, {unit} {number}") for number, record in everything)
+            placed = ((f"{self._place}, {unit} {number}", record) for number, record in everything)
+            return read_exported(placed, self._summary.filter_settings)
         if top and isinstance(top[0][1], list):
             rows = ((number, row if isinstance(row, list) else [row]) for number, row in everything)
             return self._grid(Table(self._place, format, unit, None, [], rows))

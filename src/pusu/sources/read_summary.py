@@ -91,6 +91,7 @@ class ReadSummary:
         self.left_out: dict[str, Places] = defaultdict(Places)  # by reason
         self.remarks: dict[str, Places] = defaultdict(Places)  # on rows and files that were read
         self.notes: list[str] = []
+        self.filter_settings: dict[str, Any] = {}  # the options and lists of a filter or export that was read
         self._guesses: dict[str, str] = {}  # each encoding that was guessed, and the first file in it
         self._warn_of: set[str] = set()
 

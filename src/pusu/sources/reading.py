@@ -187,7 +187,7 @@ class Reading:
         summary.labels = self._spellings.totals()
         if self._settings.labelled:
             summary.notes += self._spellings.notes()
-            if not summary.examples and not self._may_be_empty:
+            if not (summary.examples or self._may_be_empty or summary.filter_settings):
                 places = ", ".join(map(str, self.sources))
                 why = [line for line in summary.warnings() if line.startswith("Left out")]
                 raise InputError(". ".join([f"there are no labelled examples in {places}", *why]))
@@ -254,9 +254,10 @@ class Reading:
             )
 
         from pusu.ledger.file import is_filter
-        from pusu.sources.formats.exports import read_lessons
+        from pusu.sources.formats.exports import read_lessons, settings_of
 
         if is_filter(source.path):
+            self.summary.filter_settings = self.summary.filter_settings or settings_of(source.path)
             return _from(read_lessons(source.path), os.path.realpath(source.path))
         return self._folder(str(source.path), needs_label, source.label)
 

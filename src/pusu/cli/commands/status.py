@@ -1,4 +1,4 @@
-"""Show what a filter or a model knows: its counts, its expected accuracy and its thresholds.
+"""Show what a filter or a model knows: what it will do, its counts, its thresholds and its accuracy.
 
 A filter's whole ledger is checked for damage on the way.
 
@@ -18,7 +18,7 @@ from pusu.filter.filter import Filter
 from pusu.filter.opening import open_model
 from pusu.terminal import counted, excerpt
 
-_LABELS_SHOWN = 10
+_NAMES_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,26 +36,36 @@ def run(args: argparse.Namespace) -> None:
     lines = [f"Filter {about['filter']}" if "filter" in about else f"Model {args.model}"]
     if "filter" in about:
         lines += _lines_about(about)
-    print(safe_lines("\n".join([*lines, "", str(summary)])))
+    print(safe_lines("\n".join([str(summary), "", *lines])))
 
 
 def describe_counts(labels: Mapping[Label, int]) -> str:
+    """As in "4 lessons (ham 3, spam 1)"."""
     total = sum(labels.values())
     if not total:
         return "no lessons"
-    largest = sorted(labels, key=lambda label: -labels[label])
-    listed = [f"{label} {labels[label]:,}" for label in largest[:_LABELS_SHOWN]]
-    more = [f"and {len(labels) - _LABELS_SHOWN:,} more labels"] if len(labels) > _LABELS_SHOWN else []
-    return f"{counted(total, 'lesson')} ({', '.join(listed + more)})"
+    return f"{counted(total, 'lesson')} ({_largest(labels, 'labels')})"
 
 
 def describe_options(options: Mapping[str, Any]) -> str:
+    """Options on one line, under the names of their flags."""
+
     def spelled(value: object) -> str:
         if isinstance(value, dict):
             value = [f"{name}={setting}" for name, setting in value.items()]
-        return excerpt(", ".join(map(str, value)) or "none") if isinstance(value, list) else str(value)
+        if isinstance(value, list):
+            return excerpt(", ".join(map(str, value)) or "none")
+        return "none" if value is None else str(value)
 
     return "; ".join(f"{name.replace('_', '-')} {spelled(value)}" for name, value in options.items())
+
+
+def _largest(counts: Mapping[Any, int], plural: str) -> str:
+    names = sorted(counts, key=lambda name: -counts[name])
+    listed = [f"{name} {counts[name]:,}" for name in names[:_NAMES_SHOWN]]
+    if len(names) > _NAMES_SHOWN:
+        listed.append(f"and {len(names) - _NAMES_SHOWN:,} more {plural}")
+    return ", ".join(listed)
 
 
 def _about(taught: Filter) -> dict[str, Any]:
@@ -69,6 +79,7 @@ def _about(taught: Filter) -> dict[str, Any]:
         "filter": str(taught.path),
         "bytes": sum(file.stat().st_size for file in taught.path.glob("*.*") if file.name[0] != "."),
         "last_lesson": latest[0].isoformat(timespec="seconds") if latest else None,
+        "teachers": taught.teachers(),
         "options": taught.stored_options,
         "phrases": sum(entry.kind == "phrase" for entry in taught.lists.entries),
         "list_entries": len(taught.lists),
@@ -81,6 +92,7 @@ def _lines_about(about: dict[str, Any]) -> list[str]:
     shown = {
         "ledger": f"sound; the folder takes {about['bytes'] / 1e6:,.1f} MB",
         "taught": about["last_lesson"] and f"last on {about['last_lesson'][:16].replace('T', ' at ')}",
+        "by": _largest(about["teachers"], "people"),
         "options": describe_options(about["options"]),
         "lists": about["list_entries"] and counted(about["list_entries"], "entry", "entries"),
         "queue": queue,

@@ -1,13 +1,15 @@
-"""Reading all of a ledger's lessons, in whichever format it has, without changing it or needing a model."""
+"""Reading a whole ledger, in whichever format it has, without changing it or needing a model."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pusu.errors import StorageError
+from pusu.ledger import list_tables
 from pusu.ledger.file import LEDGER, connect, connect_reader, explained, format_of
 from pusu.ledger.folder.locks import FORK_GATE
+from pusu.ledger.head import Head, read_head
 from pusu.ledger.lessons import COLUMNS, Lesson, from_row, with_items
 
 _PAGE = 500
@@ -17,8 +19,7 @@ def stored_lessons(folder: Path) -> Iterator[Lesson]:
     """Every lesson, oldest first. They are fetched page by page, so a slow consumer holds up no writer."""
     number = 0
     while True:
-        with FORK_GATE, explained(folder, "read"), closing(connect_reader(folder)) as db:
-            db.execute("BEGIN")  # so that no upgrade comes between asking for the format and using it
+        with _reading(folder, salvage=False) as db:
             query = f"{_select(db)} WHERE lesson.number > ? ORDER BY lesson.number LIMIT {_PAGE}"
             rows = db.execute(query, (number,)).fetchall()
         if not rows:
@@ -30,13 +31,43 @@ def stored_lessons(folder: Path) -> Iterator[Lesson]:
 
 def salvaged_lessons(folder: Path) -> Iterator[Lesson]:
     """The lessons of a damaged ledger that can still be reached and match their checksums."""
-    with explained(folder, "read"), closing(connect(folder / LEDGER, "mode=ro")) as db:
-        db.execute("PRAGMA writable_schema = ON")  # makes SQLite read a file that was cut short
+    with explained(folder, "read"), closing(_connect_damaged(folder)) as db:
         query = f"{_select(db)} WHERE lesson.number = ?"
         for number in range(1, _last_number(db) + 1):
             with suppress(sqlite3.DatabaseError, StorageError):
                 for row in db.execute(query, (number,)).fetchall():
                     yield from_row(folder, row[1:])
+
+
+def stored_head(folder: Path, salvage: bool = False) -> Head:
+    """The ledger's head, with its options."""
+    with _reading(folder, salvage) as db:
+        return read_head(db, folder, "head" if format_of(db) == 1 else "ledger_head")
+
+
+def stored_entries(folder: Path, salvage: bool = False) -> list[tuple[str, str, str]]:
+    """The value, list and kind of each entry of the lists."""
+    with _reading(folder, salvage) as db:
+        if format_of(db) == 1:
+            return db.execute("SELECT phrase, list, 'phrase' FROM phrases ORDER BY number").fetchall()
+        return [(value, name, kind) for _, value, name, kind in list_tables.every_entry(db)]
+
+
+@contextmanager
+def _reading(folder: Path, salvage: bool) -> Iterator[sqlite3.Connection]:
+    with (
+        FORK_GATE,
+        explained(folder, "read"),
+        closing(_connect_damaged(folder) if salvage else connect_reader(folder)) as db,
+    ):
+        db.execute("BEGIN")  # so that no upgrade comes between asking for the format and using it
+        yield db
+
+
+def _connect_damaged(folder: Path) -> sqlite3.Connection:
+    db = connect(folder / LEDGER, "mode=ro")
+    db.execute("PRAGMA writable_schema = ON")  # makes SQLite read a file that was cut short
+    return db
 
 
 def _select(db: sqlite3.Connection) -> str:

@@ -1,7 +1,7 @@
 """A filter's lessons as a source: as rows of its ledger, and as the lines of `pusu export`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,59 @@ from typing import Any
 from pusu.errors import InputError
 from pusu.features.items import TEXT_FIELD, Document
 from pusu.ledger.lessons import Lesson, pack, split_body
-from pusu.ledger.queries.scanning import stored_lessons
+from pusu.ledger.queries.scanning import stored_entries, stored_head, stored_lessons
 from pusu.sources.example import Example
+from pusu.starters import is_starter
 
 EXPORT_KEY = "pusu_lesson"  # marks an exported line, and holds the version of its format
 EXPORT_FORMAT = 1
+SETTINGS_KEY = "filter"  # on one line of an export: the filter's options, lists and columns
 
 
 def read_lessons(path: str | os.PathLike[str]) -> Iterator[Example]:
+    """The lessons of a filter's folder, oldest first."""
     for lesson in stored_lessons(Path(path)):
         yield _as_example(lesson, f"{path}, lesson {lesson.id}")
+
+
+def settings_of(folder: Path, salvage: bool = False) -> dict[str, Any]:
+    """What a filter has besides its lessons and its queue. Parts that are empty are left out."""
+    head = stored_head(folder, salvage)
+    options = dict(head.options)
+    if options.get("base") and not is_starter(options["base"]):
+        options["base"] = os.path.normpath(folder.absolute() / options["base"])
+    lists = [
+        {"value": value, "list": name, "kind": kind} for value, name, kind in stored_entries(folder, salvage)
+    ]
+    settings = {"options": options, "lists": lists, "metadata": head.metadata}
+    return {name: part for name, part in settings.items() if part}
+
+
+def read_exported(records: Iterable[tuple[str, Any]], settings: dict[str, Any]) -> Iterator[Example]:
+    """The lessons in an export's records, each given with its place. The first settings fill `settings`."""
+    for place, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f"{place}: an exported lesson is a JSON object, not {record!r:.60}")
+        if SETTINGS_KEY in record and not settings:
+            settings.update(_checked_settings(record[SETTINGS_KEY], place))
+        if record.keys() != {EXPORT_KEY, SETTINGS_KEY}:
+            yield from_exported(record, place)
+
+
+def _checked_settings(settings: Any, place: str) -> dict[str, Any]:
+    shapes = {"options": dict, "lists": list, "metadata": dict}
+    is_sound = isinstance(settings, dict) and all(
+        isinstance(settings.get(name, shape()), shape) for name, shape in shapes.items()
+    )
+    for entry in settings.get("lists", []) if is_sound else ():
+        is_sound &= isinstance(entry, dict) and all(
+            isinstance(entry.get(key), str) for key in ("value", "list", "kind")
+        )
+    if not is_sound:
+        raise InputError(
+            f'{place}: "{SETTINGS_KEY}" does not hold the settings of a filter as pusu writes them'
+        )
+    return {name: settings[name] for name in shapes if name in settings}
 
 
 def to_exported(lesson: Lesson) -> dict[str, Any]:
@@ -42,10 +85,13 @@ def to_exported(lesson: Lesson) -> dict[str, Any]:
 
 
 def is_exported(record: Mapping[str, Any]) -> bool:
+    """Whether `pusu export` wrote this record."""
     return EXPORT_KEY in record
 
 
 def from_exported(record: Mapping[str, Any], place: str) -> Example:
+    """The reverse of `to_exported`."""
+
     def field(name: str, *types: type) -> Any:
         value = record.get(name)
         if value is not None and type(value) not in types:

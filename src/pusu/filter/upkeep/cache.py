@@ -9,15 +9,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from pusu.errors import InputError, PusuError
 from pusu.features.items import Item
+from pusu.filter.upkeep.base_link import edition_of
+from pusu.filter.upkeep.links import Links
 from pusu.ledger import records
 from pusu.ledger.file import FORMAT, SNAPSHOT
 from pusu.ledger.folder.place import match_ledger, remove_leftovers
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.records import Change
+from pusu.model.base.frozen import Base
 from pusu.model.classifier import Classifier, load
 from pusu.model.options import Options
 from pusu.model.trained import TrainedModel
@@ -42,32 +46,36 @@ class ModelCache:
     tuned: Head  # the ledger when its coefficients and thresholds were set
     tuned_on_gone: int = 0  # how many of the lessons that went into those have since gone or moved
     saved_volume: int = 0
+    tuned_base: str | None = None  # the edition that its base had then
 
     @classmethod
     def build(
-        cls, db: sqlite3.Connection, folder: Path, head: Head, parsed_items: Mapping[int, Item]
+        cls, db: sqlite3.Connection, folder: Path, head: Head, links: Links, parsed_items: Mapping[int, Item]
     ) -> "ModelCache":
         """Count and tune from nothing, which gives the model that `pusu train` would."""
-        model = Classifier(**head.options)
+        model = Classifier(**links.opened(head.options))
         lessons = records.every_lesson(db, folder, head, parsed_items)
+        if vectors := links.vectors(head.options):
+            lessons = vectors.recalling(db, lessons)
         if records.holds_rows(db) is not False:
             rows = list(lessons)  # all at once, so that a column's kind fits every one of its cells
             model.partial_fit([lesson.item for lesson in rows], [lesson.label for lesson in rows])
         else:
             first, second = itertools.tee(lessons)
             model.fit((lesson.item for lesson in first), (lesson.label for lesson in second))
-        return cls(model, head, head, saved_volume=head.volume)
+        return cls(model, head, head, saved_volume=head.volume, tuned_base=edition_of(model.base))
 
     @classmethod
-    def load(cls, folder: Path) -> "ModelCache | None":
+    def load(cls, folder: Path, head: Head, links: Links) -> "ModelCache | None":
         """The snapshot, unless it is missing or of no use. It is never the only copy of anything."""
         try:
-            model = load(folder / SNAPSHOT)
+            opened = links.opened(head.options)
+            model = load(folder / SNAPSHOT, base=opened["base"], embeddings=opened["embeddings"])
             note = model.metadata["filter"]
             if note["format"] != FORMAT or not model.reads_as_latest:
                 return None
             at, tuned = Head.from_json(note["at"]), Head.from_json(note["tuned"])
-            return cls(model, at, tuned, note["tuned_on_gone"], at.volume)
+            return cls(model, at, tuned, note["tuned_on_gone"], at.volume, note["tuned_base"])
         except (PusuError, OSError, KeyError, TypeError):
             return None
 
@@ -79,6 +87,7 @@ class ModelCache:
             "at": self.at.to_json(),
             "tuned": self.tuned.to_json(),
             "tuned_on_gone": self.tuned_on_gone,
+            "tuned_base": self.tuned_base,
         }
         for stale in folder.glob(f"*{_DRAFT}*"):  # a killed writer's draft may hold forgotten words
             stale.unlink()
@@ -86,13 +95,13 @@ class ModelCache:
         draft = folder / _DRAFT
         try:
             draft.touch(0o600)
-            self.model.save(draft)
+            self.model.save(draft, embed_base=False)
             match_ledger(draft)
             draft.replace(folder / SNAPSHOT)
         finally:
             draft.unlink(missing_ok=True)
 
-    def follow(self, db: sqlite3.Connection, folder: Path, head: Head) -> bool:
+    def follow(self, db: sqlite3.Connection, folder: Path, head: Head, links: Links) -> bool:
         """Add and subtract the newer changes. If they would not lead to `head`, return False."""
         if head.version < self.at.version:
             return False
@@ -100,6 +109,8 @@ class ModelCache:
         checksums = (change.checksum for change in added + gone)
         if functools.reduce(operator.xor, checksums, self.at.digest) != head.digest:
             return False
+        if vectors := links.vectors(self.tuned.options):
+            vectors.recall(db, added + gone)
         try:
             # The model only counts. When a tuning is due, the filter builds a new one from its lessons.
             for changes, apply in ((added, TrainedModel.add_examples), (gone, TrainedModel.remove_examples)):
@@ -121,10 +132,23 @@ class ModelCache:
         """Whether the model ought to be built anew, rather than follow the ledger to this head."""
         if head.options != self.tuned.options:
             return True
+        if self.has_outdated_base():
+            return True
         if head.erasures > head.scrubbed and self.tuned_on_gone >= self._gone_that_matter():
             return True
         changes = 0 if head.digest == self.tuned.digest else head.version - self.tuned.version
         return retuning_is_due(self.tuned.labels, head.labels, changes)
+
+    def follow_base(self, base: Base | None) -> bool:
+        """Take up the base as it is now, and keep the tuning. Returns whether the base had changed."""
+        if base is None or base is self.model.base:
+            return False
+        self.model.set_params(base=base)
+        return True
+
+    def has_outdated_base(self) -> bool:
+        """Whether the base has been retuned or replaced since it was weighed. A trusted one never is."""
+        return not self.model.trust_base and self.tuned_base != edition_of(self.model.base)
 
     def _gone_that_matter(self) -> float:
         """The block threshold rests on the few lessons that the budget allows, so a tenth of those matter."""

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from pusu.errors import PusuError, StorageError
 from pusu.features.items import Item
-from pusu.filter import cache
-from pusu.filter.cache import ModelCache
 from pusu.filter.lists import Lists
+from pusu.filter.upkeep import cache
+from pusu.filter.upkeep.cache import ModelCache
+from pusu.filter.upkeep.links import Links
 from pusu.ledger import records, texts
 from pusu.ledger.file import may_write
 from pusu.ledger.folder.locks import FORK_GATE
@@ -41,8 +42,11 @@ class View(NamedTuple):
 class Maintenance:
     """The model in use for one open filter, and the upkeep of the filter's files."""
 
-    def __init__(self, ledger: Ledger, background: bool) -> None:
-        self._ledger, self._folder = ledger, ledger.folder
+    def __init__(self, ledger: Ledger, links: Links, background: bool) -> None:
+        self._ledger = ledger
+        self._folder = ledger.folder
+        self._links = links
+        self._base_problem: str | None = None  # the last that was logged
         self._parsed_items: dict[int, Item] = {}  # the documents being taught just now, by their content hash
         self._lock = threading.Lock()  # over the attributes below; never held while writing or tuning
         self._cache: ModelCache | None = None
@@ -76,6 +80,17 @@ class Maintenance:
             if not self._catch_up(_SERVER_REPLAY_LIMIT, wait=False):
                 self._wake.set()
             self._next_glance = time.monotonic() + _SERVER_GLANCE
+        return self._view
+
+    def judging_view(self) -> View:
+        """The same for a verdict, which needs the base as it is now, if the filter has one."""
+        view = self.view()
+        if view.head.options.get("base") is None:
+            return view
+        if self._thread is None and self._follow_base() and not self._ledger.in_transaction:
+            self._try_upkeep()
+        if self._view.model.base is None and self._links.base.problem:
+            raise StorageError(self._links.base.problem)
         return self._view
 
     @contextmanager
@@ -134,6 +149,18 @@ class Maintenance:
                 if self._thread is not None and not self._thread.is_alive() and not self._stopping:
                     self._start_thread()
 
+    def _follow_base(self) -> bool:
+        """Hand the model its base as that is now. Returns whether this makes a retuning due."""
+        cached = self._cache
+        if cached is None or cached.tuned.options.get("base") is None:
+            return False
+        base = self._links.base.current(cached.tuned.options["base"])
+        problem, logged = self._links.base.problem, self._base_problem
+        self._base_problem = problem
+        if base is not None and problem not in (None, logged):
+            _warn(f"{problem}. Until then, it goes on with the base as it was")
+        return cached.follow_base(base) and cached.has_outdated_base()
+
     def _head(self) -> Head:
         with self._ledger.committed() as db:
             return read_head(db, self._folder)
@@ -166,7 +193,7 @@ class Maintenance:
         # The snapshot is opened before the ledger, so it cannot be the newer of the two.
         stamp = cache.stamp(self._folder)
         replaced = stamp != self._stamp
-        loaded = ModelCache.load(self._folder) if replaced else None
+        loaded = ModelCache.load(self._folder, self._head(), self._links) if replaced else None
         with self._ledger.committed() as db:
             head = read_head(db, self._folder)
             self._log_holds_erased = texts.erased_but_in_log(db) > 0
@@ -174,7 +201,7 @@ class Maintenance:
             for cached in filter(None, (loaded, built, self._cache)):
                 if head.volume - cached.at.volume > limit:
                     return False
-                if cached.follow(db, self._folder, head):
+                if cached.follow(db, self._folder, head, self._links):
                     if replaced:
                         self._stamp, self._snapshot_is_sound = stamp, cached is loaded
                     self._cache, self._view = cached, View(cached.model, self._lists, head)
@@ -214,18 +241,18 @@ class Maintenance:
 
     def _bring_up_to_date(self) -> tuple[ModelCache, bool]:
         """A model of the whole ledger, apart from the one in use, and whether it ought to be saved."""
-        cached = ModelCache.load(self._folder)
+        cached = ModelCache.load(self._folder, self._head(), self._links)
         with self._ledger.committed() as db:
             head = read_head(db, self._folder)
             # Following is asked about twice, as it is what finds out that a lesson tuned on has gone.
             if (
                 cached
                 and not cached.needs_tuning(head)
-                and cached.follow(db, self._folder, head)
+                and cached.follow(db, self._folder, head, self._links)
                 and not cached.needs_tuning(head)
             ):
                 return cached, cached.needs_saving(head)
-            return ModelCache.build(db, self._folder, head, self._parsed_items), True
+            return ModelCache.build(db, self._folder, head, self._links, self._parsed_items), True
 
     def _store(self, cached: ModelCache) -> PusuError | None:
         covered = cached.at
@@ -257,6 +284,7 @@ class Maintenance:
             if self._stopping or began < retry:
                 continue
             try:
+                self._follow_base()
                 if not self._catch_up(_REPLAY_LIMIT) or (began >= rested and self._is_due()):
                     done = self._try_upkeep()
                     ended = time.monotonic()

@@ -1,0 +1,39 @@
+"""A filter as the records of an export: its lessons, and on the first of them its options and lists."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from pusu.errors import StorageError
+from pusu.ledger.folder.place import find_filter
+from pusu.ledger.queries.scanning import salvaged_lessons, stored_lessons
+from pusu.ledger.queries.search import mentions
+from pusu.sources.formats.exports import EXPORT_FORMAT, EXPORT_KEY, SETTINGS_KEY, settings_of, to_exported
+
+
+def export(
+    path: str | os.PathLike[str], search: str | None = None, salvage: bool = False
+) -> Iterator[dict[str, Any]]:
+    """The records that `pusu export` writes, oldest first. It needs no model, and changes nothing.
+
+    With `search`, only the lessons that have this id or phrase, and no settings. With `salvage`, whatever can
+    still be read of a damaged ledger.
+    """
+    folder = find_filter(path)
+    settings = None
+    if not search:
+        try:
+            settings = settings_of(folder, salvage)
+        except StorageError:
+            if not salvage:
+                raise
+    for lesson in salvaged_lessons(folder) if salvage else stored_lessons(folder):
+        if search and lesson.id != search and not mentions(lesson, search):
+            continue
+        record = to_exported(lesson)
+        if settings:  # not on a line of its own, so that every line is a lesson for other programs
+            record[SETTINGS_KEY] = settings
+            settings = None
+        yield record
+    if settings:
+        yield {EXPORT_KEY: EXPORT_FORMAT, SETTINGS_KEY: settings}
