@@ -129,7 +129,7 @@ def test_any_zeroed_page_is_found_by_the_full_check(path):
 
 
 def test_a_schema_that_is_no_longer_text_is_damage_like_any_other(path):
-    harm(path / "ledger.sqlite", lambda data: data.replace(b"tabledecisions", b"tabledecisi\xefns"))
+    harm(path / "ledger.sqlite", lambda data: data.replace(b"tableteaching", b"tableteachi\xefg"))
     with pytest.raises(StorageError, match="is damaged"):
         pusu.Filter(path)
 

@@ -12,6 +12,7 @@ from pusu.ledger.head import LESSON_OVERHEAD, Head
 from pusu.ledger.lessons import COLUMNS, Lesson, from_row, lesson_checksum, with_items
 
 _LESSONS = with_items("lesson")
+_PUT_AT_ONCE = 50  # so that lessons lie near their texts, and a file that is cut short keeps both
 
 
 class Record(NamedTuple):
@@ -45,6 +46,11 @@ class Change(NamedTuple):
 
 def put(db: sqlite3.Connection, head: Head, records: Sequence[Record]) -> None:
     """Store lessons. One that takes another's place, which must be retired first, keeps its number."""
+    for start in range(0, len(records), _PUT_AT_ONCE):
+        _put_some(db, head, records[start : start + _PUT_AT_ONCE])
+
+
+def _put_some(db: sqlite3.Connection, head: Head, records: Sequence[Record]) -> None:
     new_numbers = iter(texts.store_many(db, [record.item for record in records if record.text is None]))
 
     def rows() -> Iterator[tuple[Any, ...]]:
