@@ -35,6 +35,7 @@ COMMANDS = {
     "backup": "copy a filter whole, also while it is in use",
     "filter": "copy one mail, with a verdict in its headers",
     "serve": "run the HTTP API and review page, or spamd",
+    "imap": "filter a hosted mailbox",
     "keys": "make and revoke the keys of moderators and sites",
 }
 FAILURE, WRONG_USAGE = 1, 2

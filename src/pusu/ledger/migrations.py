@@ -9,11 +9,11 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from pusu.ledger import fence, lesson_tables, list_tables, queue_tables, site_tables, texts
+from pusu.ledger import fence, imap_tables, lesson_tables, list_tables, queue_tables, site_tables, texts
 from pusu.ledger.file import FORMAT, format_of
 from pusu.ledger.head import Head, write_head
 
-PARTS = (texts, lesson_tables, list_tables, queue_tables, site_tables)
+PARTS = (texts, lesson_tables, list_tables, queue_tables, site_tables, imap_tables)
 
 
 def create_tables(db: sqlite3.Connection, options: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from pusu.sources.addressing import STANDARD_INPUT, Source, SourceSpec, parse_so
 from pusu.sources.content import Content, NotTextError
 from pusu.sources.example import Example
 from pusu.sources.files import FileReader
-from pusu.sources.labels import Spellings, folded
+from pusu.sources.label_spellings import Spellings, folded
 from pusu.sources.read_options import METADATA_KEY, Bins, Column, Columns, ReadOptions, asked_columns
 from pusu.sources.read_summary import ReadSummary
 

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pusu.filter.opening import open_model
     from pusu.model.classifier import Classifier
-    from pusu.sources.labels import look_alikes
+    from pusu.sources.label_spellings import look_alikes
 
     if args.held_out and not args.tune:
         raise OptionError("--held-out says what kind of examples --tune is given; add --tune SOURCE")

@@ -10,7 +10,7 @@ from typing import Any
 
 from pusu.errors import InputError
 from pusu.sources import limits
-from pusu.sources.labels import folded
+from pusu.sources.label_spellings import folded
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.tables.column_names import known_names, name_key
 from pusu.sources.tables.table import NumberedRow, Row, filled

@@ -6,7 +6,7 @@ from pusu.errors import InputError, OptionError
 from pusu.features.cells import infer_kind, is_id_name, is_missing
 from pusu.features.items import ColumnKind
 from pusu.features.numbers import is_number
-from pusu.sources.labels import folded
+from pusu.sources.label_spellings import folded
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.tables.column_names import LABEL_NAMES, TEXT_NAMES, name_key
 from pusu.sources.tables.table import Table, is_blank, is_prose

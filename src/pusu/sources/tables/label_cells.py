@@ -8,7 +8,7 @@ from pusu.errors import InputError
 from pusu.features.items import Label
 from pusu.sources import limits
 from pusu.sources.example import Example
-from pusu.sources.labels import folded, split_labels, tidy
+from pusu.sources.label_spellings import folded, split_labels, tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 

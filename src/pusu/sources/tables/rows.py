@@ -8,7 +8,7 @@ from typing import Any
 from pusu.errors import InputError, OptionError
 from pusu.features.items import ColumnKind
 from pusu.sources.example import Example, Place
-from pusu.sources.labels import tidy
+from pusu.sources.label_spellings import tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary, TableRead
 from pusu.sources.tables.columns import Choice, ChosenColumn, choose_columns

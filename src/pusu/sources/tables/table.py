@@ -11,7 +11,7 @@ from pusu.features.cells import is_missing
 from pusu.features.numbers import is_number
 from pusu.sources import limits
 from pusu.sources.example import Place
-from pusu.sources.labels import folded, tidy
+from pusu.sources.label_spellings import folded, tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 from pusu.sources.tables.column_names import known_names

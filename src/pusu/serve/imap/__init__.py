@@ -1,0 +1,1 @@
+"""Filtering a hosted mailbox over IMAP."""
