@@ -10,8 +10,11 @@ if TYPE_CHECKING:
     from pusu.errors import PusuError
     from pusu.features.items import Document
     from pusu.filter.filter import Filter
-    from pusu.model.classifier import Classifier, load
+    from pusu.model.classifier import Classifier
+    from pusu.model.loading import load
     from pusu.model.suggesting import suggest
+    from pusu.model.tagger import Tagger
+    from pusu.model.tags.tagging import Tagging
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.verdict import Verdict
     from pusu.sources.learning import train
@@ -24,6 +27,8 @@ __all__ = [
     "Explanation",
     "Filter",
     "PusuError",
+    "Tagger",
+    "Tagging",
     "Verdict",
     "audit",
     "compare",
@@ -41,11 +46,13 @@ _HOMES = {
     "Explanation": "model.verdicts.explanation",
     "Filter": "filter.filter",
     "PusuError": "errors",
+    "Tagger": "model.tagger",
+    "Tagging": "model.tags.tagging",
     "Verdict": "model.verdicts.verdict",
     "audit": "analysis.audit.audit",
     "compare": "analysis.compare.compare",
     "evaluate": "analysis.evaluate.evaluate",
-    "load": "model.classifier",
+    "load": "model.loading",
     "read": "sources.reading",
     "suggest": "model.suggesting",
     "train": "sources.learning",

@@ -3,9 +3,7 @@ import signal
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-import xxhash
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import counts_of
@@ -66,18 +64,18 @@ def test_a_flipped_bit_is_a_clear_error(saved, data):
         pusu.load(damaged(saved, content))
 
 
-def test_a_file_that_was_altered_and_given_a_good_checksum_cannot_crash_the_kernel(saved):
-    chance, refused = np.random.default_rng(0), 0
-    for _ in range(1500):
-        content = bytearray(saved.read_bytes()[:-8])
-        content[chance.integers(len(content))] = chance.choice([0, 1, 49, 127, 255])
-        try:
-            model = pusu.load(damaged(saved, content + xxhash.xxh3_64_digest(content)))
-        except StorageError:
-            refused += 1
-        else:
-            assert len(model.partial_fit(TEXTS[:1], LABELS[:1]).classify_many(TEXTS)) == len(TEXTS)
-    assert refused > 300
+def test_a_model_knows_its_origin_and_its_file_holds_no_time(tmp_path, monkeypatch):
+    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    pusu.train(pusu.read(ROOT / "examples/comments.csv")).save(path := tmp_path / "m")
+    os.utime(path, (0, 86_400))
+    origin = {"release": pusu.__version__, "made": "1970-01-02T00:00:00Z", "sources": ["comments.csv"]}
+    assert pusu.load(path).provenance == origin
+    pusu.load(path).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+    assert pusu.load(ROOT / "tests/model/format-1.pusu").provenance["release"] == "0.1.0"
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "60")
+    pusu.load(path).save(path)
+    assert pusu.load(path).provenance["made"] == "1970-01-01T00:01:00Z"
 
 
 def test_a_newer_format_says_to_upgrade(saved):

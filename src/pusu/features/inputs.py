@@ -82,6 +82,8 @@ def _label(label: Any, row: int) -> Label:
         return bool(label)
     if isinstance(label, Integral) or (isinstance(label, Real) and float(label).is_integer()):
         return int(label)  # type: ignore[call-overload,no-any-return]
+    if isinstance(label, list | tuple | set | np.ndarray):
+        raise InputError(f"row {row} has a list for its label; pusu.Tagger gives a text several labels")
     raise InputError(f"row {row}: a label must be a string or an integer, not {label!r:.60}")
 
 

@@ -41,8 +41,22 @@ def priors_fit(options: Options, labels: Collection[Label]) -> None:
         )
 
 
-def columns_fit(options: Options, schema: Schema) -> None:
-    """A column keeps the kind that it was counted as."""
+def columns_found(options: Options, schema: Schema) -> None:
+    """The training rows had every column that the options name."""
+    if not schema.of_rows:
+        return
+    for name in options.columns or ():
+        if name not in schema.fields:
+            raise InputError(f"there is no column {name!r}; the columns are {', '.join(schema.fields)}")
+
+
+def unchanged_reading(before: Options, options: Options, schema: Schema) -> None:
+    """New options read a text as it was read, and a column keeps the kind that it was counted as."""
+    same_features(
+        before, options, "cannot be changed once the model has learned; fit it anew, or set it back"
+    )
+    if options.columns == before.columns:
+        return
     for name, kind in (options.columns or {}).items():
         if name in schema.fields and schema.of_rows and kind != (was := schema.fields[name].described()):
             raise OptionError(

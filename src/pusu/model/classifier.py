@@ -4,33 +4,33 @@ import dataclasses
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy import ndarray
 
-from pusu.errors import InputError, PusuError, StorageError
+from pusu.errors import InputError, StorageError
 from pusu.features.inputs import (
     chunks,
     declared_categories,
     examples,
     item_list,
-    item_size,
     label_list,
     one_item,
 )
 from pusu.features.items import ColumnKind, Item, Label
-from pusu.model import storage
 from pusu.model.base.frozen import Base
-from pusu.model.bases import open_base
+from pusu.model.estimator import unpickle
+from pusu.model.file import container, storage
 from pusu.model.final_verdicts import final_verdicts
 from pusu.model.fitting import train
 from pusu.model.inspection import Inspection, label_array
 from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
+from pusu.model.scikit_learn import MetadataRouting, weight_array, weighted_examples
 from pusu.model.trained import TrainedModel
+from pusu.model.tuning.calibration import Calibration
 from pusu.model.verdicts.second_reading import may_be_revised
 from pusu.model.verdicts.verdict import Judge, Verdict
 
@@ -38,11 +38,8 @@ if TYPE_CHECKING:
     from pusu.model.verdicts.explanation import Explanation
     from pusu.model.verdicts.summary import Summary
 
-# A loaded model's features, per character scored, at which an index has paid for itself.
-LOOKUPS_PER_INDEXING = 10
 
-
-class Classifier(Inspection):
+class Classifier(Inspection, MetadataRouting):
     """A naive Bayes classifier that can be taught, un-taught and audited.
 
     An item is a string, a list of tokens, a `Document` or a table's row. A label is a string or an integer.
@@ -89,6 +86,8 @@ class Classifier(Inspection):
         max_memory: The bytes that `fit` may use on a stream. It prunes as it goes, if it must.
         n_jobs: How many threads to use. By default, one for each core.
     """
+
+    _estimator_type = "classifier"
 
     def __init__(
         self,
@@ -143,41 +142,34 @@ class Classifier(Inspection):
         self.n_jobs = n_jobs
         self._as_base: tuple[Judge, Base] | None = None
         self._first_use = threading.Lock()
-        self._scored_unindexed = 0
-
-    @classmethod
-    def from_trained(cls, trained: TrainedModel) -> Self:
-        """The classifier of a model that was trained elsewhere, as on Spark."""
-        model = cls(**trained.options.to_params())
-        model._hold(trained)
-        return model
 
     # Learning
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh from these items and labels. Generators are read a chunk at a time.
 
-        The result does not depend on the order of the rows, or on the number of threads.
+        The result does not depend on the order of the rows, or on the number of threads. A `sample_weight`
+        is a whole number: how many copies of its example to learn.
         """
-        self._hold(train(self._fresh_options(), chunks(X, y), declared_categories(X)))
+        weighted = chunks(*weighted_examples(X, y, sample_weight))
+        self._hold(train(self._fresh_options(), weighted, declared_categories(X)))
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more, in time that follows the new items and not the model. New labels may come at any time.
 
-        A label that is another spelling of a known one, as "Spam" is of "spam" and 1 of "1", joins it.
+        A label that is another spelling of a known one, as "Spam" is of "spam" and 1 of "1", joins it. Each
+        of `classes` gets its column of probabilities at once, which is 0 until it has examples.
         """
-        items, labels = examples(X, y)
-        self._take_up_parameters()
-        with self._lock.alone():
-            trained = self._trained or TrainedModel(self._fresh_options())
-            trained.learn(items, labels, declared_categories(X))
-            self._trained, self._pending = trained, frozenset()
+        items, labels = examples(*weighted_examples(X, y, sample_weight))
+        announced = [] if classes is None else label_list(classes)
+        with self._learning(TrainedModel) as trained:
+            trained.learn(items, labels, declared_categories(X), announced)
         return self
 
-    def forget(self, X: Any, y: Any) -> Self:
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Undo the learning of these examples. If the counts cannot have held them all, nothing changes."""
-        items, labels = examples(X, y)
+        items, labels = examples(*weighted_examples(X, y, sample_weight))
         with self.changing() as trained:
             trained.forget(items, labels)
         return self
@@ -188,23 +180,6 @@ class Classifier(Inspection):
         with self.changing() as trained:
             trained.tune(items, labels, held_out)
         return self
-
-    def prune(self, min_count: int = 1, max_features: int | None = None) -> Self:
-        """Drop the rarest features, for good: the model can then no longer learn, forget or be merged."""
-        checked = Options(min_count=min_count, max_features=max_features)
-        with self.changing() as trained:
-            trained.prune(checked.min_count, checked.max_features)
-        return self
-
-    def merge(self, *others: "Classifier") -> "Classifier":
-        """A new model with the sum of all their counts, and this one's options and metadata."""
-        for other in others:
-            if not isinstance(other, Classifier):
-                raise InputError(f"only a Classifier can be merged, not a {type(other).__name__}")
-        merged = Classifier(**self.get_params())
-        merged._hold(TrainedModel.merged(part.reading() for part in (self, *others)))
-        merged.metadata = dict(self.metadata)
-        return merged
 
     def relabel(self, names: Mapping[Label, Label]) -> Self:
         """Rename labels, as in `relabel({"ham": "ok"})`. Those that get the same name become one.
@@ -232,7 +207,7 @@ class Classifier(Inspection):
             if may_be_revised(item, verdict):
                 (verdict,) = final_verdicts(trained, [item], trained.scorer.score(encoded, 1, None))
         if trained.counts.table.unindexed:
-            self._index_if_worthwhile(encoded.batch.length)
+            self._index_if_worthwhile([item])
         return verdict
 
     def classify_many(self, X: Any) -> list[Verdict]:
@@ -262,21 +237,26 @@ class Classifier(Inspection):
 
     def predict_joint_log_proba(self, X: Any) -> ndarray:
         """[items, classes]: the scores. Under a classic method, log p(class) + log p(item | class)."""
-        with self._scored(X) as (_, scores):
-            return scores.joint
+        with self._scored(X) as (trained, scores):
+            return trained.with_announced(scores.joint, -np.inf)
 
-    def score(self, X: Any, y: Any) -> float:
-        """The share of these items that get their label."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of these items that get their label. Here a weight may be any number of at least 0."""
         items, labels = examples(X, y)
+        weights = weight_array(1 if sample_weight is None else sample_weight, len(items))
+        if not weights.any():
+            raise InputError("there are no examples to score")
         with self.reading() as trained:
             labels = trained.known(labels)
-        return float(np.mean(self.predict(items).astype(object) == np.array(labels, object)))
+        return float(
+            np.average(self.predict(items).astype(object) == np.array(labels, object), weights=weights)
+        )
 
     def leave_one_out(self, X: Any, y: Any) -> ndarray:
         """The probabilities of training examples, each as if neither it nor a copy had ever been learned."""
         items, labels = examples(X, y)
-        with self._scored(items, labels) as (_, scores):
-            return softmax(scores.joint)
+        with self._scored(items, labels) as (trained, scores):
+            return trained.with_announced(softmax(scores.joint), 0)
 
     def explain(
         self, item: Item, leave_out: Label | None = None, against: Label | None = None
@@ -306,56 +286,17 @@ class Classifier(Inspection):
         with self.reading() as trained:
             return summarise(trained.scorer, trained.judge, trained.calibration_in_force)
 
-    # Storing
-
-    def save(self, path: str | os.PathLike[str], embed_base: bool = True) -> None:
-        """Write the model file, which `pusu.load` opens. Whatever goes wrong, an old file stays whole.
-
-        Without `embed_base`, the file only names its base, which `pusu.load` must be given.
-        """
-        with self.reading() as trained:
-            stored = storage.Stored.of(trained, self.metadata)
-        storage.write(path, stored._replace(embeds_base=embed_base))
-
     def as_base(self, name: str | None = None) -> Base:
         """A frozen copy, for the `base` of other models. It is the same one until this model changes."""
         with self.reading() as trained:
             judge, made = trained.judge, self._as_base
             if made and made[0] is judge and name in (None, made[1].name):
                 return made[1]
-            stored = storage.Stored.of(trained, {})
+            stored = storage.Stored.of(trained, {}, self.provenance)
         content = b"".join(storage.pieces(stored))
         base = storage.base_of(np.frombuffer(content, np.uint8), name or f"model {content[-4:].hex()}")
         self._as_base = judge, base
         return base
-
-    @property
-    def reads_as_latest(self) -> bool:
-        """False for a model from an earlier release, which goes on reading text as that release did."""
-        with self.reading() as trained:
-            return trained.counts.encoder.settings == trained.options.settings
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds the model file's bytes, and so no text of the tuning sample."""
-        if self._trained is None:
-            return _unpickle, (type(self), self.get_params(), None)
-        with suppress(PusuError):  # parameters that wait for the next `fit` go on waiting in the copy
-            self._take_up_parameters()
-        with self._lock:
-            stored = storage.Stored.of(self._trained, self.metadata)
-        return _unpickle, (type(self), self.get_params(), b"".join(storage.pieces(stored)), self._pending)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags  # only scikit-learn calls this
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
-            input_tags=InputTags(one_d_array=True, string=True, dict=True, categorical=True, allow_nan=True),
-        )
-
-    _estimator_type = "classifier"
 
     # Insides
 
@@ -370,53 +311,21 @@ class Classifier(Inspection):
     @contextmanager
     def _scored(self, X: Any, leave_out: list[Label] | None = None) -> Iterator[tuple[TrainedModel, Scores]]:
         items = item_list(X)
-        if self._require_trained().counts.table.unindexed:
-            self._index_if_worthwhile(sum(map(item_size, items)))
+        self._index_if_worthwhile(items)
         with self.reading() as trained:
             encoded = trained.encode(items)
             left_out = None if leave_out is None else trained.left_out(encoded, leave_out)
             yield trained, trained.scorer.score(encoded, trained.threads, left_out)
 
-    def _index_if_worthwhile(self, characters: int) -> None:
-        """A loaded model answers at once by binary search, and builds an index only if it is kept busy."""
-        self._scored_unindexed += characters + 10
-        if self._scored_unindexed * LOOKUPS_PER_INDEXING > self._require_trained().counts.table.unindexed:
-            with self.changing() as trained:
-                trained.counts.table.index()
-
 
 def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier:
-    """Open a model file, or a starter such as "starter:abuse".
-
-    It is read whole, so nothing that happens to the file later can harm the model. Give `base` if the file
-    only names its base, and `embeddings` if its encoder was an object or has moved.
-    """
-    stored = storage.read(path)
-    if isinstance(stored.options.base, str):
-        if base is None:
-            raise StorageError(f"{path} does not hold its base, {stored.options.base}; give that as base=")
-        stored = stored._replace(options=replace(stored.options, base=open_base(base)))
-        base = None
-    model = Classifier.from_trained(stored.trained())
-    model.metadata = stored.metadata
-    given = {name: value for name, value in (("base", base), ("embeddings", embeddings)) if value is not None}
-    if given:
-        model.set_params(**given)._take_up_parameters()
-    return model
+    """As `pusu.load`, where only a model of one label per text will do."""
+    stored = storage.parse(container.content_of(path), path)
+    if not isinstance(stored.calibration, Calibration):
+        raise StorageError(
+            f"{path} gives several labels to a text, and a model that gives one is needed here"
+        )
+    return Classifier.from_file(stored, path, base, embeddings)
 
 
-def _unpickle(
-    kind: type[Classifier],
-    params: dict[str, Any],
-    content: bytes | None,
-    pending: frozenset[str] = frozenset(),
-) -> Classifier:
-    model = kind(**params)
-    if content is not None:
-        stored = storage.parse(np.frombuffer(content, np.uint8), "the pickled model")
-        options = replace(stored.options, n_jobs=model.n_jobs)
-        if options.embeddings is not None and "embeddings" not in pending:
-            options = replace(options, embeddings=model.embeddings)  # an object is not in the file's bytes
-        model._hold(stored._replace(options=options).trained())
-        model.metadata, model._pending = stored.metadata, pending
-    return model
+_unpickle = unpickle  # the name under which a model that release 0.1 pickled asks for it

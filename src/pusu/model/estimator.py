@@ -1,31 +1,32 @@
-"""What `Classifier` and `Tagger` share: scikit-learn's parameters, and the lock around what was trained."""
+"""What `Classifier` and `Tagger` share: parameters, the lock around what was trained, merging and saving."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
-from pusu.errors import NotFittedError, OptionError
+import numpy as np
+
+from pusu.errors import InputError, NotFittedError, OptionError, PusuError, StorageError
+from pusu.features.inputs import item_size
 from pusu.model.bases import open_base
+from pusu.model.file import storage
+from pusu.model.file.provenance import made_now, of_file
 from pusu.model.options import Options
+from pusu.model.scikit_learn import ScikitLearnEstimator
+from pusu.model.tags.trained_tags import TrainedTagger
+from pusu.model.trained import TrainedModel
 from pusu.threads import SharedLock
 
 DEFAULTS = {field.name: field.default for field in fields(Options)}
+# A loaded model's features, per character scored, at which an index has paid for itself.
+LOOKUPS_PER_INDEXING = 10
+
+Trained = TypeVar("Trained", TrainedModel, TrainedTagger)
 
 
-class HasOptions(Protocol):
-    """What an estimator needs of its trained model."""
-
-    options: Options
-
-    def set_options(self, options: Options) -> None:
-        """Take up other options, or raise and change nothing."""
-
-
-Trained = TypeVar("Trained", bound=HasOptions)
-
-
-class Estimator(Generic[Trained]):
+class Estimator(ScikitLearnEstimator, Generic[Trained]):
     """Parameters are kept as they were given, as attributes.
 
     One that is set after training is taken up when the model is next used. It is not taken up at once, since
@@ -36,14 +37,44 @@ class Estimator(Generic[Trained]):
 
     def __init__(self) -> None:
         self.metadata: dict[str, Any] = {}  # anything that JSON can hold; it is saved with the model
+        self.provenance = made_now()
         self._trained: Trained | None = None
         self._lock = SharedLock()
         self._pending: frozenset[str] = frozenset()  # the parameters that the trained model has not taken up
+        self._scored_unindexed = 0
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
         if name in self._defaults:
             self._pending |= {name}
+
+    @classmethod
+    def from_trained(cls, trained: Trained) -> Self:
+        """The estimator of a model that was trained elsewhere, as on Spark."""
+        options = trained.options.to_params()
+        model = cls(**{name: options[name] for name in cls._defaults})
+        model._hold(trained)
+        return model
+
+    @classmethod
+    def from_file(
+        cls, stored: storage.Stored, path: str | os.PathLike[str], base: Any, embeddings: Any
+    ) -> Self:
+        """The estimator of what a model file held. `pusu.load` explains the rest."""
+        if isinstance(stored.options.base, str):
+            if base is None:
+                raise StorageError(
+                    f"{path} does not hold its base, {stored.options.base!r}; give that as base="
+                )
+            stored = stored._replace(options=replace(stored.options, base=open_base(base)))
+            base = None
+        model = cls.from_trained(cast("Trained", stored.trained(path)))
+        model.metadata, model.provenance = stored.metadata, of_file(stored.provenance, path)
+        for name, value in (("base", base), ("embeddings", embeddings)):
+            if value is not None:
+                model.set_params(**{name: value})
+        model._take_up_parameters()  # so that one that does not fit is refused now
+        return model
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The options by name, as they were given."""
@@ -68,6 +99,41 @@ class Estimator(Generic[Trained]):
         with self.reading() as trained:
             return trained.options
 
+    def prune(self, min_count: int = 1, max_features: int | None = None) -> Self:
+        """Drop the rarest features, for good: the model can then no longer learn, forget or be merged."""
+        checked = Options(min_count=min_count, max_features=max_features)
+        with self.changing() as trained:
+            trained.prune(checked.min_count, checked.max_features)
+        return self
+
+    def merge(self, *others: Self) -> Self:
+        """A new model with the sum of all their counts, and this one's options and metadata."""
+        kind = type(self._require_trained())
+        for other in others:
+            if not (isinstance(other, Estimator) and isinstance(other._require_trained(), kind)):
+                raise InputError(f"a {type(self).__name__} cannot be merged with a {type(other).__name__}")
+        parts: list[Any] = [self, *others]
+        merged = type(self)(**self.get_params())
+        merged._hold(kind.merged(part.reading() for part in parts))
+        merged.metadata = dict(self.metadata)
+        merged.provenance = made_now(source for part in parts for source in part.provenance["sources"])
+        return merged
+
+    def save(self, path: str | os.PathLike[str], embed_base: bool = True) -> None:
+        """Write the model file, which `pusu.load` opens. Whatever goes wrong, an old file stays whole.
+
+        Without `embed_base`, the file of a model with a base only names it, and `pusu.load` must be given it.
+        """
+        with self.reading() as trained:
+            stored = storage.Stored.of(trained, self.metadata, self.provenance)
+        storage.write(path, stored._replace(embeds_base=embed_base))
+
+    @property
+    def reads_as_latest(self) -> bool:
+        """False for a model from an earlier release, which goes on reading text as that release did."""
+        with self.reading() as trained:
+            return trained.counts.encoder.settings == trained.options.settings
+
     @contextmanager
     def reading(self) -> Iterator[Trained]:
         """The trained model, which does not change until the block ends. For pusu's other parts."""
@@ -90,9 +156,17 @@ class Estimator(Generic[Trained]):
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def __sklearn_clone__(self) -> Self:
-        """scikit-learn's own way would copy an encoder, and make a base forget all it had learned."""
-        return type(self)(**self.get_params())
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model file's bytes, and so no text of the tuning sample."""
+        content = None
+        if self._trained is not None:
+            with suppress(PusuError):  # parameters that wait for the next `fit` go on waiting in the copy
+                self._take_up_parameters()
+            with self._lock:
+                stored = storage.Stored.of(self._trained, self.metadata, self.provenance)
+            content = b"".join(storage.pieces(stored))
+        arguments = type(self), self.get_params(), content, sorted(self._pending)
+        return unpickle, arguments, {"_requests": getattr(self, "_requests", ())}
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._trained is not None
@@ -112,6 +186,25 @@ class Estimator(Generic[Trained]):
         """Replace the trained model with one that was made under the present parameters."""
         with self._lock.alone():
             self._trained, self._pending = trained, frozenset()
+            self.provenance = made_now()
+
+    @contextmanager
+    def _learning(self, untrained: Callable[[Options], Trained]) -> Iterator[Trained]:
+        """As `changing`, but with a new model if there is none, which is kept if the block ends well."""
+        self._take_up_parameters()
+        with self._lock.alone():
+            trained = self._trained or untrained(self._fresh_options())
+            yield trained
+            if self._trained is None:
+                self._trained, self._pending = trained, frozenset()
+
+    def _index_if_worthwhile(self, items: list[Any]) -> None:
+        """A loaded model answers at once by binary search, and builds an index only if it is kept busy."""
+        if unindexed := self._require_trained().counts.table.unindexed:
+            self._scored_unindexed += sum(map(item_size, items)) + 10
+            if self._scored_unindexed * LOOKUPS_PER_INDEXING > unindexed:
+                with self.changing() as trained:
+                    trained.counts.table.index()
 
     def _take_up_parameters(self) -> None:
         if self._pending and self._trained is not None:
@@ -125,6 +218,23 @@ class Estimator(Generic[Trained]):
         return _with_open_base(
             replace(options, **{name: getattr(self, name) for name in self._pending} | others)
         )
+
+
+def unpickle(
+    kind: type[Any], params: dict[str, Any], content: bytes | None, pending: Iterable[str] = ()
+) -> Any:
+    """The estimator that `__reduce__` took apart."""
+    model = kind(**params)
+    if content is not None:
+        name = "the pickled model"
+        stored = storage.parse(np.frombuffer(content, np.uint8), name)
+        options = replace(stored.options, n_jobs=model.n_jobs)
+        if options.embeddings is not None and "embeddings" not in pending:
+            options = replace(options, embeddings=model.embeddings)  # an object is not in the file's bytes
+        model._hold(stored._replace(options=options).trained(name))
+        model.metadata, model.provenance = stored.metadata, stored.provenance
+        model._pending = frozenset(pending)
+    return model
 
 
 def _with_open_base(options: Options) -> Options:

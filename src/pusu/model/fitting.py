@@ -53,10 +53,7 @@ def finish_training(model: TrainedModel) -> None:
     options, schema, labels = model.options, model.counts.schema, model.examples
     if not labels and options.base is None:
         raise InputError("there are no examples to learn from")
-    if schema.of_rows:
-        for name in options.columns or ():
-            if name not in schema.fields:
-                raise InputError(f"there is no column {name!r}; the columns are {', '.join(schema.fields)}")
+    checks.columns_found(options, schema)
     if isinstance(options.priors, dict) and (lacking := set(map(str, labels)) - set(options.priors)):
         raise OptionError(f"priors gives no share to {', '.join(map(repr, sorted(lacking)))}")
     checks.priors_fit(options, labels)

@@ -23,19 +23,19 @@ class Inspection(Estimator[TrainedModel]):
     def classes_(self) -> ndarray:
         """The labels, sorted: the order of the columns of `predict_proba`."""
         with self.reading() as trained:
-            return label_array(trained.scorer.classes.labels)
+            return label_array(trained.classes)
 
     @property
     def class_count_(self) -> ndarray:
         """How many examples each label has."""
         with self.reading() as trained:
-            return trained.scorer.examples.copy()
+            return trained.with_announced(trained.scorer.examples, 0).copy()
 
     @property
     def class_log_prior_(self) -> ndarray:
         """The log of each label's share, or of what `priors` gives it."""
         with self.reading() as trained:
-            return trained.scorer.log_prior.copy()
+            return trained.with_announced(trained.scorer.log_prior, -np.inf).copy()
 
     @property
     def vocabulary_(self) -> dict[str, int]:
@@ -52,7 +52,8 @@ class Inspection(Estimator[TrainedModel]):
         """[classes, features]: how often each feature was counted with each label."""
         with self.reading() as trained:
             keys = _few_enough(trained.vocabulary.keys, len(trained.scorer.examples))
-            return trained.counts.dense(trained.counts.table.find(keys), trained.scorer.classes).T
+            counts = trained.counts.dense(trained.counts.table.find(keys), trained.scorer.classes)
+            return trained.with_announced(counts, 0).T
 
     @property
     def feature_log_prob_(self) -> ndarray:
@@ -64,7 +65,7 @@ class Inspection(Estimator[TrainedModel]):
                 else classic_scorer(trained.counts, trained.options)
             )
             keys = _few_enough(trained.vocabulary.keys, len(scorer.examples))
-            return scorer.log_p_feature_given_class(scorer.describe(keys)).T
+            return trained.with_announced(scorer.log_p_feature_given_class(scorer.describe(keys)), -np.inf).T
 
     def transform(self, items: Any) -> ndarray:
         """[items, features]: each item's set or bag vector."""

@@ -151,6 +151,12 @@ class Options:
         """The options for a model all of whose labels get these names."""
         return replace(self, flag=self._renamed_flag(names), priors=self._renamed_priors(names))
 
+    def with_priors_named(self, labels: Sequence[Label]) -> "Options":
+        """With a list of priors as a dict, if it has a share for each of these sorted labels."""
+        if not isinstance(self.priors, list) or len(self.priors) != len(labels):
+            return self
+        return replace(self, priors=dict(zip(labels, self.priors, strict=True)))
+
     def _renamed_flag(self, names: Mapping[Label, Label]) -> Any:
         """A flag follows its label, unless its name is still in use or the label joins a good one."""
         flagged = self.flagged(names)

@@ -15,6 +15,7 @@ from numpy import ndarray
 from pusu.errors import InputError, OptionError
 from pusu.features.encoder import Encoded, Encoder
 from pusu.features.fields import check_columns, extend_schema
+from pusu.features.inputs import label_order
 from pusu.features.items import ColumnKind, Label
 from pusu.features.labels import as_known
 from pusu.model import checks
@@ -34,6 +35,7 @@ from pusu.model.tuning.calibration import Calibration, calibrate, scorer_for
 from pusu.model.tuning.copies import left_out_of
 from pusu.model.tuning.sample import Sample
 from pusu.model.tuning.schedule import retuning_is_due
+from pusu.model.verdicts.probabilities import probabilities_by_label
 from pusu.model.verdicts.verdict import Judge
 from pusu.threads import thread_count
 
@@ -69,6 +71,7 @@ class TrainedModel:
         self._use_embedder(options)
         self.calibration = calibration or Calibration()
         self.last_tuning = last_tuning or LastTuning(self.examples)
+        self.announced: list[Label] = []  # labels that have a column even while they have no examples
         self.sample = Sample()
         # A model file keeps no texts, so the sample of a loaded model has only what it was taught since.
         self.unsampled = sum(self.examples.values())
@@ -87,8 +90,31 @@ class TrainedModel:
     def judge(self) -> Judge:
         """Turns scores into verdicts. There is a new one after every change."""
         if isinstance(self.scorer, LedScorer):
-            return LedJudge(self.scorer)
-        return Judge(self.scorer, self.calibration.thresholds)
+            judge: Judge = LedJudge(self.scorer)
+        else:
+            judge = Judge(self.scorer, self.calibration.thresholds)
+        judge.by_label = probabilities_by_label(judge.labels, self.classes)
+        return judge
+
+    @property
+    def classes(self) -> list[Label]:
+        """The labels that are scored and those that were announced, sorted."""
+        scored = self.scorer.classes.labels
+        return sorted({*scored, *as_known(self.announced, scored)}, key=label_order)
+
+    def with_announced(self, by_class: ndarray, filler: float) -> ndarray:
+        """An array whose last axis is the scored labels, with a place for each of `classes`."""
+        if not self.announced:
+            return by_class
+        column = {label: place for place, label in enumerate(self.classes)}
+        widened = np.full((*by_class.shape[:-1], len(column)), filler, by_class.dtype)
+        widened[..., [column[label] for label in self.scorer.classes.labels]] = by_class
+        return widened
+
+    def check_tuning(self) -> None:
+        """Raise if the tuning and the options, which came from a file, do not suit the counts."""
+        checks.priors_fit(self.options, self.examples)
+        self.judge  # noqa: B018 (making it takes up every weight and threshold)
 
     @property
     def calibration_in_force(self) -> Calibration:
@@ -138,17 +164,26 @@ class TrainedModel:
 
     # Changes
 
-    def learn(self, items: Sequence[Any], labels: Sequence[Label], declared: Columns) -> None:
+    def learn(
+        self,
+        items: Sequence[Any],
+        labels: Sequence[Label],
+        declared: Columns,
+        announced: Sequence[Label] = (),
+    ) -> None:
         """Learn more examples. `declared` has the kinds that the input gives its own columns."""
         checks.exact_counts(self.counts, "learn more")
         checks.no_pruning(self.options)
-        labels = self.known(labels)
-        checks.priors_fit(self.options, {*self.examples, *labels})
+        labels = as_known(labels, [*self.examples, *self.announced, *announced])
+        announced = sorted({*self.announced, *self.known(announced)}, key=label_order)
+        options = self.options.with_priors_named(announced)
+        checks.priors_fit(options, {*self.examples, *labels})
         columns = {**declared, **(self.options.columns or {})}
         if self.first_rows.change_a_kind(self.counts.schema, int(self.counts.examples.sum()), items, columns):
             self._count_again(items, labels, columns)
         else:
             self.add_examples(items, labels, declared)
+        self.options, self.announced = options, announced
         self.first_rows.add(self.counts.schema, items, labels, declared)
         self._retune_if_due()
 
@@ -182,11 +217,7 @@ class TrainedModel:
     def set_options(self, options: Options) -> None:
         """Take up other options, as long as they read the examples as they were read."""
         changed = self.options.differences(options)
-        checks.same_features(
-            self.options, options, "cannot be changed once the model has learned; fit it anew, or set it back"
-        )
-        if "columns" in changed:
-            checks.columns_fit(options, self.counts.schema)
+        checks.unchanged_reading(self.options, options, self.counts.schema)
         checks.priors_fit(options, self.examples)
         checks.embeddings_fit(self.options, options, self.counts)
         self._use_embedder(options)
@@ -197,12 +228,14 @@ class TrainedModel:
     def relabeled(self, names: Mapping[Label, Label]) -> "TrainedModel":
         """The model under other labels. Its flags and priors follow the labels that they named."""
         examples = self.examples
-        names = checks.new_names(examples, names)
-        if all(old == new for old, new in names.items()):
+        every_name = checks.new_names({*examples, *self.announced}, names)
+        if all(old == new for old, new in every_name.items()):
             return self
+        names = {label: every_name[label] for label in examples}
         options = self.options.renamed(names)
         renamed = TrainedModel(options, Counts(self.counts.encoder))
         renamed._absorb(self, names)
+        renamed.announced = sorted({every_name[label] for label in self.announced}, key=label_order)
         renamed.first_rows = self.first_rows.renamed(names)
         flagged = {names[label] for label in self.options.flagged(examples)}
         renamed._take_tuning(self, names)
@@ -226,6 +259,7 @@ class TrainedModel:
                 examples = part.examples
                 names = dict(zip(examples, total.known(list(examples)), strict=True))
                 total._absorb(part, names)
+                total.announced = sorted({*total.announced, *part.announced}, key=label_order)
                 if sum(examples.values()) > largest:  # its tuning is the best guess, if none can be made
                     largest, tuned_under = sum(examples.values()), part.options
                     total._take_tuning(part, names)

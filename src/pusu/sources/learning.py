@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from pusu.model.classifier import Classifier
+from pusu.sources.addressing import Source
 from pusu.sources.example import Example
 from pusu.sources.reading import Reading
 
@@ -28,4 +29,12 @@ def train(
     if respellings := reading.respellings():
         model.relabel(respellings)
     model.metadata.update(reading.metadata())
+    model.provenance["sources"] = sorted({_name(source) for source in reading.sources})
     return model
+
+
+def _name(source: Source) -> str:
+    """A model may be shared, so it has not a file's folder, or an address's query."""
+    if source.path is not None:
+        return source.path.absolute().name
+    return str(source).partition("?")[0] if source.is_address else "standard input"

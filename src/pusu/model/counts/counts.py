@@ -92,22 +92,37 @@ class Counts:
         threads: int,
         schema: Schema,
         sources: Iterable[SummedSource],
+        per_item: ndarray | None = None,
     ) -> Traits:
-        """Add examples, which were encoded under `schema`. Those of the `sources` that are new join in."""
+        """Add examples, which were encoded under `schema`. Those of the `sources` that are new join in.
+
+        Each item has one of the `labels`, unless `per_item` says how many of them, in turn, each one has.
+        """
         everyone = {source.family: source for source in sources} | self.sources
         self.sources = self._added(everyone, encoded, labels, 1)  # first, since it can fail
         self.schema = schema
         numbers = self._make_room(labels)
         traits = count(
-            self.encoder, self.words, self.table, encoded.batch, numbers, self.totals, self.sizes, threads
+            self.encoder,
+            self.words,
+            self.table,
+            encoded.batch,
+            numbers,
+            self.totals,
+            self.sizes,
+            threads,
+            per_item=per_item,
         )
-        self._tally(numbers, traits, 1)
+        self._tally(numbers, self._scripts_of(traits, numbers, per_item), 1)
         return traits
 
-    def forget(self, encoded: Encoded, labels: Sequence[Label], threads: int) -> Traits:
+    def forget(
+        self, encoded: Encoded, labels: Sequence[Label], threads: int, per_item: ndarray | None = None
+    ) -> Traits:
         """Count the examples apart, check that all of it is here, and only then subtract it."""
-        for label in set(labels) - set(self.numbers):
-            raise InputError(NOT_LEARNED.format(f"anything with the label {label!r}"))
+        for label in labels:
+            if label not in self.numbers:
+                raise InputError(NOT_LEARNED.format(f"anything with the label {label!r}"))
         numbers = self._make_room(labels)
         table, totals = CountTable(self.words.salt), np.zeros_like(self.totals)
         traits = count(
@@ -117,10 +132,12 @@ class Counts:
             encoded.batch,
             numbers,
             totals,
-            self.sizes * 0,
+            np.zeros_like(self.sizes),
             threads,
             new_words=False,
+            per_item=per_item,
         )
+        scripts = self._scripts_of(traits, numbers, per_item)
         keys, refs = table.entries()
         every = np.arange(len(self.numbers))
         rows = _rows.distinct(table, refs, every)
@@ -128,14 +145,14 @@ class Counts:
         if (
             (left < 0).any()
             or (self.totals - totals)[:, left == 0].any()
-            or (self._scripts_of(traits, numbers) > self.scripts).any()
+            or (scripts > self.scripts).any()
             or not _rows.hold(self.table, self.table.find(keys), *rows)
         ):
             raise InputError(NOT_LEARNED.format("all of these texts with these labels"))
         self.sources = self._added(self.sources, encoded, labels, -1)
         self.table.add(keys, *rows, every, -1, self.sizes)
         self.totals -= totals
-        self._tally(numbers, traits, -1)
+        self._tally(numbers, scripts, -1)
         return traits
 
     def absorb(self, snapshot: Snapshot, names: Mapping[Label, Label] | None = None) -> None:
@@ -210,19 +227,19 @@ class Counts:
             self.sizes = np.pad(self.sizes, (0, families))
         return np.fromiter(map(self.numbers.__getitem__, labels), np.int64, len(labels))
 
-    def _scripts_of(self, traits: Traits, numbers: ndarray) -> ndarray:
+    def _scripts_of(self, traits: Traits, numbers: ndarray, per_item: ndarray | None) -> ndarray:
+        """[scripts, labels]: how many of these examples are written in each script."""
+        bits = traits.scripts if per_item is None else np.repeat(traits.scripts, per_item)
         scripts = np.zeros_like(self.scripts)
-        present = int(np.bitwise_or.reduce(traits.scripts, initial=0))
+        present = int(np.bitwise_or.reduce(bits, initial=0))
         for bit in range(present.bit_length()):
             if present >> bit & 1:
-                scripts[bit] = np.bincount(
-                    numbers[traits.scripts >> bit & 1 == 1], minlength=len(self.numbers)
-                )
+                scripts[bit] = np.bincount(numbers[bits >> bit & 1 == 1], minlength=len(self.numbers))
         return scripts
 
-    def _tally(self, numbers: ndarray, traits: Traits, sign: int) -> None:
+    def _tally(self, numbers: ndarray, scripts: ndarray, sign: int) -> None:
         self.examples += sign * np.bincount(numbers, minlength=len(self.numbers))
-        self.scripts += sign * self._scripts_of(traits, numbers)
+        self.scripts += sign * scripts
 
     def _added(
         self, sources: dict[Family, SummedSource], encoded: Encoded, labels: Sequence[Label], sign: int

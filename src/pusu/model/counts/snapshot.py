@@ -39,9 +39,12 @@ class Snapshot:
         """Where each family starts in `keys`, and where the last one ends."""
         return np.searchsorted(self.keys, pack(np.arange(len(self.schema.families) + 1), np.zeros(1)))
 
-    def frequencies(self) -> ndarray:
-        """Each feature's count over all labels."""
-        running = np.concatenate([[0], np.cumsum(self.cells[:, 1], dtype=np.int64)])
+    def frequencies(self, label: Label | None = None) -> ndarray:
+        """Each feature's count over all labels, or with one."""
+        counts = self.cells[:, 1]
+        if label is not None:
+            counts = counts * (self.cells[:, 0] == self.labels.index(label))
+        running = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
         totals: ndarray = np.diff(running[self.starts.view(np.int64)])[self.rows]
         return totals
 
@@ -63,11 +66,11 @@ class Snapshot:
             starts=np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint64),
             cells=self.cells[places],
         )
-        return replace(chosen, totals=chosen._totals())
+        return replace(chosen, totals=chosen.summed_totals())
 
-    def pruned(self, min_count: int, max_features: int | None) -> "Snapshot":
-        """The commonest features, chosen without regard to labels. Ties go to the lower key."""
-        frequency = self.frequencies()
+    def pruned(self, min_count: int, max_features: int | None, by_label: Label | None = None) -> "Snapshot":
+        """The commonest features over all labels, or in `by_label`. Ties go to the lower key."""
+        frequency = self.frequencies(by_label)
         prunable = self.schema.mask(*PRUNABLE)[family_of(self.keys)]
         keep = prunable & (frequency >= min_count)
         if max_features is not None and keep.sum() > max_features:
@@ -82,12 +85,18 @@ class Snapshot:
         sizes = starts[1:][rows] - starts[rows]
         return sizes, np.repeat(starts[rows] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
 
-    def _totals(self) -> ndarray:
+    def summed_totals(self) -> ndarray:
+        """What `totals` must be."""
         totals = np.zeros_like(self.totals)
+        labels, counts = self.cells.T
+        sizes: ndarray = np.diff(self.starts.view(np.int64))
         for family, (start, stop) in enumerate(pairwise(self.family_edges().tolist())):
-            rows, times = np.unique(self.rows[start:stop], return_counts=True)
-            sizes, places = self._cells_of(rows)
-            np.add.at(totals[family], self.cells[places, 0], self.cells[places, 1] * np.repeat(times, sizes))
+            if stop - start >= len(sizes) // 8:
+                times = np.bincount(self.rows[start:stop], minlength=len(sizes))
+                totals[family] = np.bincount(labels, counts * np.repeat(times, sizes), len(self.labels))
+            else:  # one of a table's many small families must not cost a look at every row
+                _, places = self._cells_of(self.rows[start:stop])
+                totals[family] = np.bincount(labels[places], counts[places], len(self.labels))
         return totals
 
 

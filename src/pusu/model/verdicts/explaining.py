@@ -47,16 +47,27 @@ def split_score(
     counted = scorer.counts.dense(scorer.counts.table.find(breakdown.keys), scorer.classes)
     if (copies := scorer.copies_by_class(left_out)) is not None:
         counted = np.maximum(counted - copies, 0)
-    features = KeyedFeatures(scorer.counts, scorer.classes.labels, breakdown.keys, counted)
-    is_number = scorer.counts.schema.mask(*NUMBER_KINDS)[family_of(breakdown.keys)]
+    labels, item = scorer.classes.labels, encoded.items[0]
+    own = contributions_of_counts(scorer.counts, labels, item, breakdown, counted, scorer.masked)
+    others = scorer.contributions_of_sources(encoded, left_out)
+    return breakdown.bias + sum(part.bias for part in others), [*own, *others]
+
+
+def contributions_of_counts(
+    counts: Counts, labels: list[Label], item: Any, breakdown: Breakdown, counted: ndarray, masked: ndarray
+) -> list[Contributions]:
+    """Those of the item's words, and of each of its numbers. `counted` is [keys, labels]."""
+    features = KeyedFeatures(counts, labels, breakdown.keys, counted)
+    is_number = counts.schema.mask(*NUMBER_KINDS)[family_of(breakdown.keys)]
     numbers = _numbers(features, breakdown.weights, np.flatnonzero(is_number))
     if numbers:
         breakdown = breakdown._replace(keys=breakdown.keys[~is_number], weights=breakdown.weights[~is_number])
-        features = KeyedFeatures(scorer.counts, scorer.classes.labels, breakdown.keys, counted[~is_number])
-    occurrences = _occurrences(scorer, encoded.items[0], breakdown)
-    words = Contributions(breakdown.weights, features, occurrences, _unspaced(scorer.counts, breakdown.keys))
-    others = scorer.contributions_of_sources(encoded, left_out)
-    return breakdown.bias + sum(part.bias for part in others), [words, *numbers, *others]
+        features = KeyedFeatures(counts, labels, breakdown.keys, counted[~is_number])
+    occurrences = _occurrences(counts, masked, item, breakdown)
+    return [
+        Contributions(breakdown.weights, features, occurrences, _unspaced(counts, breakdown.keys)),
+        *numbers,
+    ]
 
 
 class KeyedFeatures(Sequence[Feature]):
@@ -93,10 +104,10 @@ def _numbers(features: Sequence[Feature], weights: ndarray, rows: ndarray) -> li
     return numbers
 
 
-def _occurrences(scorer: Scorer, item: Any, breakdown: Breakdown) -> list[Occurrences]:
+def _occurrences(counts: Counts, masked: ndarray, item: Any, breakdown: Breakdown) -> list[Occurrences]:
     """The occurrences of each family of words or categories, as the kernel lists them, family by family."""
     keys, spans = breakdown.occurrences
-    listed = np.concatenate([breakdown.keys, scorer.masked])
+    listed = np.concatenate([breakdown.keys, masked])
     listed_rows = np.arange(len(listed), dtype=np.intc)
     listed_rows[len(breakdown.keys) :] = IGNORED
     rows = _spans.find_keys(listed, listed_rows, keys, UNKNOWN)
@@ -104,11 +115,11 @@ def _occurrences(scorer: Scorer, item: Any, breakdown: Breakdown) -> list[Occurr
     edges = [0, *(np.flatnonzero(families[1:] != families[:-1]) + 1).tolist(), len(keys)]
     found = []
     for start, stop in pairwise(edges if len(keys) else []):
-        field, kind = scorer.counts.schema.families[families[start]]
+        field, kind = counts.schema.families[families[start]]
         if kind not in NUMBER_KINDS:
             found.append(Occurrences(field, kind, rows[start:stop], spans[start:stop]))
-    if scorer.counts.encoder.settings.tokenizer == "words":
-        return _placed_in_uncut_text(found, scorer.counts, item)
+    if counts.encoder.settings.tokenizer == "words":
+        return _placed_in_uncut_text(found, counts, item)
     return found
 
 

@@ -10,6 +10,7 @@ from pusu.features.text.characters import SCRIPTS
 from pusu.model.methods.scorer import Scorer
 from pusu.model.tuning.thresholds import FEWEST_BAD, FEWEST_GOOD, NEVER, Thresholds
 from pusu.model.verdicts import reasons
+from pusu.model.verdicts.probabilities import probabilities_by_label
 from pusu.terminal import likelihood
 
 GOOD_PER_BAD = 0.05  # a script with thousands of bad examples needs more than FEWEST_GOOD good ones,
@@ -67,6 +68,7 @@ class Judge:
     def __init__(self, scorer: Scorer, thresholds: Thresholds) -> None:
         options = scorer.options
         self.labels = scorer.classes.labels
+        self.by_label = probabilities_by_label(self.labels, self.labels)
         self.unsure_below = options.unsure_below
         self.flagged = options.flagged(self.labels)
         self.acts = bool(self.flagged or options.flag)
@@ -104,7 +106,7 @@ class Judge:
         top = max(scores)
         odds = [math.exp(score - top) for score in scores]
         total = sum(odds)
-        probabilities = {label: one / total for label, one in zip(self.labels, odds, strict=True)}
+        probabilities = self.by_label([one / total for one in odds])
         label, probability = self.labels[scores.index(top)], 1 / total
         reason = self._doubt(probability, known)
         unsure = reason is not None

@@ -1,0 +1,244 @@
+"""From a trained model to the header and arrays of its file, and back. docs/formats.md describes them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.errors import StorageError
+from pusu.features.encoder import TOKENIZER_VERSION, Encoder, FeatureSettings
+from pusu.features.inputs import label_order
+from pusu.features.items import Label
+from pusu.features.schema import Family, Field, Schema
+from pusu.features.text.characters import TABLE_VERSION
+from pusu.model.base.frozen import Base
+from pusu.model.counts.counts import Counts
+from pusu.model.counts.snapshot import Snapshot
+from pusu.model.evidence.meaning import MEANING, Meaning
+from pusu.model.evidence.members import BY_KIND, empty_sources
+from pusu.model.evidence.source import SummedSource
+from pusu.model.file import container, provenance, soundness
+from pusu.model.file.provenance import Provenance
+from pusu.model.file.soundness import ARRAY_SHAPES, check_types, require
+from pusu.model.options import Options
+from pusu.model.tags.tag_scorer import EVERY_TEXT
+from pusu.model.tags.tag_tuning import TagTuning
+from pusu.model.tags.trained_tags import TrainedTagger
+from pusu.model.trained import LastTuning, TrainedModel
+from pusu.model.tuning.calibration import Calibration
+
+
+class Stored(NamedTuple):
+    """All that a model file holds. It shares nothing that can change with the model that it came from."""
+
+    options: Options
+    settings: FeatureSettings
+    snapshot: Snapshot
+    calibration: Calibration | TagTuning
+    last_tuning: LastTuning
+    announced: list[Label]
+    metadata: dict[str, Any]
+    provenance: Provenance
+    embeds_base: bool = True  # if not, it only names its base
+
+    @classmethod
+    def of(
+        cls, model: TrainedModel | TrainedTagger, metadata: dict[str, Any], origin: Provenance
+    ) -> "Stored":
+        """A model as it is now."""
+        return cls(
+            options=model.options,
+            settings=model.counts.encoder.settings,
+            snapshot=model.counts.snapshot(),
+            calibration=model.calibration,
+            last_tuning=model.last_tuning,
+            announced=model.announced if isinstance(model, TrainedModel) else [],
+            metadata=metadata,
+            provenance=origin,
+        )
+
+    def trained(self, name: object) -> TrainedModel | TrainedTagger:
+        """The model again, which reads the snapshot's arrays in place. `name` is its file's, for errors."""
+        with _well_formed(name):
+            counts = Counts.restored(Encoder(self.settings), self.snapshot)
+            require(len(counts.words) == len(self.snapshot.lengths), "its words repeat")
+            model: TrainedModel | TrainedTagger
+            if isinstance(self.calibration, TagTuning):
+                model = TrainedTagger(self.options, counts, self.calibration, self.last_tuning)
+            else:
+                model = TrainedModel(self.options, counts, self.calibration, self.last_tuning)
+                model.announced = self.announced
+            model.check_tuning()
+            return model
+
+
+class StoredBase(Base):
+    """A base that is read from a model file's bytes, and pickles as them."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return base_of, (self.content, self.name)
+
+
+def base_of(content: ndarray, name: str) -> Base:
+    """The base whose model file has these bytes."""
+    model = parse(content, name).trained(name)
+    if isinstance(model, TrainedTagger):
+        raise StorageError(f"{name} gives several labels to a text, so it cannot be a base")
+    model.counts.table.index()
+    return StoredBase(name, content, model.scorer, model.judge, model.calibration_in_force)
+
+
+def write(path: str | os.PathLike[str], stored: Stored) -> None:
+    """Write a model file, all at once."""
+    from pusu.atomic import replacing
+
+    with replacing(path) as stream:
+        stream.writelines(pieces(stored))
+
+
+def pieces(stored: Stored) -> Iterator[bytes | memoryview]:
+    """The file's bytes, in order."""
+    snapshot = stored.snapshot
+    arrays = {name: getattr(snapshot, name) for name in ARRAY_SHAPES}
+    arrays["spellings"] = np.frombuffer(snapshot.spellings.encode(errors="surrogatepass"), np.uint8)
+    arrays["rows"] = snapshot.rows.astype("<u2" if len(snapshot.starts) <= 1 << 16 else "<u4", copy=False)
+    sources = []
+    for family, source in snapshot.sources.items():
+        values, sums = source.stored()
+        sources.append([*family, values, list(sums)])
+        arrays |= {f"{len(sources)}.{name}": array for name, array in sums.items()}
+    if stored.options.base is not None and stored.embeds_base:
+        arrays["base"] = stored.options.base.content
+    header = {
+        "kind": "tagger" if isinstance(stored.calibration, TagTuning) else "classifier",
+        "provenance": provenance.to_json(stored.provenance),
+        "tokenizer_version": stored.settings.tokenizer_version,
+        "character_table": stored.settings.table_version,
+        "options": stored.options.to_json() | {"n_jobs": None},  # that one belongs to a machine
+        "labels": snapshot.labels,
+        "announced": stored.announced,
+        "of_rows": snapshot.schema.of_rows,
+        "fields": list(snapshot.schema.fields.values()),
+        "sources": sources,
+        "least_count": snapshot.least_count,
+        "calibration": stored.calibration.to_json(),
+        "tuned_on": sorted(stored.last_tuning.examples.items(), key=lambda pair: label_order(pair[0])),
+        "changes": stored.last_tuning.changes,
+        "metadata": stored.metadata,
+    }
+    return container.pack(header, arrays)
+
+
+def parse(content: ndarray, name: object) -> Stored:
+    """Read a whole file, given as aligned bytes. The arrays are views of it."""
+    with _well_formed(name):
+        version, header, arrays = container.unpack(content, name)
+        soundness.check_arrays(arrays)
+        if version == 1:
+            header = _as_format_2(header, arrays)
+        versions = {
+            "tokenizer_version": header["tokenizer_version"],
+            "table_version": header["character_table"],
+        }
+        require(
+            all(type(number) is int and number > 0 for number in versions.values()), "it has no tokenizer"
+        )
+        if versions["tokenizer_version"] > TOKENIZER_VERSION or versions["table_version"] > TABLE_VERSION:
+            raise StorageError(f"{name} uses a newer tokenizer than this pusu has. Upgrade pusu to open it")
+        snapshot = _snapshot(header, arrays)
+        options = _options(header, arrays, snapshot)
+        last_tuning = LastTuning(dict(header["tuned_on"]), header["changes"])
+        check_types(last_tuning, LastTuning, "its last tuning")
+        soundness.check_counts([*last_tuning.examples.values(), last_tuning.changes])
+        check_types(header.get("announced", []), list[Label], "a label")
+        require(isinstance(header["metadata"], dict), "its metadata is not an object")
+        return Stored(
+            options=options,
+            settings=options.settings._replace(**versions),
+            snapshot=snapshot,
+            calibration=_calibration(header, snapshot),
+            last_tuning=last_tuning,
+            announced=header.get("announced", []),
+            metadata=header["metadata"],
+            provenance=provenance.from_json(header.get("provenance")),
+        )
+
+
+@contextmanager
+def _well_formed(name: object) -> Iterator[None]:
+    """Whatever goes wrong while a file's values are taken up is the file's fault."""
+    try:
+        yield
+    except KeyError as error:
+        raise StorageError(f"{name} is not a well-formed model: it lacks {error}") from None
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
+        raise StorageError(f"{name} is not a well-formed model: {error}") from None
+
+
+def _as_format_2(header: dict[str, Any], arrays: dict[str, ndarray]) -> dict[str, Any]:
+    gaussians: list[Any] = [
+        [name, "gaussian", {"moments": moments}, []] for name, moments in header["moments"].items()
+    ]
+    tuned_on = list(zip(header["labels"], arrays["examples"].tolist(), strict=True))
+    return header | {"tokenizer_version": 1, "sources": gaussians, "tuned_on": tuned_on, "changes": 0}
+
+
+def _snapshot(header: dict[str, Any], arrays: dict[str, ndarray]) -> Snapshot:
+    fields = [Field(name, kind, tuple(map(tuple, edges))) for name, kind, edges in header["fields"]]
+    soundness.check_fields(fields)
+    check_types([header["of_rows"], header["least_count"]], tuple[bool, int], "its header")
+    require(header["of_rows"] or all(field.kind == "text" for field in fields), "its texts have columns")
+    snapshot = Snapshot(
+        schema=Schema(fields, header["of_rows"]),
+        labels=header["labels"],
+        sources=_sources(header, arrays),
+        least_count=header["least_count"],
+        spellings=arrays["spellings"].tobytes().decode(errors="surrogatepass"),
+        **{name: arrays[name] for name in ARRAY_SHAPES if name != "spellings"},
+    )
+    soundness.check_snapshot(snapshot)
+    return snapshot
+
+
+def _sources(header: dict[str, Any], arrays: dict[str, ndarray]) -> dict[Family, SummedSource]:
+    sources = {}
+    for number, (field, kind, values, names) in enumerate(header["sources"], 1):
+        sums = {name: arrays[f"{number}.{name}"] for name in names}
+        require(all(array.dtype == np.int64 for array in sums.values()), "a source's sums are not integers")
+        source = BY_KIND[kind].restored(Family(field, kind), values, sums, len(header["labels"]))
+        sources[source.family] = source
+    return sources
+
+
+def _options(header: dict[str, Any], arrays: dict[str, ndarray], snapshot: Snapshot) -> Options:
+    # As one string, the stop words would be the name of a file to read.
+    check_types(header["options"].get("stop_words"), list[str] | None, "its list of stop words")
+    check_types(header["options"].get("base"), str | None, "its base's name")
+    options = Options(**header["options"])
+    if isinstance(meaning := snapshot.sources.get(MEANING), Meaning):
+        options = replace(options, embeddings=meaning.embedder)
+    if "base" in arrays:
+        require(arrays["base"].dtype == np.uint8 and arrays["base"].ndim == 1, "its base is not a file")
+        options = replace(options, base=base_of(arrays["base"], str(options.base)))
+    expected = {source.family for source in empty_sources(snapshot.schema, options.embeddings)}
+    require(set(snapshot.sources) == expected, "its sources of evidence are not those of its options")
+    return options
+
+
+def _calibration(header: dict[str, Any], snapshot: Snapshot) -> Calibration | TagTuning:
+    kind = header.get("kind", "classifier")
+    if kind == "tagger":
+        require(not snapshot.labels or EVERY_TEXT in snapshot.labels, "it has tags, but no texts")
+        tuning = TagTuning.from_json(header["calibration"])
+        check_types(tuning, TagTuning, "its tuning")
+        soundness.check_weights(tuning.weights)
+        return tuning
+    require(kind == "classifier", f"it is of the kind {kind!r:.40}")
+    calibration = Calibration.from_json(header["calibration"])
+    check_types(calibration, Calibration, "its tuning")
+    soundness.check_weights(calibration.coefficients)
+    return calibration

@@ -1,0 +1,205 @@
+"""The Tagger: the public face of a model that gives a text any number of labels."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features.inputs import declared_categories, item_list, label_list, one_item
+from pusu.features.items import ColumnKind, Item, Label
+from pusu.model.counts.vocabulary import FeatureCounts, feature_counts
+from pusu.model.estimator import DEFAULTS, Estimator
+from pusu.model.inspection import label_array
+from pusu.model.options import Options
+from pusu.model.tags.tag_lists import tag_sets, tagged_chunks, tagged_examples
+from pusu.model.tags.tag_sample import Tags, indicators
+from pusu.model.tags.tag_scorer import EVERY_TEXT, TagScores, logistic
+from pusu.model.tags.tag_tuning import f1_scores
+from pusu.model.tags.tagging import TaggerSummary, Tagging, summarise_tags, taggings
+from pusu.model.tags.trained_tags import TrainedTagger
+
+if TYPE_CHECKING:
+    from pusu.model.verdicts.explanation import Explanation
+
+OPTIONS = (
+    "tokenizer", "pos", "stop_words", "min_length", "punctuation", "undisguise", "columns",
+    "min_count", "max_features", "n_jobs",
+)  # fmt: skip
+
+
+class Tagger(Estimator[TrainedTagger]):
+    """Gives each text every tag that fits it, which may be none. It can be taught, un-taught and audited.
+
+    >>> texts = ["my parcel is late", "I was charged twice", "charged, and the parcel is late"]
+    >>> tagger = Tagger().fit(texts, [["delivery"], ["billing"], ["billing", "delivery"]])
+    >>> tagger.predict(["where is my parcel"])
+    [['delivery']]
+
+    Each tag has its own threshold, which is tuned for the best F1 on leave-one-out scores. Items and tags are
+    what `Classifier` takes as items and labels, and the options mean what they mean there:
+
+        tokenizer, pos, stop_words, min_length, punctuation, undisguise, columns: How a text is read.
+        min_count, max_features: Prune rare features at the end of `fit`.
+        n_jobs: How many threads to use.
+    """
+
+    _defaults: ClassVar[dict[str, Any]] = {name: DEFAULTS[name] for name in OPTIONS}
+
+    def __init__(
+        self,
+        *,
+        tokenizer: str = Options.tokenizer,
+        pos: Sequence[str] | None = None,
+        stop_words: Sequence[str] | str | os.PathLike[str] | None = None,
+        min_length: int = Options.min_length,
+        punctuation: bool = Options.punctuation,
+        undisguise: bool | None = None,
+        columns: Mapping[str, ColumnKind | None] | None = None,
+        min_count: int = Options.min_count,
+        max_features: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.tokenizer = tokenizer
+        self.pos = pos
+        self.stop_words = stop_words
+        self.min_length = min_length
+        self.punctuation = punctuation
+        self.undisguise = undisguise
+        self.columns = columns
+        self.min_count = min_count
+        self.max_features = max_features
+        self.n_jobs = n_jobs
+
+    # Learning
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh from these items and, for each, a list of its tags. Generators are read in chunks."""
+        self._hold(TrainedTagger.fitted(self._fresh_options(), tagged_chunks(X, y), declared_categories(X)))
+        return self
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Learn more. New tags may come at any time; the earlier texts count as not having them."""
+        items, tags = tagged_examples(X, y)
+        with self._learning(TrainedTagger) as trained:
+            trained.learn(items, tags, declared_categories(X))
+        return self
+
+    def forget(self, X: Any, y: Any) -> Self:
+        """Undo the learning of these examples, each with all the tags that it was learned with."""
+        items, tags = tagged_examples(X, y)
+        with self.changing() as trained:
+            trained.forget(items, tags)
+        return self
+
+    def tune(self, X: Any, y: Any, held_out: bool = False) -> Self:
+        """Refit the weights and thresholds on training examples or, if `held_out`, on others."""
+        items, tags = tagged_examples(X, y)
+        with self.changing() as trained:
+            trained.tune(items, tags, held_out)
+        return self
+
+    def relabel(self, names: Mapping[Label, Label]) -> Self:
+        """Rename tags, as in `relabel({"bills": "billing"})`. Two tags cannot become one."""
+        new_names = label_list(list(names.values()))
+        tag_sets([[name] for name in new_names])  # which refuses a blank one
+        with self.changing() as trained:
+            self._trained = trained.relabeled(dict(zip(label_list(list(names)), new_names, strict=True)))
+        return self
+
+    # Tagging
+
+    def classify(self, item: Item) -> Tagging:
+        """One item's tags, and every tag's probability."""
+        return self.classify_many([one_item(item)])[0]
+
+    def classify_many(self, X: Any) -> list[Tagging]:
+        """One `Tagging` for each item, in order."""
+        with self._scored(X) as (trained, scores):
+            return taggings(trained, scores)
+
+    def predict(self, X: Any) -> list[list[Label]]:
+        """Each item's tags, likeliest first."""
+        with self._scored(X) as (trained, scores):
+            return trained.tags_given(scores)
+
+    def predict_proba(self, X: Any) -> ndarray:
+        """[items, tags]: each tag's own probability, in the order of `classes_`."""
+        with self._scored(X) as (_, scores):
+            return logistic(scores.log_odds)
+
+    def leave_one_out(self, X: Any, y: Any) -> ndarray:
+        """The probabilities of training examples, each as if neither it nor a copy had ever been learned."""
+        with self._scored(*tagged_examples(X, y)) as (_, scores):
+            return logistic(scores.log_odds)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The micro-F1: the harmonic mean of precision and recall, over all pairs of an item and a tag."""
+        items, tags = tagged_examples(X, y)
+        with self._scored(items) as (trained, scores):
+            tags = trained.known(tags)
+            given = list(map(frozenset, trained.tags_given(scores)))
+        every = list(frozenset().union(*tags, *given))
+        return f1_scores(indicators(given, every), indicators(tags, every), np.ones(len(tags)))[0]
+
+    def explain(
+        self, item: Item, tag: Label | None = None, leave_out: Collection[Label] | None = None
+    ) -> "Explanation":
+        """The evidence for and against a tag, by default the likeliest. It adds up to the tag's log-odds.
+
+        The explanation's two labels are the tag and "not TAG". Give a training example's tags as `leave_out`
+        to see it judged as if it had never been learned.
+        """
+        from pusu.model.tags.tag_explaining import explain_tag
+
+        own_tags = None if leave_out is None else tag_sets([leave_out])[0]
+        with self.reading() as trained:
+            return explain_tag(trained, one_item(item), tag, own_tags)
+
+    # What it holds
+
+    def summary(self) -> TaggerSummary:
+        """What the model holds, its thresholds, and the F1 that it expects. It prints."""
+        with self.reading() as trained:
+            return summarise_tags(trained)
+
+    @property
+    def classes_(self) -> ndarray:
+        """The tags, sorted: the order of the columns of `predict_proba`."""
+        with self.reading() as trained:
+            return label_array(trained.scorer.tags)
+
+    @property
+    def class_count_(self) -> ndarray:
+        """How many examples have each tag."""
+        with self.reading() as trained:
+            return trained.scorer.examples.copy()
+
+    @property
+    def thresholds_(self) -> ndarray:
+        """The probability from which each tag is given."""
+        with self.reading() as trained:
+            return logistic(trained.thresholds)
+
+    def feature_counts(
+        self, min_count: int = 1, kinds: Collection[str] | None = None, limit: int | None = None
+    ) -> FeatureCounts:
+        """The commonest features, and in how many texts with each tag they are."""
+        with self.reading() as trained:
+            found = feature_counts(trained.counts, min_count, kinds, limit)
+            is_tag = [label != EVERY_TEXT for label in trained.counts.classes().labels]
+        return found._replace(counts=found.counts[:, is_tag])
+
+    @contextmanager
+    def _scored(
+        self, X: Any, leave_out: list[Tags] | None = None
+    ) -> Iterator[tuple[TrainedTagger, TagScores]]:
+        items = item_list(X)
+        self._index_if_worthwhile(items)
+        with self.reading() as trained:
+            encoded = trained.encode(items)
+            own = None if leave_out is None else trained.left_out(encoded, leave_out)
+            yield trained, trained.scorer.score(encoded, trained.threads, own)

@@ -1,0 +1,1 @@
+"""Several labels per text: the Tagger, with its own scoring and tuning over one shared table of counts."""

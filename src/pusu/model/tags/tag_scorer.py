@@ -1,0 +1,171 @@
+"""A text's log-odds for every tag, from one reading of it and one table of counts.
+
+A feature is in t texts, n of which have a tag whose share of all texts is s. It says three things:
+
+    lift   = log((n + 10 s) / (t + 10) / s)     how many times as likely the tag is with the feature
+    gain   = (n - s t) / (t + 10)               the same, as a difference
+    excess = log((n + 2) / (s t + 2)), or 0     how far the count is above chance
+
+Over a text's features of one kind, each is gathered in three ways: their sum, divided by the root of their
+number; their mean, weighted by attention; and the largest. A feature's attention is the square of its
+lift times gain, summed over the tags that it favours: one telling word, such as "thanks", outweighs many
+vague ones. On GoEmotions the sums alone give a macro-F1 of 46.6, and all nine forms 48.9.
+
+A tag's score is its bias plus its scale times a weighted sum of these. All tags share the weights.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from pusu.features._extractor import Extractor
+from pusu.features.encoder import Encoded
+from pusu.features.items import Label
+from pusu.features.keys import family_of
+from pusu.model.counts import _rows
+from pusu.model.counts._counted_lexicon import CountedLexicon
+from pusu.model.counts.counts import Counts
+from pusu.model.tags._tag_sums import FORMS, TOTALS, add_up
+from pusu.threads import chunk_ranges, parallel_for
+
+EVERY_TEXT = ""  # the label under which the table counts every text, beside its tags
+KINDS = ("token", "pair", "triple", "piece", "cell")
+_KIND_OF_FAMILY = {"token": 0, "pair": 1, "triple": 2, "piece": 3, "category": 4, "bin": 4, "group": 4}
+LEAST_ATTENTION = 0.05  # added to a text's total, so that a text of vague words attends to none of them
+JOB_LENGTH = 60_000  # characters that a thread takes at a time
+JOB_FORMS = 1_000_000  # and the most values that their forms may take
+
+
+class TagWeights(NamedTuple):
+    """What tuning finds. A tag that came later has the scale 1 and the common offset."""
+
+    forms: list[list[float]]  # [kinds, forms]
+    offset: float  # added to the log-odds of every tag's share
+    scales: dict[Label, float]
+    offsets: dict[Label, float]
+
+
+class TagScores(NamedTuple):
+    """Texts' scores for every tag."""
+
+    log_odds: ndarray  # [texts, tags]
+    known: ndarray  # how many of each text's features the model knows
+
+
+def logistic(log_odds: ndarray) -> ndarray:
+    """The probabilities that have these log-odds."""
+    probabilities: ndarray = 1 / (1 + np.exp(np.minimum(-log_odds, 80)))
+    return probabilities
+
+
+class TagScorer:
+    """Good until the counts change. Any number of threads may use one."""
+
+    def __init__(self, counts: Counts, weights: TagWeights) -> None:
+        self.counts = counts
+        self.tags = [label for label in counts.classes().labels if label != EVERY_TEXT]
+        numbers = np.array([counts.numbers[tag] for tag in self.tags], np.int64)
+        self.columns = np.zeros(len(counts.numbers), np.int64)  # by a label's number: 0, or its tag's + 1
+        self.columns[numbers] = 1 + np.arange(len(numbers))
+        self.examples = counts.examples[numbers]
+        self.texts = int(counts.examples.sum() - self.examples.sum())
+        shares = (np.minimum(self.examples, self.texts) + 0.5) / (self.texts + 1)
+        self.shares = shares.astype(np.float32)
+        self.prior = np.log(shares / (1 - shares))
+        self.weights = np.array(weights.forms, np.float32)
+        self.scales = np.array([weights.scales.get(tag, 1.0) for tag in self.tags])
+        self.bias = self.prior + weights.offset + [weights.offsets.get(tag, 0.0) for tag in self.tags]
+        self._family_totals = counts.totals.sum(1)
+        self._kinds = np.array([_KIND_OF_FAMILY.get(family.kind, -1) for family in counts.schema.families])
+        # Only the kinds that the model has take any room: English has no triples, and a text no cells.
+        self.kinds = np.unique(self._kinds[(counts.sizes > 0) & (self._kinds >= 0)])
+
+    def score(self, encoded: Encoded, threads: int, own: ndarray | None = None) -> TagScores:
+        """`own` [texts, 1 + tags] is how many copies of each text to leave out, in all and of each tag."""
+        size = encoded.batch.size
+        scores = TagScores(np.empty((size, len(self.tags))), np.empty(size, np.int64))
+
+        def work(_: int, job: tuple[int, int]) -> None:
+            inputs, known = self.inputs(encoded, *job, own)
+            evidence = np.einsum("ektf,kf->et", inputs, self.weights[self.kinds])
+            scores.log_odds[slice(*job)] = np.where(
+                known[:, None], self.bias + self.scales * evidence, self.prior
+            )
+            scores.known[slice(*job)] = known
+
+        parallel_for(work, self.jobs(encoded), threads)
+        return scores
+
+    def extractor(self, as_counted: bool) -> Extractor:
+        """A text that is left out must give just the features that it was counted with."""
+        counts = self.counts
+        extractor = counts.encoder.extractor(counts.words)
+        if not as_counted:
+            extractor.lexicon = CountedLexicon(counts.words, counts.table, self._family_totals)
+        return extractor
+
+    def jobs(self, encoded: Encoded) -> list[tuple[int, int]]:
+        """Ranges of texts that are small enough to take at once."""
+        per_text = len(self.kinds) * len(self.tags) * FORMS * JOB_LENGTH // JOB_FORMS
+        return chunk_ranges(encoded.batch.lengths() + per_text + 1, JOB_LENGTH)
+
+    def inputs(self, encoded: Encoded, start: int, stop: int, own: ndarray | None) -> tuple[ndarray, ndarray]:
+        """Some texts' forms [texts, kinds, tags, forms], and how many known features each text has."""
+        texts, keys, kinds = self._features(encoded, start, stop, own is not None)
+        shape = (stop - start, len(self.kinds))
+        own = None if own is None else own[start:stop]
+        forms, totals = self._add_up(texts, keys, texts * shape[1] + kinds, shape[0] * shape[1], own)
+        forms[:, :, 0:3] /= np.sqrt(1 + totals[:, 0, None, None])
+        forms[:, :, 3:6] /= LEAST_ATTENTION + totals[:, 1, None, None]
+        known = totals[:, 0].reshape(shape).sum(1).astype(np.int64)
+        return forms.reshape(*shape, len(self.tags), FORMS), known
+
+    def break_down(self, encoded: Encoded, tag: int, own: ndarray | None) -> tuple[ndarray, ndarray]:
+        """The only text's known features, and what each adds to the log-odds of the tag in this column."""
+        texts, keys, kinds = self._features(encoded, 0, 1, own is not None)
+        forms, totals = np.zeros((len(keys), FORMS)), np.zeros((len(keys), TOTALS))
+        for part in self._parts(len(keys)):
+            size = len(keys[part])
+            each, totals[part] = self._add_up(texts[part], keys[part], np.arange(size), size, own)
+            forms[part] = each[:, tag]
+        for kind in range(len(self.kinds)):
+            mine = kinds == kind
+            known, attention = totals[mine, :2].sum(0)
+            forms[mine, 0:3] /= np.sqrt(1 + known)
+            forms[mine, 3:6] /= LEAST_ATTENTION + attention
+            largest = forms[mine, 6:] == forms[mine, 6:].max(0, initial=0)  # a tie is shared equally
+            forms[mine, 6:] *= largest / np.maximum(largest.sum(0), 1)
+        evidence = self.scales[tag] * (forms * self.weights[self.kinds][kinds]).sum(1)
+        is_known = totals[:, 0] > 0
+        return keys[is_known], evidence[is_known]
+
+    def _parts(self, features: int) -> Iterator[slice]:
+        step = 1 + JOB_FORMS // (1 + len(self.tags) * FORMS)
+        for start in range(0, features, step):
+            yield slice(start, start + step)
+
+    def _features(
+        self, encoded: Encoded, start: int, stop: int, as_counted: bool
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """Of each feature that is scored: its text, its key, and the place of its kind in `kinds`."""
+        texts, keys, _, _ = self.extractor(as_counted).collect(encoded.batch, start, stop)
+        kinds = self._kinds[family_of(keys)]
+        scored = np.isin(kinds, self.kinds)
+        return texts[scored], keys[scored], np.searchsorted(self.kinds, kinds[scored])
+
+    def _add_up(
+        self, texts: ndarray, keys: ndarray, bins: ndarray, bin_count: int, own: ndarray | None
+    ) -> tuple[ndarray, ndarray]:
+        table = self.counts.table
+        rows = _rows.distinct(table, table.find(keys), self.columns)
+        forms = np.zeros((bin_count, len(self.tags), FORMS), np.float32)
+        totals = np.zeros((bin_count, TOTALS), np.float32)
+        add_up(texts, bins, *rows, self.shares, own, max(self.counts.least_count, 1), forms, totals)
+        # The loop gives the lift and the gain less what they would be with no count, which is added here.
+        forms[:, :, 0] -= totals[:, 2, None]
+        forms[:, :, 1] -= totals[:, 3, None] * self.shares
+        forms[:, :, 3] -= totals[:, 4, None]
+        forms[:, :, 4] -= totals[:, 5, None] * self.shares
+        return forms, totals

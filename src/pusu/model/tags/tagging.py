@@ -1,0 +1,116 @@
+"""What a tagger says of a text, and of itself."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from pusu.features.items import Label
+from pusu.features.labels import same_labels
+from pusu.model.tags.tag_scorer import TagScores, logistic
+from pusu.model.tags.trained_tags import TrainedTagger
+from pusu.model.verdicts.probabilities import probabilities_by_label
+from pusu.model.verdicts.reasons import NOTHING_KNOWN, NOTHING_LEARNED
+from pusu.terminal import likelihood, percent, printable
+
+TAGS_SHOWN = 20
+FEW_EXAMPLES = 5
+
+
+class Tagging(NamedTuple):
+    """One text's tags."""
+
+    labels: list[Label]  # those that reach their thresholds, likeliest first
+    probabilities: dict[Label, float]  # of every tag; they need not add up to 1
+    unsure: bool
+    reason: str | None = None  # why it is unsure
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields by name."""
+        return self._asdict()
+
+    def __str__(self) -> str:
+        tags = [f"{printable(tag)} ({likelihood(self.probabilities[tag])})" for tag in self.labels]
+        return ", ".join(tags) or ("no tag (unsure)" if self.unsure else "no tag")
+
+
+@dataclass(frozen=True)
+class TaggerSummary:
+    """What a tagger holds, and how well it expects to do on more texts of the same kind."""
+
+    examples: int
+    labels: dict[Label, int]  # how many examples have each tag
+    features: int
+    pruned: bool
+    columns: dict[str, Any]  # of a model of table rows
+    thresholds: dict[Label, float]  # the probability from which each tag is given
+    micro_f1: float | None  # by leave-one-out; None when it is not known
+    macro_f1: float | None
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields by name."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        commonest = sorted(self.labels.items(), key=lambda pair: -pair[1])
+        tags = [f"{printable(tag)} {count:,}" for tag, count in commonest[:TAGS_SHOWN]]
+        if len(commonest) > TAGS_SHOWN:
+            tags.append(f"and {len(commonest) - TAGS_SHOWN:,} more")
+        lines = [
+            f"Examples: {self.examples:,}",
+            f"Tags: {len(self.labels):,}" + (f" ({', '.join(tags)})" if tags else ""),
+            f"Features: {self.features:,}" + (" (pruned)" if self.pruned else ""),
+            *(f"Note: {printable(note)}" for note in self.notes),
+        ]
+        if self.micro_f1 is not None and self.macro_f1 is not None:
+            lines.append(
+                f"Expected F1: {percent(self.micro_f1)} over all tags given (micro), "
+                f"{percent(self.macro_f1)} as a mean over the tags (macro)"
+            )
+        return "\n".join(lines)
+
+
+def taggings(model: TrainedTagger, scores: TagScores) -> list[Tagging]:
+    """The taggings of texts that have these scores."""
+    tags = model.scorer.tags
+    by_label = probabilities_by_label(tags, tags)
+    results = []
+    rows = zip(
+        model.tags_given(scores), logistic(scores.log_odds).tolist(), scores.known.tolist(), strict=True
+    )
+    for given, probabilities, known in rows:
+        reason = None
+        if not tags:
+            reason = NOTHING_LEARNED
+        elif not known:
+            reason = NOTHING_KNOWN
+        results.append(Tagging(given, by_label(probabilities), reason is not None, reason))
+    return results
+
+
+def summarise_tags(model: TrainedTagger) -> TaggerSummary:
+    """The summary of a model as it is now."""
+    counts, tags, tuning = model.counts, model.scorer.tags, model.calibration
+    examples = dict(zip(tags, model.scorer.examples.tolist(), strict=True))
+    notes = [tuning.unknown_because] if tuning.unknown_because else []
+    if not tags:
+        notes.append("No example has a tag.")
+    rare = [tag for tag in tags if examples[tag] < FEW_EXAMPLES]
+    if rare and tuning.micro_f1 is not None:
+        notes.append(
+            f"Tags with under {FEW_EXAMPLES} examples are seldom found: {len(rare):,} of {len(tags):,}, "
+            f"such as {rare[0]!r}."
+        )
+    for spellings in same_labels(tags):
+        notes.append(f"The tags {' and '.join(map(repr, spellings))} look like one, but were given apart.")
+    fields = counts.schema.fields.values() if counts.schema.of_rows else ()
+    return TaggerSummary(
+        examples=model.texts,
+        labels=examples,
+        features=counts.feature_count,
+        pruned=counts.least_count > 0,
+        columns={field.name: field.described() for field in fields if field.kind != "unused"},
+        thresholds=dict(zip(tags, logistic(model.thresholds).tolist(), strict=True)),
+        micro_f1=tuning.micro_f1,
+        macro_f1=tuning.macro_f1,
+        notes=notes,
+    )

@@ -1,0 +1,68 @@
+"""A verdict's probabilities by label, in a dict that data frames can take whatever the labels are."""
+
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from typing import Any
+
+from pusu.features.items import Label
+
+_Storage: Any = dict  # whose keys are not the mapping's, which no annotation can say
+
+
+class NumberedProbabilities(MutableMapping[Label, float], _Storage):  # type: ignore[misc]
+    """A dict whose keys are labels, some of them numbers.
+
+    polars and Arrow read a dict's storage directly, as a struct, and refuse keys that are not strings. So
+    the storage has each label's text, and Python sees the labels themselves.
+    """
+
+    __slots__ = ("_names",)
+
+    def __init__(self, pairs: Iterable[tuple[Label, float]] = ()) -> None:
+        given = dict(pairs)
+        self._names = {label: str(label) for label in given}
+        _Storage.__init__(self, zip(self._names.values(), given.values(), strict=True))
+
+    def __getitem__(self, label: Label) -> float:
+        probability: float = _Storage.__getitem__(self, self._names[label])
+        return probability
+
+    def __setitem__(self, label: Label, probability: float) -> None:
+        _Storage.__setitem__(self, self._names.setdefault(label, str(label)), probability)
+
+    def __delitem__(self, label: Label) -> None:
+        _Storage.__delitem__(self, self._names.pop(label))
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return repr(self.copy())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self.items()),)
+
+    def copy(self) -> dict[Label, float]:
+        """A plain dict of the same."""
+        return dict(self.items())
+
+
+def probabilities_by_label(
+    labels: Sequence[Label], shown: Sequence[Label]
+) -> Callable[[Iterable[float]], dict[Label, float]]:
+    """A function from the probabilities of `labels` to a dict of those of `shown`, where the rest are 0."""
+    names = set(map(str, shown))
+    kind: Any = dict if names == set(shown) or len(names) < len(shown) else NumberedProbabilities
+    zeros = [] if len(shown) == len(labels) else [(label, 0.0) for label in shown]
+
+    def by_label(probabilities: Iterable[float]) -> dict[Label, float]:
+        pairs = zip(labels, probabilities, strict=True)
+        result: dict[Label, float] = kind([*zeros, *pairs] if zeros else pairs)
+        return result
+
+    return by_label
