@@ -107,6 +107,37 @@ def test_pruning_gives_a_true_figure_or_none(loaded):
     assert accuracy == pytest.approx(loaded.score(*text_set("sms-spam", "test")), abs=0.03)
 
 
+def test_a_loaded_model_keeps_its_budgets_and_its_accuracy_as_it_grows():
+    pairs = list(zip(*text_set("cold", "train"), strict=True))
+    random.Random(0).shuffle(pairs)
+    texts, labels = columns(pairs)
+    model = reloaded(pusu.Classifier(flag="offensive").fit(texts[:300], labels[:300]))
+    for start in range(300, 6000, 1900):
+        model.partial_fit(texts[start : start + 1900], labels[start : start + 1900])
+    fresh, unseen = pusu.Classifier(flag="offensive").fit(texts[:6000], labels[:6000]), pairs[-4000:]
+    accuracy = model.score(*columns(unseen))
+    assert accuracy > fresh.score(*columns(unseen)) - 0.005
+    assert model.summary().accuracy == pytest.approx(accuracy, abs=0.02)
+    good = [text for text, label in unseen if label != "offensive"]
+    assert actions(model, good)["block"] <= 0.003 * len(good)
+
+
+def test_a_model_that_is_saved_after_every_few_lessons_blocks_until_it_has_grown_by_half():
+    texts, labels = text_set("sms-spam", "train")
+    model, blocks = pusu.Classifier().fit(texts[:1000], labels[:1000]), []
+    for start in range(1000, 1800, 100):
+        model = reloaded(model).partial_fit(texts[start : start + 100], labels[start : start + 100])
+        blocks.append(model.summary().block_above is not None)
+    assert blocks[:3] + blocks[-3:] == [True] * 3 + [False] * 3
+    assert "tune()" in " ".join(model.summary().notes)
+    assert model.tune(texts[:1800], labels[:1800]).summary().block_above is not None
+
+
+def test_a_loaded_model_that_is_taught_one_label_does_not_tune_on_that_alone(loaded, texts):
+    loaded.partial_fit([f"see you at {n}" for n in range(9000)], ["ham"] * 9000)
+    assert (loaded.summary().accuracy, actions(loaded, texts)["block"]) == (None, 0)
+
+
 def test_a_list_of_priors_refuses_to_gain_or_lose_a_label():
     model = pusu.Classifier(priors=[0.5, 0.5]).fit(["x", "y"], ["a", "b"])
     before = pickle.dumps(model)

@@ -139,8 +139,8 @@ def test_a_loaded_tagger_retunes_or_claims_nothing_as_it_changes(emotions):
     texts, lists = emotions
     tagger = reloaded(pusu.Tagger().fit(texts[:300], lists[:300]))
     assert reloaded(tagger).prune(max_features=20).summary().micro_f1 is None
-    assert tagger.partial_fit(texts[300:400], lists[300:400]).summary().micro_f1 is None
-    tagger.partial_fit(texts[400:2500], lists[400:2500])
+    assert tagger.partial_fit(texts[300:500], lists[300:500]).summary().micro_f1 is None
+    tagger.partial_fit(texts[500:2500], lists[500:2500])
     assert tagger.summary().micro_f1 == pytest.approx(tagger.score(texts[6000:], lists[6000:]), abs=0.04)
 
 

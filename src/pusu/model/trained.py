@@ -4,6 +4,7 @@ Every change checks first, so that one that fails leaves no trace. It then renam
 or withdraws the thresholds and figures that are no longer true, with the reason.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -31,10 +32,10 @@ from pusu.model.evidence.members import empty_sources
 from pusu.model.first_rows import FirstRows
 from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.options import Options
+from pusu.model.tuning import schedule
 from pusu.model.tuning.calibration import Calibration, calibrate, scorer_for
 from pusu.model.tuning.copies import left_out_of
 from pusu.model.tuning.sample import Sample
-from pusu.model.tuning.schedule import retuning_is_due
 from pusu.model.verdicts.probabilities import probabilities_by_label
 from pusu.model.verdicts.verdict import Judge
 from pusu.threads import thread_count
@@ -74,7 +75,7 @@ class TrainedModel:
         self.announced: list[Label] = []  # labels that have a column even while they have no examples
         self.sample = Sample()
         # A model file keeps no texts, so the sample of a loaded model has only what it was taught since.
-        self.unsampled = sum(self.examples.values())
+        self.unsampled = Counter(self.examples)
         self.first_rows = FirstRows(complete=not self.unsampled)
 
     # What follows from them
@@ -207,7 +208,7 @@ class TrainedModel:
         regroup(self.counts)
         self._tuned(calibrate(self.counts, self.options, sample, held_out, self.threads))
         if not held_out:
-            self.sample, self.unsampled = sample, 0
+            self.sample, self.unsampled = sample, Counter()
 
     def prune(self, min_count: int, max_features: int | None) -> None:
         """Drop the rarest features, for good."""
@@ -280,8 +281,9 @@ class TrainedModel:
         regroup(self.counts)
         if self.options.trust_base and self.options.base is not None and self.scorer.base_leads:
             self._tuned(Calibration())
-        elif self.unsampled <= sum(self.examples.values()) / 2:
-            self._tuned(calibrate(self.counts, self.options, self.sample, False, self.threads))
+        elif (share := self._sampled_share()) >= schedule.SAMPLED_FOR_THRESHOLDS:
+            kept = None if share >= schedule.SAMPLED_FOR_WEIGHTS else self.calibration.coefficients
+            self._tuned(calibrate(self.counts, self.options, self.sample, False, self.threads, kept))
         else:
             self._tuned(self.calibration.withdrawn(WITHDRAWN.format(reason)))
 
@@ -327,8 +329,17 @@ class TrainedModel:
         tuned_on, changes = self.last_tuning
         examples = self.examples
         new_flags = set(self.options.flagged(examples)) != set(self.options.flagged(tuned_on))
-        if new_flags or retuning_is_due(tuned_on, examples, changes):
+        if not (new_flags or schedule.retuning_is_due(tuned_on, examples, changes)):
+            return
+        is_overdue = new_flags or schedule.retuning_is_due(
+            tuned_on, examples, changes, schedule.WITHDRAW_SHARE
+        )
+        if is_overdue or self._sampled_share() >= schedule.SAMPLED_FOR_THRESHOLDS:
             self.retune(reason)
+
+    def _sampled_share(self) -> float:
+        examples = self.examples
+        return schedule.sampled_share(examples, self.unsampled, set(self.options.flagged(examples)))
 
     def _follow_options(self, before: Options) -> None:
         """Bring a tuning that was made under other options up to the present ones."""
@@ -375,7 +386,8 @@ class TrainedModel:
         self.counts.absorb(other.counts.snapshot(), names)
         self._use_embedder(self.options)
         self.sample.absorb(other.sample, names)
-        self.unsampled += other.unsampled
+        for label, size in other.unsampled.items():
+            self.unsampled[names.get(label, label)] += size
 
     def _take_tuning(self, other: "TrainedModel", names: Mapping[Label, Label]) -> None:
         tuned_on, changes = other.last_tuning

@@ -24,7 +24,7 @@ from pusu.model.tags.tag_sample import Tags, TagSample, indicators, own_copies
 from pusu.model.tags.tag_scorer import EVERY_TEXT, TagScorer, TagScores
 from pusu.model.tags.tag_tuning import TagTuning, tune_tags
 from pusu.model.trained import Columns, LastTuning
-from pusu.model.tuning.schedule import retuning_is_due
+from pusu.model.tuning.schedule import RETUNE_SHARE, WITHDRAW_SHARE, retuning_is_due
 from pusu.threads import thread_count
 
 WITHDRAWN = (
@@ -237,15 +237,19 @@ class TrainedTagger:
     def retune(self, reason: str = "it has changed") -> None:
         """Tune on the sample or, if that cannot stand for the model, withdraw the figures for this reason."""
         regroup(self.counts)
-        if self.unsampled <= self.texts / 2:
+        if self._can_retune():
             self._tuned(tune_tags(self.counts, self.sample, False, self.threads))
         else:
             self._tuned(self.calibration.withdrawn(WITHDRAWN.format(reason)))
 
     def _retune_if_due(self, reason: str = "much was learned or forgotten") -> None:
         tuned_on, changes = self.last_tuning
-        if retuning_is_due(tuned_on, {EVERY_TEXT: self.texts}, changes):
+        share = RETUNE_SHARE if self._can_retune() else WITHDRAW_SHARE
+        if retuning_is_due(tuned_on, {EVERY_TEXT: self.texts}, changes, share):
             self.retune(reason)
+
+    def _can_retune(self) -> bool:
+        return self.unsampled <= self.texts / 2
 
     def _absorb(self, other: "TrainedTagger", names: Mapping[Label, Label]) -> None:
         self.counts.absorb(other.counts.snapshot(), names)

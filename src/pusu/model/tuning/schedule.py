@@ -1,27 +1,55 @@
 """When a tuning is out of date: the one rule that models and filters share."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from pusu.features.items import Label
 
 RETUNE_SHARE = 0.1
+# A model with no texts to tune on keeps its tuning for longer, as its other choice is to stop blocking. On
+# cold and sms-spam a tuning held its budgets until the examples had doubled, and broke them at four times.
+WITHDRAW_SHARE = 0.5
+# What a loaded model was taught since may be only its mistakes, so weights take more of it than thresholds do.
+SAMPLED_FOR_THRESHOLDS = 0.3
+SAMPLED_FOR_WEIGHTS = 0.7
 FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
 
 
-def retuning_is_due(tuned_on: Mapping[Label, int], now: Mapping[Label, int], changes: int) -> bool:
-    """Whether a tenth of the examples, or of one label's among few labels, have come or gone.
+def retuning_is_due(
+    tuned_on: Mapping[Label, int], now: Mapping[Label, int], changes: int, share: float = RETUNE_SHARE
+) -> bool:
+    """Whether this share of the examples, or of one label's among few labels, have come or gone.
 
     `tuned_on` and `now` are the examples per label at the last tuning and at present. `changes` is how many
     examples were learned or forgotten in between.
     """
     if not changes:
         return False
-    if changes >= RETUNE_SHARE * sum(tuned_on.values()):
+    if changes >= share * sum(tuned_on.values()):
         return True
     if len(now) > FEW_LABELS:
         return False
     for label in {*tuned_on, *now}:
         before = tuned_on.get(label, 0)
-        if abs(now.get(label, 0) - before) >= RETUNE_SHARE * before:
+        if abs(now.get(label, 0) - before) >= share * before:
             return True
     return False
+
+
+def sampled_share(
+    examples: Mapping[Label, int], unsampled: Mapping[Label, int], flagged: Collection[Label]
+) -> float:
+    """How far a sample that never saw the `unsampled` examples stands for them all, from 0 to 1.
+
+    It is the share that it saw of the good examples or of the bad ones, whichever is less. It is 0 if it saw
+    next to nothing of labels that have a tenth of either, as when a model is taught one label after another.
+    """
+    shares = [1.0]
+    for is_flagged in (False, True):
+        side = {label: size for label, size in examples.items() if (label in flagged) == is_flagged}
+        seen = {label: max(size - unsampled.get(label, 0), 0) for label, size in side.items()}
+        unseen = sum(size for label, size in side.items() if seen[label] < 0.1 * size)
+        if unseen > 0.1 * sum(side.values()):
+            return 0.0
+        if side:
+            shares.append(sum(seen.values()) / sum(side.values()))
+    return min(shares)
