@@ -8,7 +8,7 @@ RETUNE_SHARE = 0.1
 # A model with no texts to tune on keeps its tuning for longer, as its other choice is to stop blocking. On
 # cold and sms-spam a tuning held its budgets until the examples had doubled, and broke them at four times.
 WITHDRAW_SHARE = 0.5
-# What a loaded model was taught since may be only its mistakes, so weights take more of it than thresholds do.
+# What a loaded model was taught since may be only its mistakes, so weights need more of it than thresholds.
 SAMPLED_FOR_THRESHOLDS = 0.3
 SAMPLED_FOR_WEIGHTS = 0.7
 FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
