@@ -35,13 +35,13 @@ def put_on_list(forum, name, *phrases):
 
 
 @contextmanager
-def served(path, *options, keys=KEYS, **popen):
+def served(path, *options, keys=KEYS, pusu=PUSU, **popen):
     """A real `pusu serve` on a free loopback port, with `.url`, `.client` and `.log` (a path)."""
     httpx = package("httpx2")
     environment = {name: value for name, value in os.environ.items() if name not in KEYS} | keys
     log = path.with_name("server.log")
     with log.open("wb") as output:
-        command = [*PUSU, "serve", "-m", path, "--port", "0", *options]
+        command = [*pusu, "serve", "-m", path, "--port", "0", *options]
         server = subprocess.Popen(command, stdout=output, stderr=output, env=environment, **popen)
     try:
         deadline = time.monotonic() + 60

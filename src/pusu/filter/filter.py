@@ -177,8 +177,7 @@ class Filter(LessonQueries, ListMethods):
         with self.ledger.writing() as db:
             if lesson or not records.exists(db, id):
                 self._forget(Selection(ids=[id], with_copies=False))
-            if queue_tables.erase(db, [id]):
-                db.execute("UPDATE erasure SET in_log = in_log + 1")
+            queue_tables.erase(db, [id])
             self.ledger.after_commit(self._maintenance.after_forgetting)
 
     def retract(self, id: str, by: str | None = None) -> bool:

@@ -113,8 +113,7 @@ def carry_out(db: sqlite3.Connection, head: Head, planned: ForgettingPlan) -> No
         records.retire(db, head, record.id)
     records.put(db, head, planned.fallbacks)
     history.drop(db, planned.dropped + planned.fallbacks)
-    if queue_tables.erase(db, planned.comments):
-        db.execute("UPDATE erasure SET in_log = in_log + 1")
+    queue_tables.erase(db, planned.comments)
 
 
 def ids_holding(db: sqlite3.Connection, draft: Draft) -> list[str]:

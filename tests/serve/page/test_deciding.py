@@ -118,7 +118,9 @@ def test_a_live_comment_comes_first_but_takes_no_key_meant_for_another(empty, br
 
 
 def test_on_a_phone_every_decision_can_be_undone_however_late(site):
-    comments = [f"{text}: {example}" for text, example in zip(THREE, ["m" * 50, "w" * 50, "好" * 50], strict=True)]
+    comments = [
+        f"{text}: {example}" for text, example in zip(THREE, ["m" * 50, "w" * 50, "好" * 50], strict=True)
+    ]
     site.post(*comments)
     page = site.open(**PHONE)
     page.clock.install()
