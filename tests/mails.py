@@ -60,7 +60,8 @@ def teach(path, labels=("ham", "spam"), each=300, **options):
         for number in range(each):
             document, key = parse_with_fingerprint(generated(kind, number))
             examples.append(Example(document, label, key=key))
-    pusu.Filter(path, **options).learn_examples(examples)
+    with pusu.Filter(path, **options) as taught:
+        taught.learn_examples(examples)
     return path
 
 

@@ -34,7 +34,7 @@ class Spamd:
         self.path, self.port, self.process = path, free_port(), None
 
     def start(self):
-        options = ["--spamd", "--port", str(self.port), "--allow-tell"]
+        options = ["--spamd", "--port", str(self.port), "--allow-tell", "--per-user"]
         self.process = subprocess.Popen([*PUSU, "serve", "-m", self.path, *options])
         wait_until(lambda: is_listening(self.port))
 
@@ -207,7 +207,7 @@ def test_dovecot_teaches_from_moves_and_answers_but_never_from_deleting(dovecot,
         move(put(deleted, "Junk"), TRASH)
         client.store(put(answered), "+FLAGS", "\\Answered")
         client.store(put(only_read), "+FLAGS", "\\Seen")
-    with pusu.Filter(spamd.path) as taught:
+    with pusu.Filter(spamd.path / "users" / ANN, create=False) as taught:
         lessons = {lesson.id: lesson.label for lesson in taught.lessons(by=ANN)}
     expected = {junked: "spam", rescued: "ham", deleted: "spam", answered: "ham"}
     assert lessons == {fingerprint(raw): label for raw, label in expected.items()}, dovecot.log()

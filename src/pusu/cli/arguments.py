@@ -131,6 +131,7 @@ def reading_from(
         labelled=labelled,
         model=model,
         known_labels=list(priors) if isinstance(priors, dict) else (),
+        flag=getattr(args, "flag", None) or (),
         **_given(args, args.reading_options),
     )
 

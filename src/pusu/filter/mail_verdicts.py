@@ -34,7 +34,7 @@ def incoming_mail(raw: bytes, authserv_ids: Collection[str] = ()) -> Document:
 
         headers = split_message(raw)[0]
         if is_vouched_for(headers, authserv_ids):
-            document.unlearned_parts = {**document.unlearned_parts, "vouched": authors(headers)}
+            document.unlearned_parts = {"from": authors(headers), "vouched": authors(headers)}
     return document
 
 

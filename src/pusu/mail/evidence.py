@@ -65,6 +65,12 @@ def sender_tokens(headers: Headers, body: Body) -> list[str]:
     return tokens
 
 
+def author_address(headers: Headers) -> str:
+    """The address in `From`, in lower case, or "" if it has none."""
+    mailbox, host = _address(first(headers, "from"))
+    return f"{mailbox}@{host}" if host else ""
+
+
 def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
     """The habits of the program that wrote the mail, which outlast a spammer's addresses and topics."""
     author = first(headers, "from")

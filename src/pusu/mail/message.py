@@ -7,6 +7,7 @@ from pusu.features.items import TEXT_FIELD, Document
 from pusu.mail.body import read_body
 from pusu.mail.charsets import field_text
 from pusu.mail.evidence import (
+    author_address,
     concealment_tokens,
     payload_tokens,
     route_tokens,
@@ -97,6 +98,8 @@ def _document(headers: Headers, content: bytes) -> Document:
     ]
     document.other_texts = tuple([_cut(other, MAX_TEXT_LENGTH)[0] for other in others if other])
     document.is_past_limit = bool(body.limits)
+    if author := author_address(headers):
+        document.unlearned_parts = {"from": [author]}
     return document
 
 

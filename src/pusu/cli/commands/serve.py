@@ -15,6 +15,7 @@ import os
 from contextlib import ExitStack, closing
 
 from pusu.cli.arguments import add_model_path
+from pusu.cli.commands.filter import add_authserv_id
 from pusu.cli.output import note
 from pusu.errors import OptionError, require
 from pusu.filter.filter import Filter
@@ -42,6 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mail.add_argument("--spamd", action="store_true", help="speak SpamAssassin's spamd protocol, not HTTP")
     mail.add_argument("--socket", metavar="PATH", help="listen on a Unix socket, not a port")
     mail.add_argument("--allow-tell", action="store_true", help="let clients teach the filter (spamc -L)")
+    mail.add_argument(
+        "--per-user", action="store_true", help="give each user (spamc -u) a filter of their own on this one"
+    )
+    add_authserv_id(mail)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -55,14 +60,22 @@ def run(args: argparse.Namespace) -> None:
         if args.spamd:
             from pusu.serve.spamd import server as spamd
 
-            spamd.run(model, host=host, port=port, socket=args.socket, allow_tell=args.allow_tell)
+            spamd.run(
+                model,
+                host=host,
+                port=port,
+                socket=args.socket,
+                allow_tell=args.allow_tell,
+                per_user=args.per_user,
+                authserv_ids=args.authserv_id,
+            )
         else:
             _serve_http(model, host, port, args.max_waiting or MAX_WAITING)
 
 
 def _check(args: argparse.Namespace) -> None:
-    if not args.spamd and (args.socket or args.allow_tell):
-        raise OptionError("--socket and --allow-tell go with --spamd")
+    if not args.spamd and (args.socket or args.allow_tell or args.per_user or args.authserv_id):
+        raise OptionError("--socket, --allow-tell, --per-user and --authserv-id go with --spamd")
     if args.socket and (args.host or args.port is not None):
         raise OptionError("give --socket, or --host and --port, but not both")
     if args.port is not None and not 0 <= args.port <= 65535:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from pusu.errors import InputError
@@ -12,6 +13,9 @@ from pusu.mail.headers import header_end, header_start
 from pusu.mail.message import fingerprint, parse_with_fingerprint
 from pusu.mail.stamp import REQUIRED_SCORE, Rating, rate, stamp
 from pusu.model.classifier import Classifier
+from pusu.model.verdicts.verdict import Verdict
+from pusu.moderation.activity import Tally
+from pusu.serve.spamd.personal_filters import PersonalFilters
 from pusu.serve.spamd.protocol import Refusal, Request, Status, reply
 from pusu.sources.example import Example
 from pusu.terminal import printable
@@ -28,6 +32,8 @@ class Responder:
     log: Callable[[str], None]
     allow_tell: bool = False
     authserv_ids: Collection[str] = ()
+    personal: PersonalFilters | None = None  # with --per-user
+    tally: Tally | None = None
 
     def answer(self, request: Request) -> bytes:
         """The whole reply to a request. Raises `Refusal` for one that gets an error line."""
@@ -42,17 +48,39 @@ class Responder:
     def _judge(self, request: Request) -> bytes:
         began = time.monotonic()
         document = incoming_mail(request.message, self.authserv_ids)
-        rating = rate(self.model.classify(document))
-        wants_report = request.command == "REPORT" or (request.command == "REPORT_IFSPAM" and rating.is_spam)
-        report = _report(self.model, document, rating) if wants_report else ""
+        with self._model_for(request.user) as model:
+            rating = rate(self._verdict(model, document))
+            wants_report = request.command == "REPORT" or (
+                request.command == "REPORT_IFSPAM" and rating.is_spam
+            )
+            report = _report(model, document, rating) if wants_report else ""
+        if self.tally:
+            self.tally.add(rating.action)
         milliseconds = 1000 * (time.monotonic() - began)
         self._log(request, f"{rating.action} score={rating.score:.1f} ms={milliseconds:.0f}")
         return _verdict_reply(request, rating, report)
+
+    def _model_for(self, user: str) -> AbstractContextManager[Classifier | Filter]:
+        if self.personal and self.personal.exists(user):
+            return self.personal.of(user)
+        return nullcontext(self.model)
+
+    def _verdict(self, model: Classifier | Filter, document: Document) -> Verdict:
+        """A user's own lists come first, then the shared filter's, then the user's model."""
+        verdict = model.classify(document)
+        if model is self.model or not (isinstance(model, Filter) and isinstance(self.model, Filter)):
+            return verdict
+        return verdict if model.lists.decides(document) else self.model.lists.apply(document, verdict)
+
+    def _filter_to_teach(self, user: str, shared: Filter) -> AbstractContextManager[Filter]:
+        return self.personal.of(user) if self.personal else nullcontext(shared)
 
     def _tell(self, request: Request) -> bytes:
         """Learn or forget. pusu has no remote database, so only "local" is ever acknowledged."""
         if not (self.allow_tell and isinstance(self.model, Filter)):
             raise Refusal(Status.EX_NOPERM, "TELL needs a server started with --allow-tell")
+        if self.personal and not request.user:
+            raise Refusal(Status.EX_USAGE, "with --per-user, TELL needs a user's name (spamc -u)")
         to_set = "local" in request.headers.get("set", "").lower()
         to_remove = "local" in request.headers.get("remove", "").lower()
         if to_set and to_remove:
@@ -73,12 +101,16 @@ class Responder:
             raise Refusal(Status.EX_UNAVAILABLE, str(error)) from None
         document, key = parse_with_fingerprint(request.message)
         example = Example(document, label, key=key, source=SOURCE, by=request.user)
-        (taught,) = shared.learn_examples([example])
+        with self._filter_to_teach(request.user, shared) as learner:
+            (taught,) = learner.learn_examples([example])
         self._log(request, f"taught as={kind} outcome={taught.outcome}")
         return taught.outcome != "unchanged"
 
     def _forget(self, request: Request, shared: Filter) -> bool:
-        forgotten = shared.forget(fingerprint(request.message))
+        if self.personal and not self.personal.exists(request.user):
+            return False
+        with self._filter_to_teach(request.user, shared) as learner:
+            forgotten = learner.forget(fingerprint(request.message))
         self._log(request, f"forgot lessons={forgotten}")
         return bool(forgotten)
 

@@ -20,7 +20,9 @@ from pusu.errors import OptionError, PusuError
 from pusu.filter.filter import Filter
 from pusu.mail.message import parse_mail
 from pusu.model.classifier import Classifier
+from pusu.moderation.activity import Tally
 from pusu.serve.spamd.commands import Responder
+from pusu.serve.spamd.personal_filters import PersonalFilters
 from pusu.serve.spamd.protocol import Refusal, Status, read_request
 from pusu.serve.spamd.request_log import RequestLog
 
@@ -43,15 +45,21 @@ def run(
     port: int = 783,
     socket: str | None = None,
     allow_tell: bool = False,
+    per_user: bool = False,
     authserv_ids: Collection[str] = (),
 ) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests in flight. SIGHUP changes nothing."""
-    if allow_tell and not isinstance(model, Filter):
-        raise OptionError("--allow-tell needs a filter, which `pusu learn` makes; a model file cannot learn")
+    if (allow_tell or per_user) and not isinstance(model, Filter):
+        option = "--allow-tell" if allow_tell else "--per-user"
+        raise OptionError(f"{option} needs a filter, which `pusu learn` makes; a model file cannot learn")
     with contextlib.ExitStack() as stack:
         stop = stack.enter_context(_stop_signal())
         log = stack.enter_context(RequestLog())
         responder = Responder(model, log.write, allow_tell, authserv_ids)
+        if isinstance(model, Filter):
+            responder.tally = stack.enter_context(contextlib.closing(Tally(model.ledger)))
+            if per_user:
+                responder.personal = stack.enter_context(contextlib.closing(PersonalFilters(model)))
         model.classify(parse_mail(_WARM_UP))  # loads what the first mail would wait for
         with _listen_on_path(socket) if socket else _listen_on_port(host, port) as listener:
             where = socket or "{}:{}".format(*listener.getsockname())

@@ -1,0 +1,89 @@
+"""A filter for each user, on the shared one as its base: a user's lessons change nobody else's verdicts."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from pusu.filter.filter import Filter
+from pusu.ledger.file import is_filter
+
+USERS_FOLDER = "users"  # inside the shared filter's, so that its backup holds them too
+MOST_OPEN = 32  # filters; each holds a few files and megabytes
+_LONGEST_FOLDER_NAME = 200
+
+
+def folder_name(user: str) -> str:
+    """A name that is this user's alone, and can lead nowhere else: `ann@example.net` stays as it is."""
+    name = quote(user, safe="@+").replace("~", "%7E")
+    if name.startswith("."):
+        name = "%2E" + name[1:]
+    if len(name) > _LONGEST_FOLDER_NAME:
+        name = f"{name[:100]}={hashlib.sha256(user.encode()).hexdigest()}"
+    return name
+
+
+@dataclass
+class _Slot:
+    requests: int = 0  # that are using it
+    opening: threading.Lock = field(default_factory=threading.Lock)
+    filter: Filter | None = None
+
+
+class PersonalFilters:
+    """The users' filters, of which those last used stay open. Any number of threads may use it."""
+
+    def __init__(self, shared: Filter) -> None:
+        self._shared = shared
+        self._folder = shared.path / USERS_FOLDER
+        self._slots: OrderedDict[str, _Slot] = OrderedDict()  # the last used last
+        self._changed = threading.Condition()
+
+    def exists(self, user: str) -> bool:
+        """Whether the user has a filter. Only a lesson makes one, so mail to made-up names costs nothing."""
+        return bool(user) and is_filter(self._path(user))
+
+    @contextmanager
+    def of(self, user: str) -> Iterator[Filter]:
+        """The user's filter, which is made if there is none."""
+        slot = self._take_slot(user)
+        try:
+            with slot.opening:
+                if slot.filter is None:
+                    self._folder.mkdir(mode=0o700, exist_ok=True)
+                    slot.filter = Filter(self._path(user), base=self._shared, trust_base=True)
+            yield slot.filter
+        finally:
+            with self._changed:
+                slot.requests -= 1
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        """Close the filters that no request is using."""
+        with self._changed:
+            while self._close_one():
+                pass
+
+    def _path(self, user: str) -> Path:
+        return self._folder / folder_name(user)
+
+    def _take_slot(self, user: str) -> _Slot:
+        with self._changed:
+            while user not in self._slots and len(self._slots) >= MOST_OPEN and not self._close_one():
+                self._changed.wait()
+            slot = self._slots.setdefault(user, _Slot())
+            self._slots.move_to_end(user)
+            slot.requests += 1
+            return slot
+
+    def _close_one(self) -> bool:
+        idle = next((user for user, slot in self._slots.items() if not slot.requests), None)
+        if idle is None:
+            return False
+        if (opened := self._slots.pop(idle).filter) is not None:
+            opened.close()
+        return True
