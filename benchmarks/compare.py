@@ -48,6 +48,12 @@ def speed():
         rows = ([job, f"{took:.2f}", f"{took / times[0]:.1f}"] for job, took in zip(jobs, times, strict=True))
         print_table(["imdb, 25,000 reviews", "seconds", "times training"], rows)
         print(f"The report takes {page.stat().st_size / 1e6:.2f} MB.\n")
+    texts = text_set("mr", "train")[0][:3000]
+    rows = [
+        [f"{groups:,}", f"{seconds(pusu.compare, texts, [row % groups for row in range(len(texts))]):.2f}"]
+        for groups in (2, 1000)
+    ]
+    print_table(["groups of 3,000 short rows", "seconds"], rows)
 
 
 def split_half_trials(path):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from support import ROOT, package, shared, text_set
 
 import pusu
+from pusu.analysis.compare.chinese_counts import entries_holding
 from pusu.analysis.compare.quotes import Quote
 from pusu.errors import InputError
 
@@ -203,3 +204,19 @@ def test_a_shortened_quote_still_points_at_its_word(before, after, length):
     sentence, start, end = Quote(f"{before}WORD{after}", len(before), len(before) + 4).within(length)
     assert sentence[start:end] == "WORD"
     assert len(sentence) <= max(length, 4) + 2
+
+
+@given(st.lists(st.lists(st.text("太差們们 ", max_size=8), max_size=4), min_size=1, max_size=3).filter(any))
+def test_chinese_terms_are_counted_wherever_their_characters_stand(groups):
+    terms = ["太差", "太太", "太差们", "差们差差"]
+    expected = [
+        [sum(term in text.replace("們", "们") for text in group) for group in groups] for term in terms
+    ]
+    assert entries_holding(terms, groups).tolist() == expected
+
+
+def test_many_groups_are_told_apart_without_a_false_alarm():
+    texts = text_set("mr", "train")[0][:360]
+    assert pusu.compare(texts, [row % 60 for row in range(360)]).verdict == "no real difference"
+    signed = [f"{text} sign{row % 60}" if row >= 120 else text for row, text in enumerate(texts)]
+    assert pusu.compare(signed, [row % 60 for row in range(360)]).verdict == "different"
