@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from numpy import ndarray
@@ -18,6 +19,7 @@ from pusu.features.items import Item, Label
 from pusu.features.labels import one_spelling_each
 from pusu.filter.filter import Filter
 from pusu.ledger.file import is_filter
+from pusu.model.tags.tag_lists import tag_sets
 from pusu.model.tuning.copies import first_copies
 from pusu.sources.example import Example
 from pusu.sources.reading import Reading, read
@@ -25,6 +27,7 @@ from pusu.terminal import counted, excerpt
 
 READ_OPTIONS = frozenset(inspect.signature(read).parameters) - {"sources", "model", "labelled", "flag"}
 SOURCES_NAMED = 8
+_LISTS = (list, tuple, set, frozenset, ndarray)
 
 ReadingProgress = Callable[..., Iterable[Example]]
 
@@ -67,6 +70,10 @@ class Dataset:
         """For each example, the position of the first copy of its text, under any label."""
         return first_copies(self.items, self.options.get("columns"))
 
+    def every_label(self) -> list[Label]:
+        """Each example's label, or all its tags."""
+        return [tag for tags in self.labels for tag in tags] if self.is_tagged else self.labels
+
     def filter(self) -> Filter | None:
         """The filter whose lessons these are, if there is one."""
         if self.reading is None or len(self.reading.sources) != 1:
@@ -95,6 +102,8 @@ class Dataset:
 
     def require_two_labels(self, job: str) -> None:
         """Refuse examples that all have the same label."""
+        if self.is_tagged and not any(self.labels):
+            raise InputError(f"{job} needs tags, but no example has any")
         if not self.is_tagged and len(set(self.labels)) < 2:
             raise InputError(f"{job} needs two labels or more, but every example has {self.labels[0]!r}")
 
@@ -185,8 +194,20 @@ def lone_labels(labels: Iterable[Label]) -> list[Label]:
     return [label for label, count in Counter(labels).items() if count == 1]
 
 
+def respelled_tags(
+    lists: list[list[Label]], respell: Callable[[list[Label]], list[Label]]
+) -> list[list[Label]]:
+    """The lists, after `respell` has seen all their tags at once."""
+    tags = iter(respell([tag for some in lists for tag in some]))
+    return [list(dict.fromkeys(islice(tags, len(some)))) for some in lists]
+
+
 def _checked_labels(labels: Any) -> list[Any]:
-    return one_spelling_each(inputs.label_list(labels))
+    if isinstance(labels, Iterable) and not isinstance(labels, str | Mapping):
+        labels = inputs.item_list(labels)
+    if not isinstance(labels, list) or not any(isinstance(label, _LISTS) for label in labels):
+        return one_spelling_each(inputs.label_list(labels))
+    return respelled_tags(list(map(sorted_labels, tag_sets(labels))), one_spelling_each)
 
 
 def _from_lists(texts: Any, labels: Any) -> Dataset:

@@ -6,10 +6,12 @@ from typing import Any
 
 from pusu.analysis.dataset import Dataset
 from pusu.analysis.label_names import names
+from pusu.errors import OptionError
 from pusu.filter.filter import Filter
 from pusu.model.bases import open_base
 from pusu.model.classifier import Classifier
 from pusu.model.evidence.embedder import open_embedder
+from pusu.model.tagger import Tagger
 from pusu.terminal import counted, excerpt
 
 _NOT_DESCRIBED = ("method", "n_jobs", "columns")
@@ -49,7 +51,13 @@ class Recipe:
         return _options_in_words(self._new())
 
     def _new(self) -> Any:
-        return Classifier().set_params(**self.options)
+        if not self._data.is_tagged:
+            return Classifier().set_params(**self.options)
+        if unfit := self.options.keys() - Tagger().get_params().keys():
+            raise OptionError(
+                f"these texts have lists of labels, and a tagger has no option {names(sorted(unfit))}"
+            )
+        return Tagger(**self.options)
 
 
 def counts_of(model: Any) -> Any:
@@ -65,10 +73,19 @@ def model_name(given: Any) -> str | None:
 
 
 def model_description(model: Any, name: str | None) -> str:
-    """A trained model in a line: its name, its options and its size."""
+    """A model in a line: its name, options, size and origin. With `None` for a name, the origin is left out."""
     summary = model.summary()
     size = f"{counted(summary.examples, 'example')} and {counted(len(model.classes_), 'label')}"
     described = f"{_options_in_words(counts_of(model))}; {size}"
+    if name is None:
+        return described
+    if not isinstance(model, Filter):  # which is never finished
+        made = model.provenance
+        described += f"; made by pusu {made['release']}"
+        if made["made"]:
+            described += f" on {made['made'][:10]}"
+        if made["sources"]:
+            described += f" from {names(made['sources'])}"
     return f"{name}: {described}" if name else described
 
 
@@ -79,7 +96,8 @@ def _options_in_words(model: Any) -> str:
         for name, value in options.items()
         if name not in _NOT_DESCRIBED and repr(value) != repr(defaults[name])
     ]
-    return ", ".join([f"method {options.get('method', 'auto')}", *changed])
+    method = "a threshold for each tag" if isinstance(model, Tagger) else f"method {options['method']}"
+    return ", ".join([method, *changed])
 
 
 def _value_in_words(value: Any) -> str:

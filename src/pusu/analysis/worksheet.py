@@ -7,6 +7,7 @@ from pusu.errors import InputError
 from pusu.features.items import Item, as_text
 from pusu.filter.filter import Filter
 from pusu.model.suggesting import suggest
+from pusu.model.tagger import Tagger
 from pusu.sources.example import Example
 from pusu.sources.read_options import METADATA_KEY
 from pusu.sources.reading import Reading
@@ -65,4 +66,6 @@ def _cells(example: Example, label_column: str) -> dict[str, Any]:
 
 
 def _guesses(model: Any, items: list[Item]) -> list[Any]:
+    if isinstance(model, Tagger):
+        return model.predict(items)
     return [verdict.label for verdict in model.classify_many(items)]

@@ -15,6 +15,8 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.errors import OptionError
+from pusu.features.cells import is_absent
+from pusu.model.tuning.copies import first_copies
 from pusu.features.inputs import item_list
 from pusu.features.items import Item, as_text
 from pusu.features.text.tokens import tokenize
@@ -35,8 +37,8 @@ LEAST_UNCERTAINTY = 1e-6  # where the model is sure of everything, variety still
 def suggest(model: Any, texts: Any, n: int, *, labelled: Iterable[Item] = (), seed: int = 0) -> list[int]:
     """Choose the `n` texts that are most worth labelling, and give their positions, the best first.
 
-    `model` is a `Classifier` or `Filter`. With `None`, or a model that knows under two labels, the texts
-    chosen are typical of the pile and unlike each other. Empty texts, copies of a chosen one and copies of
+    `model` is a `Classifier`, `Tagger` or `Filter`. With `None`, or one that knows under two labels, the
+    texts are typical of the pile and unlike each other. Empty texts, copies of a chosen one and copies of
     those in `labelled` are passed over, so there may be fewer than `n`. `seed` breaks ties.
 
         >>> pile = ["card lost", "lost card abroad", "stolen card", "new password", "password reset"]
@@ -45,8 +47,10 @@ def suggest(model: Any, texts: Any, n: int, *, labelled: Iterable[Item] = (), se
     """
     if not isinstance(n, Integral) or n < 1:
         raise OptionError(f"n must be a whole number, 1 or more, not {n!r}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}")
     items = item_list(texts)
-    positions = np.random.default_rng(seed).permutation(_first_copies(items, labelled))
+    positions = np.random.default_rng(seed).permutation(_worth_trying(items, labelled))
     if not len(positions):
         return []
     uncertainty = np.zeros(len(items))
@@ -66,20 +70,16 @@ def suggest(model: Any, texts: Any, n: int, *, labelled: Iterable[Item] = (), se
     return chosen
 
 
-def _first_copies(items: Sequence[Item], labelled: Iterable[Item]) -> list[int]:
+def _worth_trying(items: Sequence[Item], labelled: Iterable[Item]) -> list[int]:
     """The position of the first copy of each text that is neither empty nor labelled already."""
-    seen = set(map(_copy_key, item_list(labelled)))
-    positions = []
-    for position, item in enumerate(items):
-        key = _copy_key(item)
-        if key and key not in seen:
-            seen.add(key)
-            positions.append(position)
-    return positions
+    done = [_whole_text(item) for item in item_list(labelled)]
+    texts = list(map(_whole_text, items))
+    originals = first_copies([*done, *texts])[len(done) :] - len(done)
+    return [position for position, text in enumerate(texts) if originals[position] == position and text.strip()]
 
 
-def _copy_key(item: Item) -> str:
-    return " ".join(as_text(item).lower().split()) if item == item else ""
+def _whole_text(item: Item) -> str:
+    return "" if is_absent(item) else as_text(item)
 
 
 def _uncertainties(model: Any, items: Sequence[Item]) -> ndarray:
@@ -88,7 +88,11 @@ def _uncertainties(model: Any, items: Sequence[Item]) -> ndarray:
         return np.ones(len(items))
     found: list[float] = []
     for start in range(0, len(items), BATCH):
-        found += map(_uncertainty, model.classify_many(items[start : start + BATCH]))
+        batch = items[start : start + BATCH]
+        if hasattr(model, "thresholds_"):
+            found += _tag_uncertainties(model.predict_proba(batch)).tolist()
+        else:
+            found += map(_uncertainty, model.classify_many(batch))
     return np.maximum(found, LEAST_UNCERTAINTY)
 
 
@@ -98,6 +102,12 @@ def _uncertainty(verdict: Verdict) -> float:
     uncertainty = 1 - (first - second)
     # A text of unknown words has a wide margin wherever one label is common, and is worth a label even so.
     return max(uncertainty, 0.5) if verdict.unsure else uncertainty
+
+
+def _tag_uncertainties(probabilities: ndarray) -> ndarray:
+    """For a `Tagger`: the margin between a tag and its absence, of the tag where that is narrowest."""
+    uncertainties: ndarray = 1 - np.abs(2 * probabilities - 1).min(axis=1)
+    return uncertainties
 
 
 def _words(item: Item) -> set[str]:

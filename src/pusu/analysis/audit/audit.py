@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pusu.analysis.audit.audit_page import audit_page
+from pusu.analysis.audit.missing_tags import MissingTags
 from pusu.analysis.audit.suspects import Doubts
 from pusu.analysis.dataset import Loader, ReadingProgress, take_read_options
 from pusu.analysis.recipe import Recipe, model_description
@@ -17,6 +18,10 @@ class Audit(Doubts):
         return audit_page(self)
 
 
+class TagAudit(MissingTags, Audit):
+    """What `audit` returns where texts have lists of tags."""
+
+
 def audit(
     *data: Any,
     labels: Iterable[Any] | None = None,
@@ -24,7 +29,7 @@ def audit(
     reading_progress: ReadingProgress | None = None,
     **options: Any,
 ) -> Audit:
-    """Rank examples by how likely it is that their label is wrong.
+    """Rank examples by how likely their label is wrong or, with lists of tags, one is missing.
 
     `data` is texts and their labels, or sources, or a `Filter`, or what `pusu.read` returned. The suspects
     are the `top` most doubtful examples; by default, all that the model would label otherwise. Other keywords
@@ -40,4 +45,5 @@ def audit(
     examples = Loader(take_read_options(options), reading_progress).load(data, labels)
     examples.require_two_labels("an audit")
     model = Recipe(examples, options).fit()
-    return Audit(examples, model, model_description(model, None), top)
+    kind = TagAudit if examples.is_tagged else Audit
+    return kind(examples, model, model_description(model, None), top)

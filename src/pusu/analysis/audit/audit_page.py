@@ -37,11 +37,15 @@ def _suspects(result: Doubts, budget: int) -> Section | None:
     def card(suspect: Suspect) -> Card:
         case, name = suspect.case, result.name
         verdict = [
-            pill("labelled", name(case.label), is_models=False),
-            pill("looks like", name(case.predicted), is_models=True),
+            pill(result.verbs[0], name(case.label), is_models=False),
+            pill(result.verbs[1], name(case.predicted), is_models=True),
             f"{likelihood(suspect.doubt)} doubt",
         ]
-        remark = f"The same text is also labelled {name(suspect.copy_labels)}." if suspect.copy_labels else ""
+        remark = (
+            f"The same text is also {result.verbs[0]} {name(suspect.copy_labels)}."
+            if suspect.copy_labels
+            else ""
+        )
         return Card(case, suspect.grounds or without_grounds(case.item), verdict, remark)
 
     listed, shown = card_list(map(card, result.each_suspect()), result.suspect_count, budget)
@@ -52,6 +56,6 @@ def _suspects(result: Doubts, budget: int) -> Section | None:
         f"Most doubtful first, {first_of(shown, total)}",
         ". " if shown == total else "; pusu audit --json lists them all. ",
         "A hard text looks just like a wrong label, so read before you change. ",
-        evidence_key("for the other label", "for the given one"),
+        evidence_key("for the model's view", "against it"),
     ]
     return Section("suspects", "Suspects", hint, listed)

@@ -50,6 +50,8 @@ class Doubts(Result):
     The model would label `disputed` examples otherwise. Of those, `wrong_lessons` are all but surely wrong.
     """
 
+    verbs = ("labelled", "looks like")  # what stands before the given label, and before the model's
+
     def __init__(self, data: Dataset, model: Any, model_description: str, top: int | None) -> None:
         self.model, self.examples = model, len(data)
         self.data, self.model_description, self._top = data, model_description, top
@@ -131,7 +133,7 @@ class Doubts(Result):
             yield Heading(
                 f"Most doubtful first ({first_of(len(shown), max(self.disputed, len(shown)))}{more})"
             )
-            header = ["where", "doubt", "label", "looks like", "because of", "text"]
+            header = ["where", "doubt", *self.verbs, "because of", "text"]
             yield TableBlock(header, list(map(self._cells, shown)), "<>")
 
     def _judge(self) -> None:

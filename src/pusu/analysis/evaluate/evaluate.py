@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,20 +17,19 @@ from pusu.analysis.dataset import (
     take_read_options,
 )
 from pusu.analysis.evaluate.evaluation import Evaluation
+from pusu.analysis.evaluate.given_model import as_good_and_bad, on_test_set
 from pusu.analysis.evaluate.models.contest import Contest
 from pusu.analysis.evaluate.predictions import Predictions
 from pusu.analysis.evaluate.schemes import Scheme, scheme_for
 from pusu.analysis.evaluate.strata import Strata, is_column, leave_out_of_evidence, strata_of
+from pusu.analysis.evaluate.tags.tag_evaluation import TagEvaluation
+from pusu.analysis.evaluate.tags.tag_measures import TagPredictions
 from pusu.analysis.evaluate.trial import Trial
-from pusu.analysis.evaluate.unseen import unseen_categories
 from pusu.analysis.label_names import names
-from pusu.analysis.recipe import Recipe, counts_of, model_description, model_name
+from pusu.analysis.recipe import Recipe, model_name
 from pusu.errors import InputError, OptionError
-from pusu.features.labels import as_known
-from pusu.filter.filter import Filter
 from pusu.filter.opening import open_model
-from pusu.model.options import Options
-from pusu.model.tuning.copies import first_copies
+from pusu.model.tagger import Tagger
 from pusu.model.verdicts.giveaway import giveaway_notes
 
 Progress: TypeAlias = Callable[[Iterable[splits.Split]], Iterable[splits.Split]]
@@ -53,7 +51,7 @@ def evaluate(
     reading_progress: ReadingProgress | None = None,
     **options: Any,
 ) -> Any:
-    """Measure how well texts are labelled, and return an `Evaluation`.
+    """Measure how well texts are labelled. The result is an `Evaluation`, or for tags a `TagEvaluation`.
 
     `data` is texts and their labels, or sources, or what `pusu.read` returned. It is scored by
 
@@ -110,14 +108,16 @@ def evaluate(
             seen.require_two_labels("training")
             models = {f"trained on {seen.description}": Recipe(seen, options).fit()}
 
+    if len({isinstance(opened, Tagger) for opened in models.values()}) > 1:
+        raise InputError("a tagger cannot be compared with a model that gives each text one label")
     evaluations = {}
     tests: dict[str, Dataset] = {}  # by the columns that a model reads; standard input can be read only once
     for name, opened in models.items():
         columns = repr(opened.summary().columns) if all(map(is_source, data)) else ""
         if columns not in tests:
             tests[columns] = loader.load(data, labels, opened)
-        test = tests[columns] if flag is None else _as_good_and_bad(tests[columns], opened, flag)
-        evaluations[name] = _on_test_set(test, opened, name, seen, strata_of(test, group, time), top)
+        test = tests[columns] if flag is None else as_good_and_bad(tests[columns], opened, flag)
+        evaluations[name] = on_test_set(test, opened, name, seen, strata_of(test, group, time), top)
     if len(evaluations) > 1:
         return Contest(evaluations, top)
     return next(iter(evaluations.values()))
@@ -151,63 +151,10 @@ def _as_data(train: Any) -> Sequence[Any]:
     return train if isinstance(train, list | tuple) else [train]
 
 
-def _on_test_set(
-    test: Dataset, model: Any, name: str, seen: Dataset | None, strata: Strata | None, top: int
-) -> Any:
-    test, notes = _with_the_models_labels(test, model)
-    notes += [*unseen_categories(model, test.items), *giveaway_notes(counts_of(model))]
-    learned = seen.items if seen else [lesson.item for lesson in model] if isinstance(model, Filter) else []
-    repeated = [False] * len(test)
-    if learned:
-        originals = first_copies([*learned, *test.items], test.options.get("columns"))
-        repeated = (originals[len(learned) :] < len(learned)).tolist()
-    record = Predictions(test)
-    record.add_round(model, range(len(test)))
-    trial = Trial(
-        data=test,
-        scheme="as a test set",
-        model=lambda: model,
-        model_description=model_description(model, name),
-        strata=strata,
-        repeated=repeated,
-        notes=[*notes, *(seen.notes if seen else []), *test.notes],
-        top=top,
-        round_sizes=[len(test)],
-    )
-    return Evaluation(record, trial)
-
-
-def _as_good_and_bad(test: Dataset, model: Any, flag: Any) -> Dataset:
-    """The test set with the labels in `flag` as the model's bad label, and all others as its good one."""
-    known, bad = model.classes_.tolist(), getattr(model.summary(), "flagged", [])
-    if len(known) != 2 or len(bad) != 1:
-        raise OptionError(
-            "a trained model keeps its own options, so flag goes only with one of a good and a bad label"
-        )
-    flagged = set(Options(flag=flag).flagged(set(test.labels)))
-    if not flagged:
-        raise InputError(f"flag names none of the test labels ({names(sorted_labels(test.labels))})")
-    (good,) = set(known) - set(bad)
-    return replace(test, labels=[bad[0] if label in flagged else good for label in test.labels])
-
-
-def _with_the_models_labels(test: Dataset, model: Any) -> tuple[Dataset, list[str]]:
-    """The test set with its labels spelled as the model has them, and a note on those that it lacks."""
-    known = model.classes_.tolist()
-    test = replace(test, labels=as_known(test.labels, known))
-    unknown = sorted_labels(set(test.labels) - set(known))
-    if len(unknown) == len(set(test.labels)):
-        hint = ". Name the bad ones with --flag" if len(known) == 2 and model.summary().flagged else ""
-        raise InputError(f"the test labels ({names(unknown)}) are none of the model's ({names(known)}){hint}")
-    if unknown:
-        return test, [f"The model has never learned {names(unknown)}, so those texts count as mistakes."]
-    return test, []
-
-
 def _by_splitting(
     data: Dataset, recipe: Recipe, scheme: Scheme, strata: Strata | None, top: int, progress: Progress
 ) -> Any:
-    record = Predictions(data)
+    record: Any = TagPredictions(data) if data.is_tagged else Predictions(data)
     trial = Trial(
         data=data,
         scheme=scheme.words,
@@ -226,9 +173,9 @@ def _by_splitting(
         trial.repeated += np.isin(data.originals[test], data.originals[train]).tolist()
         trial.round_sizes.append(len(test))
 
-    if lone := lone_labels(data.labels):
+    if lone := lone_labels(data.every_label()):
         trial.notes.append(f"A label with one example cannot be both learned and tested: {names(lone)}.")
     if recipe.options.get("flag") and not record.flagged:
         trial.notes.append(f"Nothing is flagged, as the labels are {names(sorted_labels(data.labels))}.")
     trial.notes += [*giveaway_notes(model), *data.notes]
-    return Evaluation(record, trial)
+    return TagEvaluation(record, trial) if data.is_tagged else Evaluation(record, trial)

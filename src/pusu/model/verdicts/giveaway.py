@@ -22,6 +22,8 @@ def giveaway_notes(model: Any) -> list[str]:
     It is read from the counts, so the examples need not be kept. A model of one column gets none.
     """
     summary = model.summary()
+    if getattr(summary, "baseline", None) is None:  # a tagger's, or that of a model without examples
+        return []
     if len(summary.columns) < 2 or len(summary.labels) < 2 or summary.examples < FEWEST_EXAMPLES:
         return []
     sizes = model.class_count_

@@ -1,0 +1,1 @@
+"""Evaluating a model that gives each text any number of labels."""
