@@ -1,12 +1,12 @@
 #!/bin/sh
-# What `make demo` runs: train on the example comments, then explain verdicts on comments that are not among them.
+# What `make demo` runs: a filter that works with no lessons, and then with the example comments.
 set -eu
 
 show() {
     printf '\n$'
     for word; do
         case $word in
-            *[!a-z./-]*) printf ' "%s"' "$word" ;;
+            *[!a-z.:/-]*) printf ' "%s"' "$word" ;;
             *) printf ' %s' "$word" ;;
         esac
     done
@@ -14,11 +14,22 @@ show() {
     "$@"
 }
 
-show pusu train examples/comments.csv --flag abusive -o demo.pusu
-show pusu explain -m demo.pusu "Thanks, that guide fixed my problem"
-show pusu explain -m demo.pusu "shut up, you w0rthless 1d10t"
-show pusu explain -m demo.pusu "谢谢分享，这个方法很有用"
-show pusu explain -m demo.pusu "你這個廢物，滾出去"
+examples=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+cd "$scratch"
+cp "$examples/comments.csv" .
 
-printf '\nThe comments are model-written and model-labelled, so their accuracy says nothing about real ones.\n'
-printf 'Try your own: .venv/bin/pusu explain -m demo.pusu "some text"\n'
+show pusu learn -m forum --base starter:abuse
+show pusu explain -m forum "Thanks, that guide fixed my problem"
+show pusu explain -m forum "shut up, you w0rthless 1d10t"
+
+printf '\nThe starter only holds and passes. Blocking begins with lessons of your own:\n'
+show pusu learn -m forum comments.csv
+show pusu explain -m forum "shut up, you w0rthless 1d10t"
+show pusu explain -m forum "谢谢分享，这个方法很有用"
+show pusu explain -m forum "你這個廢物，滾出去"
+
+printf '\nThe example comments are model-written and model-labelled, so their accuracy says nothing about real ones.\n'
+printf 'Try your own: .venv/bin/pusu explain -m starter:abuse "some text"\n'
+printf 'To moderate a site, see docs/moderation.md\n'

@@ -1,11 +1,12 @@
 """A forum's whole integration with `pusu serve`, using only Python's standard library.
 
     export PUSU_SITE_KEY=$(cat forum/site-key)
-    python examples/forum.py post "Thanks, that fixed it."
+    python examples/forum.py post "Thanks, that fixed it." Kim
     python examples/forum.py edit 1 "Thanks, idiot."
     python examples/forum.py sync        # run this every minute
     python examples/forum.py show
-    python examples/forum.py delete 1
+    python examples/forum.py report 1    # a bad comment got through
+    python examples/forum.py delete 1    # its author wants it gone, from pusu too
 
 Readers see a comment only while its state is "pass". It is "unchecked" until pusu has answered, so an outage
 or a full queue delays comments, and neither loses nor publishes one.
@@ -20,7 +21,7 @@ import urllib.request
 
 URL = os.environ.get("PUSU_URL", "http://127.0.0.1:8000").rstrip("/")
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS comments (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT, state TEXT);
+CREATE TABLE IF NOT EXISTS comments (id INTEGER PRIMARY KEY AUTOINCREMENT, author, text, state);
 CREATE TABLE IF NOT EXISTS pusu AS SELECT 0 AS cursor;
 """
 
@@ -34,30 +35,43 @@ def ask(method, path, body=None):
             return json.load(response)
     except urllib.error.HTTPError as error:
         if method == "DELETE" and error.code == 404:
-            return {"ok": True}  # pusu kept nothing, or a moderator has decided
+            return {"ok": True}  # the comment had passed, so pusu kept nothing
         print(f"pusu answered {error.code}: {error.read().decode()}", file=sys.stderr)
     except OSError as error:
         print(f"pusu cannot be reached: {error}", file=sys.stderr)
     return None
 
 
-def check(db, id, text):
-    verdict = ask("POST", "/v1/moderate", {"id": id, "text": text})
+def as_json(db, id):
+    """A comment as pusu takes it. A site that knows them would add `email`, `url` and `ip`."""
+    author, text = db.execute("SELECT author, text FROM comments WHERE id = ?", (id,)).fetchone()
+    return {"id": int(id), "text": text, "author": author}
+
+
+def check(db, id):
+    verdict = ask("POST", "/v1/moderate", as_json(db, id))
     state = verdict["action"] if verdict else "unchecked"
-    db.execute("UPDATE comments SET text = ?, state = ? WHERE id = ?", (text, state, id))
+    db.execute("UPDATE comments SET state = ? WHERE id = ?", (state, id))
     print(id, state)
 
 
-def post(db, text):
-    check(db, db.execute("INSERT INTO comments DEFAULT VALUES").lastrowid, text)
+def post(db, text, author=None):
+    check(db, db.execute("INSERT INTO comments (author, text) VALUES (?, ?)", (author, text)).lastrowid)
 
 
 def edit(db, id, text):
-    check(db, int(id), text)
+    db.execute("UPDATE comments SET text = ? WHERE id = ?", (text, id))
+    check(db, id)
+
+
+def report(db, id):
+    if ask("POST", "/v1/reports", as_json(db, id) | {"action": "block"}):
+        db.execute("UPDATE comments SET state = 'block' WHERE id = ?", (id,))
 
 
 def delete(db, id):
-    db.execute("UPDATE comments SET text = NULL, state = 'deleted' WHERE id = ?", (id,))
+    """The row stays, without its words, until pusu has said that it holds none of them either."""
+    db.execute("UPDATE comments SET author = NULL, text = NULL, state = 'deleted' WHERE id = ?", (id,))
     if ask("DELETE", f"/v1/comments/{int(id)}"):
         db.execute("DELETE FROM comments WHERE id = ?", (id,))
 
@@ -73,8 +87,8 @@ def sync(db):
     db.execute("UPDATE pusu SET cursor = ?", (cursor,))
     for (id,) in db.execute("SELECT id FROM comments WHERE state = 'deleted'").fetchall():
         delete(db, id)
-    for id, text in db.execute("SELECT id, text FROM comments WHERE state = 'unchecked'").fetchall():
-        check(db, id, text)
+    for (id,) in db.execute("SELECT id FROM comments WHERE state = 'unchecked'").fetchall():
+        check(db, id)
 
 
 def show(db):
@@ -83,7 +97,7 @@ def show(db):
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (post, edit, delete, sync, show)}
+    commands = {command.__name__: command for command in (post, edit, report, delete, sync, show)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands or "PUSU_SITE_KEY" not in os.environ:
         sys.exit(__doc__)
     with sqlite3.connect("forum-site.db") as db:

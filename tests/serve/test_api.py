@@ -6,6 +6,7 @@ from forums import GOOD, MODERATOR, SITE, UNKNOWN, example_comments, served
 from support import run
 
 import pusu
+from pusu.moderation.access_keys import Keys
 
 ACCOUNTS = [{"posts": i % 7 + 40 * (i % 2), "avatar": ["own", "stock"][i % 2]} for i in range(60)]
 
@@ -169,3 +170,57 @@ def test_metrics_count_requests_and_verdicts_in_prometheus_form(client):
     assert samples["pusu_request_seconds_count", "/v1/moderate"] == 1
     assert samples["pusu_queue_comments", "waiting"] == 1
     assert "abusive" not in text
+
+
+def test_named_keys_work_and_stop_at_once_and_each_site_has_its_own_ids(client, forum):
+    keys = Keys(forum.ledger)
+    blog, ann = (
+        {"Authorization": f"Bearer {keys.make(*who)}"} for who in [("blog", "site"), ("ann", "moderator")]
+    )
+    for headers, author in ((SITE, "Kim"), (blog, "Lee")):
+        client.post("/v1/moderate", json={"id": 9001, "text": UNKNOWN, "author": author}, headers=headers)
+    comments = client.get("/v1/queue", headers=ann).json()["comments"]
+    assert [(each["site"], each["fields"]["author"]) for each in comments] == [
+        ("site", "Kim"),
+        ("blog", "Lee"),
+    ]
+    client.post(f"/v1/queue/{comments[1]['number']}/decision", json={"action": "block"}, headers=ann)
+    (decision,) = client.get("/v1/decisions", headers=blog).json()["decisions"]
+    assert (decision["id"], decision["action"], decision["by"]) == (9001, "block", "ann")
+    overruling = client.post(
+        "/v1/reports", json={"id": 9001, "text": UNKNOWN, "action": "pass"}, headers=blog
+    )
+    assert (overruling.status_code, overruling.json()["decision"]["by"]) == (409, "ann")
+    assert client.patch("/v1/budgets", json={"max_missed": 0.5}, headers=ann).status_code == 403
+    for name, headers in (("blog", blog), ("site", SITE), ("owner", MODERATOR)):
+        keys.revoke(name)
+        assert client.get("/v1/decisions", headers=headers).status_code == 401
+
+
+def test_a_mistyped_label_is_a_422_and_the_comment_goes_on_waiting(client):
+    client.headers.update(MODERATOR)
+    client.post("/v1/moderate", json={"id": 1, "text": UNKNOWN})
+    lesson = {"id": 1, "text": UNKNOWN, "label": "abuse"}
+    answer = client.post("/v1/lessons", json=lesson)
+    assert (answer.status_code, "is it 'abusive'?" in answer.json()["error"]) == (422, True)
+    assert client.get("/v1/decisions").json()["decisions"] == []
+    assert client.post("/v1/lessons", json=lesson | {"new_label": True}).status_code == 200
+
+
+def test_the_status_command_shows_what_the_server_did(client, forum):
+    for id, text in enumerate([GOOD, GOOD, UNKNOWN]):
+        client.post("/v1/moderate", json={"id": id, "text": text}, headers=SITE)
+    recent = client.get("/v1/status", headers=MODERATOR).json()["recent"]
+    assert (recent["passed"], recent["held"], recent["blocked"]) == (2, 1, 0)
+    assert "2 passed, 1 held and 0 blocked in 30 days" in run("status", "-m", forum.path).out
+
+
+def test_a_filter_with_only_the_starter_moderates_and_learns_from_its_first_decision(client_of, tmp_path):
+    with pusu.Filter(tmp_path / "forum", base="starter:abuse") as forum:
+        client = client_of(forum)
+        client.headers.update(MODERATOR)
+        texts = ["Thanks, that fixed it.", "shut up, you worthless idiot"]
+        answers = [client.post("/v1/moderate", json={"id": text, "text": text}).json() for text in texts]
+        assert [answer["action"] for answer in answers] == ["pass", "review"]
+        assert client.get("/v1/status").json()["job"] == "comments"
+        assert client.post("/v1/queue/1/decision", json={"action": "block"}).json()["label"] == "abusive"

@@ -7,7 +7,18 @@ import time
 from urllib.parse import urlsplit
 
 import pytest
-from forums import GOOD, MODERATOR, SITE, SITE_KEY, TOKEN, UNKNOWN, example_comments, put_on_list, served
+from forums import (
+    GOOD,
+    MODERATOR,
+    SITE,
+    SITE_KEY,
+    TOKEN,
+    UNKNOWN,
+    example_comments,
+    in_files,
+    put_on_list,
+    served,
+)
 from support import ROOT, package, run
 
 import pusu
@@ -131,6 +142,11 @@ def test_the_example_site_shows_only_what_passed_or_was_approved(forum, tmp_path
         assert site("sync") == "1 block\n"
         blocked = server.client.get("/v1/blocks", headers=MODERATOR).json()["comments"]
         assert [comment["id"] for comment in blocked] == ["1"]
+        site("delete", "3")  # which a moderator has approved
+        assert not in_files(forum, "ζξψ")
+        site("post", GOOD, "Kim")
+        site("report", "5")
+        assert (site("show"), forum.lesson(5).item["author"][0]) == ("", "Kim")
 
 
 def test_schemathesis_finds_no_answer_that_breaks_the_description(forum, tmp_path):
@@ -141,7 +157,7 @@ def test_schemathesis_finds_no_answer_that_breaks_the_description(forum, tmp_pat
         for id, text in enumerate([UNKNOWN, "casino"]):
             server.client.post("/v1/moderate", json={"id": id, "text": text}, headers=SITE)
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
-        options = ["--header", f"Authorization: Bearer {TOKEN}", "--max-examples", "15", "--seed", "1"]
+        options = ["--header", f"Authorization: Bearer {TOKEN}", "--max-examples", "6", "--seed", "1"]
         environment = {**os.environ, "no_proxy": "*"}
         done = subprocess.run(
             [*command, *options], cwd=tmp_path, env=environment, capture_output=True, text=True

@@ -26,7 +26,7 @@ class Sides(NamedTuple):
     @classmethod
     def of(cls, filter: Filter) -> Self:
         """The sides as they are now, with the lessons of this thread's transaction."""
-        taught, options = list(filter.counts()), filter.model.options
+        taught, options = list(filter.counts()), filter.options
         labels = list(taught)
         if options.base is not None:  # which stands in for the labels that have no lessons yet
             labels += [label for label in filter.summary().labels if label not in taught]

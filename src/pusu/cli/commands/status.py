@@ -71,6 +71,7 @@ def _largest(counts: Mapping[Any, int], plural: str) -> str:
 def _about(taught: Filter) -> dict[str, Any]:
     from datetime import datetime
 
+    from pusu.moderation.activity import recent_activity
     from pusu.moderation.queue import Queue
 
     taught.verify()
@@ -84,7 +85,18 @@ def _about(taught: Filter) -> dict[str, Any]:
         "phrases": sum(entry.kind == "phrase" for entry in taught.lists.entries),
         "list_entries": len(taught.lists),
         "queue": Queue(taught).counts()._asdict(),
+        "recent": recent_activity(taught.ledger)._asdict(),
     }
+
+
+def _recent_line(recent: dict[str, Any]) -> str:
+    """What the servers did, or nothing if none has judged anything."""
+    if not recent["passed"] + recent["held"] + recent["blocked"]:
+        return ""
+    line = "{passed:,} passed, {held:,} held and {blocked:,} blocked in {days} days".format_map(recent)
+    if recent["restored"] or recent["missed"]:
+        line += "; {restored:,} blocks and {missed:,} passes overturned".format_map(recent)
+    return line
 
 
 def _lines_about(about: dict[str, Any]) -> list[str]:
@@ -96,5 +108,6 @@ def _lines_about(about: dict[str, Any]) -> list[str]:
         "options": describe_options(about["options"]),
         "lists": about["list_entries"] and counted(about["list_entries"], "entry", "entries"),
         "queue": queue,
+        "recent": _recent_line(about["recent"]),
     }
     return [f"  {name + ':':<9}{value}" for name, value in shown.items() if value]

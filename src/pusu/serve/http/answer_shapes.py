@@ -74,6 +74,26 @@ class Verdicts(Struct):
     verdicts: list[Verdict]
 
 
+class Tags(Struct):
+    """What a model of several labels per text gives."""
+
+    labels: Annotated[list[Label], Meta(description="Those that reach their thresholds, likeliest first.")]
+    probabilities: dict[str, float]
+    unsure: bool
+    reason: str | None
+
+    @staticmethod
+    def of(tagging: tuple[Any, ...]) -> "Tags":
+        """From the model's tagging, which has the same fields in the same order."""
+        return Tags(*tagging)
+
+
+class TagsOfMany(Struct):
+    """A batch's tags, in order."""
+
+    verdicts: list[Tags]
+
+
 class Moderated(Verdict):
     """The verdict on a site's comment."""
 

@@ -74,7 +74,7 @@ def endpoint(method: str, path: str, role: Role, *errors: int) -> Callable[[Hand
 def endpoints_of(part: object) -> list[Endpoint]:
     """The handlers among an object's methods."""
     found = []
-    for name, member in vars(type(part)).items():
+    for name, member in inspect.getmembers(type(part)):
         if hasattr(member, "route"):
             method, path, role, errors = member.route
             takes = get_type_hints(member, include_extras=True)

@@ -36,7 +36,7 @@ def describe(endpoints: list[Endpoint], on_loopback: bool) -> dict[str, Any]:
         operation = _operation(endpoint, schemas)
         operation["security"] = _security(endpoint.role, on_loopback)
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
-    for shape in (request_shapes.ToClassify, request_shapes.ToExplain):
+    for shape in (request_shapes.ToClassify, request_shapes.ToExplain, request_shapes.ToExplainTag):
         _require_one(schemas.get(shape.__name__, {}), shape.choices())
     if "NewLessons" in schemas:
         one = {"required": ["text", "label"], "not": {"required": ["lessons"]}}
@@ -52,10 +52,7 @@ def describe(endpoints: list[Endpoint], on_loopback: bool) -> dict[str, Any]:
 
 
 def _require_one(schema: dict[str, Any], keys: list[str]) -> None:
-    """Exactly one of the keys is given, and only a text may come with other keys."""
-    alone = [{"required": [key], "maxProperties": 1} for key in keys if key != "text"]
-    others = [{"required": [key]} for key in keys if key != "text"]
-    schema["oneOf"] = [{"required": ["text"], "not": {"anyOf": others}}, *alone]
+    schema["oneOf"] = [{"required": [key]} for key in keys]
 
 
 def _operation(endpoint: Endpoint, schemas: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 A size limit is checked here and not by msgspec, so that it raises `TooLargeError` and gets a 413.
 """
 
+import functools
 from collections.abc import Iterable, Sized
 from typing import Annotated, Any, Literal
 
@@ -32,6 +33,7 @@ Text = Annotated[str, _text_of(MAX_COMMENT_LENGTH)]
 LongText = Annotated[str, _text_of(MAX_TEXT_LENGTH)]
 ShortText = Annotated[str, _text_of(MAX_EXPLAINED_LENGTH)]
 FieldText = Annotated[str, Meta(extra_json_schema={"maxLength": MAX_FIELD_LENGTH})]
+FieldQuery = Annotated[str, Meta(max_length=MAX_FIELD_LENGTH)]
 Mail = Annotated[str, Meta(description="A whole mail, with its headers.")]
 Row = dict[str, LongText | int | float | bool | None]
 Search = Annotated[str, Meta(max_length=200, description="An id, or words that must all occur.")]
@@ -73,19 +75,20 @@ class WithFields(Given, kw_only=True):
 
 
 class OneOf(WithFields):
-    """A request with exactly one kind of thing to judge. Fields go with `text`, and are otherwise refused."""
+    """A request with exactly one kind of thing to judge. Fields go with `text` alone."""
 
     @classmethod
+    @functools.cache
     def choices(cls) -> list[str]:
         """The keys of which exactly one must be given."""
-        return [key for key in cls.__struct_fields__ if key not in FIELDS]
+        return [key for key in cls.__struct_fields__ if key not in (*FIELDS, "tag")]
 
     def __post_init__(self) -> None:
-        given = [key for key in self.__struct_fields__ if getattr(self, key) not in (UNSET, None)]
-        if len(given) != 1 and set(given).difference(FIELDS) != {"text"}:
+        given = [key for key in self.choices() if getattr(self, key) is not UNSET]
+        if len(given) != 1:
             raise ValueError(f"give exactly one of the keys {', '.join(self.choices())}")
-        if given[0] in FIELDS and len(given) == 1:
-            raise ValueError(f"{given[0]} goes with the key text")
+        if given != ["text"] and self.fields():
+            raise ValueError(f"{', '.join(self.fields())} can only go with the key text")
 
 
 class ToClassify(OneOf):
@@ -96,6 +99,10 @@ class ToClassify(OneOf):
     row: Row | UnsetType = UNSET
     rows: Annotated[list[Row], _BATCH] | UnsetType = UNSET
     mail: Mail | UnsetType = UNSET
+
+    def is_batch(self) -> bool:
+        """Whether the answer is a list."""
+        return self.texts is not UNSET or self.rows is not UNSET
 
     def check_size(self) -> None:
         _check_batch(self.texts or self.rows)
@@ -111,6 +118,12 @@ class ToExplain(OneOf):
 
     def check_size(self) -> None:
         _check_texts([self.text, self.row], MAX_EXPLAINED_LENGTH)
+
+
+class ToExplainTag(ToExplain):
+    """The same, and the tag to explain; by default, the likeliest."""
+
+    tag: NameOrNumber | None = None
 
 
 class NewComment(WithFields):
@@ -209,8 +222,9 @@ class NewBudgets(Given):
     max_missed: Annotated[Budget, Meta(description="Of bad ones, to pass.")] | UnsetType = UNSET
 
     def options(self) -> dict[str, float]:
-        """Those that were given, as a filter's options."""
-        return {name: value for name in self.__struct_fields__ if (value := getattr(self, name)) is not UNSET}
+        """Those that were given, as a filter's options. No filter could show a finer budget."""
+        given = {name: getattr(self, name) for name in self.__struct_fields__}
+        return {name: round(share, 9) for name, share in given.items() if share is not UNSET}
 
 
 class TraySearch(Given):
@@ -253,10 +267,10 @@ class LessonSearch(Given):
 class AuthorSearch(Given):
     """One author, by any of the fields. All that are given must match."""
 
-    author: FieldText = ""
-    email: FieldText = ""
-    url: FieldText = ""
-    ip: FieldText = ""
+    author: FieldQuery = ""
+    email: FieldQuery = ""
+    url: FieldQuery = ""
+    ip: FieldQuery = ""
 
 
 class Since(Given):

@@ -55,8 +55,8 @@ class StatusRoutes:
         """Give the budgets and their forecast, or the forecast for other budgets. Nothing changes."""
         options = self._filter.options
         budgets = {"max_false_positives": options.max_false_positives, "max_missed": options.max_missed}
-        budgets |= query.options()
-        return answers.Budgets(**budgets, forecast=self._filter.summary().forecast_at(**budgets))
+        forecast = self._filter.summary().forecast_at(**query.options())
+        return answers.Budgets(**budgets | query.options(), forecast=forecast)
 
     @endpoint("PATCH", "/v1/budgets", Role.OWNER, 503)
     def set_budgets(self, body: NewBudgets) -> answers.Budgets:
