@@ -1,8 +1,11 @@
 """What one lesson and one verdict cost in a filter of 1,000 lessons and in one of 100,000.
 
-Run: python benchmarks/filter_growth.py
+Run: python benchmarks/filter_growth.py [--quick]
+
+--quick takes 20,000 lessons for the large filter.
 """
 
+import itertools
 import random
 import statistics
 import subprocess
@@ -16,10 +19,12 @@ from measuring import seconds
 from public_data import text_set
 
 import pusu
+from pusu.moderation.queue import Queue
 
-SIZES = [1_000, 100_000]
+SIZES = [1_000, 20_000 if "--quick" in sys.argv else 100_000]
 GROWTH = 0.11  # each filter grows by this share, so that its time includes a retuning
 PROCESSES = 15
+FORGOTTEN = 20  # one by one; enough for the large filter to retune twice
 
 
 def comments(count: int) -> list[tuple[str, str]]:
@@ -59,6 +64,15 @@ def longest_stall(path: Path, stream: list[tuple[str, str]], probe: str) -> floa
     return longest
 
 
+def deleting_a_comment(forum: pusu.Filter, probes: list[str]) -> float:
+    """The median time that it takes to erase a comment that waits."""
+    forum.add_to_list("review", ["hold this"])
+    queue = Queue(forum)
+    for id, probe in enumerate(probes[:FORGOTTEN]):
+        queue.moderate(id, f"hold this {probe}")
+    return statistics.median(seconds(queue.withdraw, id) for id in range(FORGOTTEN))
+
+
 def measure(path: Path, size: int, lessons: list[tuple[str, str]], probes: list[str]) -> dict[str, float]:
     step = int(size * GROWTH)
     with pusu.Filter(path) as taught:
@@ -66,10 +80,15 @@ def measure(path: Path, size: int, lessons: list[tuple[str, str]], probes: list[
         taught.classify_many(probes)
         verdict = statistics.mean(seconds(taught.classify, probe) for probe in probes)
         lesson = statistics.mean(seconds(taught.learn, *pair) for pair in lessons[size : size + step])
+        oldest = [each.id for each in itertools.islice(taught, FORGOTTEN)]
+        forgettings = [seconds(taught.forget, id) for id in oldest]
+        deletion = deleting_a_comment(taught, probes)
     return {
         "one lesson, `Filter.learn`, amortised": lesson,
         "one verdict, `Filter.classify`": verdict,
-        "forgetting an old lesson, and erasing it": seconds(taught.forget, next(iter(taught)).id),
+        "forgetting one old lesson, and erasing it": statistics.median(forgettings),
+        "the same, with the retunings amortised": statistics.mean(forgettings),
+        "deleting one waiting comment": deletion,
         "a server's longest stall while it retunes": longest_stall(
             path, lessons[size + step : size + 3 * step], probes[0]
         ),

@@ -108,7 +108,8 @@ def upgrade_under_a_server(python, path):
         refusals += [health, client.post("/v1/classify", json={"text": "hello"}, headers=SITE)]
         for refusal in refusals:
             assert refusal.status_code >= 400, refusal.request
-            assert_is_clear(refusal.text + server.log.read_text())
+            assert_is_clear(refusal.text)
+        assert "damaged" not in server.log.read_text()
 
         with pusu.Filter(path) as forum:
             forum.verify()
@@ -134,6 +135,7 @@ def upgrade_under_a_program(python, path):
         "forum.classify('hello')",
         "forum.learn('a lesson', 'ok')",
         "forum.forget('c-5')",
+        "forum.forget('tokens')",
         "forum.configure(max_missed=0.3)",
         "Queue(forum).moderate('c-9', 'cheap pills')",
         "Queue(forum).withdraw('c-5')",

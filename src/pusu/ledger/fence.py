@@ -6,7 +6,6 @@ missing table damage, and advise restoring a backup. So its tables stay, empty, 
 
 import json
 import sqlite3
-from collections.abc import Iterable
 
 from pusu.ledger.lessons import checksum
 
@@ -15,9 +14,9 @@ FORMAT_1_TABLES = ("head", "lessons", "retired", "comments", "decisions", "phras
 _NOTICE = "the filter was upgraded to format 2, and nothing is lost; upgrade pusu and restart this process"
 
 
-def fence_off(db: sqlite3.Connection, tables: Iterable[str]) -> None:
-    """Empty these tables of format 1, and refuse every write to them."""
-    for table in tables:
+def fence_off(db: sqlite3.Connection) -> None:
+    """Empty the tables of format 1, and refuse every write to them."""
+    for table in FORMAT_1_TABLES:
         if table == "head":
             _leave_notice(db)
         elif table == "comments":
@@ -33,8 +32,11 @@ def fence_off(db: sqlite3.Connection, tables: Iterable[str]) -> None:
 
 def _leave_notice(db: sqlite3.Connection) -> None:
     """No trigger can refuse a read. This head matches no model, so the old process sets out to build one,
-    and fails on the option with an error that quotes it. Its next connection then sees the format."""
-    known_to_format_1 = {"options": {"method": _NOTICE}, "labels": [], "version": -1}
+    and fails on the option with an error that quotes it. Its next connection then sees the format.
+
+    The unfinished erasure sends `forget` the same way, which would otherwise report that it found nothing.
+    """
+    known_to_format_1 = {"options": {"method": _NOTICE}, "labels": [], "version": -1, "erasures": 1}
     text = json.dumps(known_to_format_1)
     db.execute("UPDATE head SET json = ?, checksum = ?", (text, checksum(text.encode())))
 

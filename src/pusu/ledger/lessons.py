@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from xxhash import xxh3_64, xxh3_128_hexdigest
+from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from pusu.errors import InputError
 from pusu.features.cells import is_absent
@@ -15,8 +15,12 @@ from pusu.features.same_text import text_digest, text_hash
 from pusu.ledger.file import damaged
 
 COLUMNS = "id, label, kind, data, checksum, time, source, teacher"  # what `from_row` takes
+_SEQUENCES = (list, tuple)
+_MAILS_PART = "sender"
 
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+_to_json = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False
+).encode
 
 
 class Lesson(NamedTuple):
@@ -35,9 +39,7 @@ def pack(item: Item) -> tuple[str, bytes]:
     if isinstance(item, str):
         kind, text = "text", item
     elif isinstance(item, Document):
-        # A line of JSON, and then the body as it is: escaping it would take most of the time.
-        body, parts = split_body(Document({_name(name): _part(item[name]) for name in sorted(item, key=str)}))
-        kind, text = "document", _to_json(parts) if body is None else f"{_to_json(parts)}\n{body}"
+        kind, text = "document", _document_text(item)
     elif isinstance(item, Mapping):
         kind, text = "row", _to_json({_name(name): _cell(name, cell) for name, cell in item.items()})
     elif is_absent(item):
@@ -59,6 +61,7 @@ def unpack(kind: str, data: bytes) -> Item:
     return Document(item) if kind == "document" else cast(Item, item)
 
 
+@functools.lru_cache(maxsize=4096, typed=True)
 def pack_label(label: Label) -> str:
     """As JSON, which keeps 1, "1" and True apart."""
     return json.dumps(label)
@@ -73,9 +76,8 @@ def unpack_label(stored: str) -> Label:
 
 def checksum(data: bytes, *fields: object) -> int:
     """SQLite checks the shape of its pages, but would not notice a changed byte in a text."""
-    running = xxh3_64("".join([f"{field}\0" for field in fields]).encode())
-    running.update(data)
-    return running.intdigest() >> 1  # SQLite's integers are signed
+    start = ("{}\0" * len(fields)).format(*fields)
+    return xxh3_64_intdigest(start.encode() + data) >> 1  # SQLite's integers are signed
 
 
 def lesson_checksum(data: bytes, id: str, label: str, kind: str, time: float, source: str, by: str) -> int:
@@ -119,9 +121,12 @@ def content_of(id: str) -> int:
 
 
 def body_hash(document: Document) -> int | None:
-    """The content hash that a document's text would have alone, so that it is found by that text."""
+    """The content hash that a document's text would have alone, so that it is found by that text.
+
+    A mail has none: it is found by its fingerprint, and hashing its text would take a third of packing it.
+    """
     body = document.get(TEXT_FIELD)
-    return text_hash(body) if isinstance(body, str) else None
+    return text_hash(body) if isinstance(body, str) and _MAILS_PART not in document else None
 
 
 def split_body(document: Document) -> tuple[str | None, dict[str, Any]]:
@@ -129,6 +134,16 @@ def split_body(document: Document) -> tuple[str | None, dict[str, Any]]:
     parts: dict[str, Any] = dict(document)
     body = parts.pop(TEXT_FIELD) if isinstance(parts.get(TEXT_FIELD), str) else None
     return body, parts
+
+
+def _document_text(document: Document) -> str:
+    """A line of JSON, and then the body as it is: escaping it would take most of the time."""
+    parts = {name: _part(document[name]) for name in sorted(map(_name, document))}
+    body = parts.get(TEXT_FIELD)
+    if not isinstance(body, str):
+        return _to_json(parts)
+    del parts[TEXT_FIELD]
+    return f"{_to_json(parts)}\n{body}"
 
 
 def _spelling(cell: object) -> str:
@@ -148,9 +163,9 @@ def _part(part: Any) -> str | list[str]:
     if part is None or isinstance(part, str):
         return part or ""
     tokens = part.tolist() if hasattr(part, "tolist") else part
-    if isinstance(tokens, list | tuple):
+    if isinstance(tokens, _SEQUENCES):
         try:
-            "".join(tokens)
+            "".join(tokens)  # the quickest check that all are strings
         except TypeError:
             pass
         else:

@@ -31,8 +31,7 @@ def upgrade(db: sqlite3.Connection) -> None:
     _run_schemas(db)
     for part in PARTS:
         part.upgrade_from_1(db)
-    schema = "".join(part.SCHEMA for part in PARTS)
-    fence.fence_off(db, [table for table in fence.FORMAT_1_TABLES if f"EXISTS {table} (" not in schema])
+    fence.fence_off(db)
     db.execute("UPDATE erasure SET in_log = in_log + 1")  # the log has every text as it was stored before
     db.execute(f"PRAGMA user_version = {FORMAT}")
 

@@ -16,10 +16,10 @@ from numpy import ndarray
 
 from pusu.errors import OptionError
 from pusu.features.cells import is_absent
-from pusu.model.tuning.copies import first_copies
 from pusu.features.inputs import item_list
 from pusu.features.items import Item, as_text
 from pusu.features.text.tokens import tokenize
+from pusu.model.tuning.copies import first_copies
 from pusu.model.verdicts.verdict import Verdict
 
 # With 600 labels on a held-out part of banking77's training set, 1 candidate per pick scored 70.5%, and 10
@@ -75,7 +75,9 @@ def _worth_trying(items: Sequence[Item], labelled: Iterable[Item]) -> list[int]:
     done = [_whole_text(item) for item in item_list(labelled)]
     texts = list(map(_whole_text, items))
     originals = first_copies([*done, *texts])[len(done) :] - len(done)
-    return [position for position, text in enumerate(texts) if originals[position] == position and text.strip()]
+    return [
+        position for position, text in enumerate(texts) if originals[position] == position and text.strip()
+    ]
 
 
 def _whole_text(item: Item) -> str:

@@ -74,7 +74,7 @@ class BaseLink:
             self._last = self.problem = None
             return None
         try:
-            self._last = name, self.open(name)
+            self._last = name, self._open(name)
             self.problem = None
         except PusuError as error:
             self.problem = (
@@ -83,15 +83,21 @@ class BaseLink:
             )
         return self._last[1] if self._last and self._last[0] == name else None
 
-    def open(self, name: str) -> Base:
+    def check(self, name: str) -> None:
+        """Raise unless the filter can take the base with this stored name."""
+        if not is_starter(name):
+            _check_no_circle(self._folder, Path(located(name, self._folder)))
+        self._open(name)
+
+    def _open(self, name: str) -> Base:
         """The base with this stored name, or an error."""
         if is_starter(name):
             return _model_base(name, None)
         place = Path(located(name, self._folder))
-        if self._last is None or self._last[0] != name:
-            _check_no_circle(self._folder, place)
         if self.given is not None and self.given.path == place:
             return self.given.as_base()
+        if self._last is None or self._last[0] != name:
+            _check_no_circle(self._folder, place)  # moving folders can make one
         try:
             if place.is_dir() and is_filter(place):
                 return _filter_base(self._open_filter, place, (place / LEDGER).stat().st_ino).as_base()

@@ -37,7 +37,7 @@ class Links:
     def check(self, stored: Mapping[str, Any], options: Mapping[str, Any]) -> None:
         """Before new options are stored, raise if their base or their encoder cannot be had."""
         if options.get("base") not in (None, stored.get("base")):
-            self.base.open(options["base"])
+            self.base.check(options["base"])
         if options.get("embeddings") != stored.get("embeddings") and (store := self.vectors(options)):
             store.check_encoder()
 
