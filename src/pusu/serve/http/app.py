@@ -8,6 +8,9 @@ from starlette.types import Receive, Scope, Send
 from pusu.model.classifier import Classifier
 from pusu.moderation.queue import Queue
 from pusu.serve.http.access import Access, Role
+from pusu.serve.http.compatible.akismet import AkismetRoutes
+from pusu.serve.http.compatible.openai_moderations import OpenAIRoutes
+from pusu.serve.http.compatible.perspective import PerspectiveRoutes
 from pusu.serve.http.endpoints import Endpoint, Resource, endpoint, endpoints_of, send_json
 from pusu.serve.http.monitoring import Metrics
 from pusu.serve.http.openapi import describe
@@ -36,7 +39,10 @@ def create_app(served: Classifier | Queue, access: Access) -> Router:
     for each in endpoints:
         by_path.setdefault(each.path.replace("{id}", "{id:path}"), []).append(each)  # an id may hold a slash
     routes = [Route(path, Resource(group, access, metrics)) for path, group in by_path.items()]
+    routes += OpenAIRoutes(model, access, metrics).routes()
+    routes += PerspectiveRoutes(model, access, metrics).routes()
     if queue:
+        routes += AkismetRoutes(queue, access, metrics).routes()
         routes.append(Route("/", ReviewPage(access).get))
 
     async def no_such_route(scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,0 +1,1 @@
+"""The APIs of other moderation services, for sites that already call them."""
