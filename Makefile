@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --ed
 .PHONY: help demo test lint wheel setup clean
 
 help:
-	@echo 'make demo    train on examples/comments.csv and explain some verdicts'
+	@echo 'make demo    start a filter from the starter, teach it, and explain some verdicts'
 	@echo 'make test    run the tests; TESTS="tests/model -k merge" picks some'
 	@echo 'make lint    check the style and the types'
 	@echo 'make wheel   build a wheel in dist/ that other Linux machines install with no compiler'

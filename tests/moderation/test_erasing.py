@@ -1,5 +1,8 @@
+import json
+
 import pytest
 from forums import GOOD, UNKNOWN, held, in_files, told, upcoming
+from support import run
 
 from pusu.moderation.authors import erase_writings, find_writings
 from pusu.moderation.comment_fields import comment_item
@@ -99,3 +102,12 @@ def test_everything_by_one_author_is_found_and_erased(queue):
     assert list(map(len, erase_writings(queue.filter, {"email": "KIM@example.org"}))) == [1, 1]
     assert not [text for text in (FIRST, EDIT, "Kim@Example.org") if in_files(queue.filter, text)]
     assert [comment.id for comment in find_writings(queue.filter, {"author": "kim"}).comments] == ["3"]
+
+
+def test_the_command_forgets_an_author_after_a_dry_run_that_lists_the_same(queue):
+    decide(queue.filter, held(queue, 1, comment_item(FIRST, email="kim@example.org")), "pass")
+    queue.moderate(2, comment_item(f"casino {EDIT}", email="kim@example.org"))
+    command = ["forget", "-m", queue.filter.path, "--author", "email=kim@example.org", "--json"]
+    for options in (["--dry-run"], []):
+        assert json.loads(run(*command, *options).out)["ids"] == ["1", "2"]
+    assert not in_files(queue.filter, "kim@example.org")

@@ -8,6 +8,7 @@ from pusu.errors import InputError
 from pusu.features.items import Item
 from pusu.features.same_text import canonical_text
 from pusu.filter.filter import Filter
+from pusu.filter.forgetting import Forgotten
 from pusu.ledger import queue_tables as tables
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.queue_tables import Comment
@@ -20,6 +21,11 @@ class Writings(NamedTuple):
 
     comments: list[Comment]
     lessons: list[Lesson]
+
+    def as_forgotten(self) -> Forgotten:
+        """Their ids, as a filter reports a forgetting."""
+        lessons, comments = [each.id for each in self.lessons], [each.id for each in self.comments]
+        return Forgotten(lessons=lessons, restored=[], kept=[], comments=comments, twins=[])
 
 
 def find_writings(filter: Filter, fields: Mapping[str, str], site: str | None = None) -> Writings:

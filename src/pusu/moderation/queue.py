@@ -114,7 +114,7 @@ class Queue:
             # Even if nothing is kept now, the log may hold words that an edit replaced.
             self.filter.ledger.after_commit(self.filter.ledger.empty_log)
         if is_kept or has_own_lesson:
-            return has_own_lesson and keep_lesson
+            return has_lesson and (keep_lesson or not has_own_lesson)
         if has_lesson:
             raise ConflictError(
                 "this id is a lesson that the site did not send; only a moderator can forget it"

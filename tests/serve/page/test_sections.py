@@ -158,3 +158,16 @@ def test_comments_fields_labels_ids_and_entries_stay_text(site):
         page.locator(f"a[href='#{section}']").click()
         expect(page.locator(f"#{section}-view")).to_contain_text(MARKUP, use_inner_text=True)
     assert page.locator("main img, main script, main a").count() == 0
+
+
+def test_a_filter_with_only_the_starter_has_a_queue_and_a_forecast(tmp_path, browser):
+    with pusu.Filter(tmp_path / "forum", base="starter:abuse") as forum, site_of(forum, browser) as site:
+        site.post("shut up, you worthless idiot")
+        page = site.open("status")
+        expect(page.locator("#status-view")).to_contain_text(
+            re.compile("Of 100 good.*on top of starter:abuse")
+        )
+        page.get_by_role("link", name="Queue").click()
+        page.get_by_role("button", name="Reject").click()
+        saved(page)
+        assert forum.counts() == {"abusive": 1}

@@ -12,6 +12,7 @@ examples:
   pusu forget -m forum --id comment-4711
   pusu forget -m forum --learned-from bad-batch.csv
   pusu forget -m inbox --by alice --newer-than 2d
+  pusu forget -m forum --author email=kim@example.org
   pusu forget -m inbox --older-than 2y
 """
 
@@ -25,11 +26,13 @@ from pusu.cli import arguments
 from pusu.cli.commands.learn import reader
 from pusu.cli.commands.status import describe_counts
 from pusu.cli.output import note, print_json, progress, safe_lines
-from pusu.errors import OptionError
+from pusu.errors import InputError, OptionError
 from pusu.features.items import as_text
 from pusu.filter import from_sources
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten
+from pusu.moderation.authors import erase_writings, find_writings
+from pusu.moderation.comment_fields import FIELDS
 from pusu.terminal import excerpt
 
 _DAY = 86_400
@@ -51,6 +54,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--by", action="append", default=[], metavar="NAME", help="all that this user or moderator taught"
     )
     parser.add_argument(
+        "--author",
+        metavar="NAME",
+        help="every comment and lesson that came with this name, or with email=..., url=... or ip=...",
+    )
+    parser.add_argument(
         "--newer-than",
         type=_cutoff,
         metavar="AGE",
@@ -70,9 +78,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     is_named = bool(args.sources or args.id)
     is_narrowed = bool(args.by) or args.newer_than is not None or args.older_than is not None
+    if args.author is not None:
+        if is_named or is_narrowed or args.learned_from:
+            raise OptionError("--author goes with no other way of choosing what to forget")
+        _forget_author(args)
+        return
     if not (is_named or is_narrowed or args.learned_from):
         raise OptionError(
-            "say what to forget: SOURCE, --id, --learned-from, --by, --newer-than or --older-than"
+            "say what to forget: SOURCE, --id, --learned-from, --by, --author, --newer-than or --older-than"
         )
     if is_named and is_narrowed:
         raise OptionError("--by, --newer-than and --older-than do not go with SOURCE or --id")
@@ -96,6 +109,20 @@ def run(args: argparse.Namespace) -> None:
         note(
             f"Note: the same text is still taught under other ids ({shown}). Give the text as SOURCE for all."
         )
+    _report(taught, forgotten, args)
+
+
+def _forget_author(args: argparse.Namespace) -> None:
+    field, equals, value = args.author.partition("=")
+    fields = {field: value} if equals and field in FIELDS else {"author": args.author}
+    taught = Filter(args.model, create=False)
+    writings = (find_writings if args.dry_run else erase_writings)(taught, fields)
+    if not writings.comments and not writings.lessons:
+        raise InputError("the filter holds nothing by this author")
+    _report(taught, writings.as_forgotten(), args)
+
+
+def _report(taught: Filter, forgotten: Forgotten, args: argparse.Namespace) -> None:
     if args.json:
         print_json(_result(taught, forgotten, args.dry_run))
     else:

@@ -154,7 +154,7 @@ const statusView = {
     );
     const largest = Object.entries(labels).sort((a, b) => b[1] - a[1]);
     const toneByName = (name) => toneOf(state.status.bad_labels.find((label) => String(label) === name));
-    const cells = largest.slice(0, 30).flatMap(([name, count]) => [usersText(name), bar(count / largest[0][1], toneByName(name)), el("span", {}, number(count))]);
+    const cells = largest.slice(0, 30).flatMap(([name, count]) => [usersText(name), bar(count / (largest[0][1] || 1), toneByName(name)), el("span", {}, number(count))]);
     return el(
       "div",
       { className: "card stack" },
