@@ -9,7 +9,7 @@ from pusu.mail.headers import MAX_FIELD_LENGTH, Headers, first, split_message
 from pusu.mail.mime import MimeField, mime_field, parts_of, undo_transfer
 from pusu.mail.rendering.allowance import Allowance
 from pusu.mail.text_forms import enriched_text, invitation_text, unflowed
-from pusu.mail.visible import as_drawn, split_at_gap, strip_blanks
+from pusu.mail.visible import as_seen
 
 MAX_DEPTH = 100  # mail servers refuse more
 MAX_PARTS = 20_000
@@ -174,7 +174,8 @@ class _Walker:
         codec = codec or detect_codec(data)
         if codec != "utf-8":
             self.body.codec = self.body.codec or codec
-        return decode_as(data, codec).replace("\r\n", "\n").replace("\r", "\n")
+        text = decode_as(data, codec)
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def _read_text(self, text: str, media_type: str, content_type: MimeField) -> View:
         view = View(_PLAIN if media_type in _PLAIN_TYPES else _UNKNOWN)
@@ -188,7 +189,7 @@ class _Walker:
         elif content_type.parameters.get("delsp", "").lower() == "yes":
             is_flowed = content_type.parameters.get("format", "").lower() == "flowed"
             text = unflowed(text) if is_flowed else text
-        text, below_gap = split_at_gap(strip_blanks(as_drawn(text)))
+        text, below_gap = as_seen(text)
         if text:
             view.texts.append(text)
         if below_gap:
@@ -202,5 +203,5 @@ class _Walker:
         if self._allowance.is_spent:
             self.body.limits.append("styles")
         if page.hidden_text:
-            self.body.hidden.append(page.hidden_text)
+            self.body.hidden += filter(None, as_seen(page.hidden_text))
         return page.text, page.links

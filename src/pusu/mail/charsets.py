@@ -1,6 +1,7 @@
 """Turning a mail's bytes into characters: charsets as mail programs read them, and encoded words."""
 
 import functools
+import itertools
 import re
 
 import webencodings
@@ -18,6 +19,7 @@ _MAIL_CODECS = {
     "utf-7": "utf-7",
     "utf-16": "utf-16",
 }
+_TELLING_LINES = 10
 _WORD = r"=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*+{_WORD})*+", re.ASCII)
 
@@ -39,7 +41,8 @@ def detect_codec(data: bytes) -> str:
     if _is_utf8(data):
         return "utf-8"
     # A line of Chinese must not be outvoted by pages of ASCII, which are the same in every charset.
-    return encoding_of(b"\n".join([line for line in data.split(b"\n") if not line.isascii()])) or "cp1252"
+    telling = (line for line in data.split(b"\n") if not line.isascii())
+    return encoding_of(b"\n".join(itertools.islice(telling, _TELLING_LINES))) or "cp1252"
 
 
 def decode_as(data: bytes, codec: str) -> str:

@@ -16,7 +16,7 @@ from pusu.mail.evidence import (
 )
 from pusu.mail.headers import Headers, first, split_message
 from pusu.mail.mailing_lists import came_by_list, split_footer, without_tag
-from pusu.mail.visible import as_drawn, strip_blanks, without_padding
+from pusu.mail.visible import as_seen
 
 MAX_TEXT_LENGTH = 10_000
 MAX_SUBJECT_LENGTH = 200  # no mail program's list shows more
@@ -64,14 +64,7 @@ def _untagged(subject: str) -> str:
 
 def _shown_subject(headers: Headers, body_codec: str) -> str:
     field = headers["subject"][0][:_MAX_SUBJECT_FIELD] if "subject" in headers else ""
-    return _cut(_untagged(strip_blanks(as_drawn(field_text(field, body_codec)))), MAX_SUBJECT_LENGTH)[0]
-
-
-def _cut(text: str, limit: int) -> tuple[str, str]:
-    """A text's first characters, blanks aside, and the rest."""
-    if len(text) > limit:
-        text = without_padding(text)
-    return text[:limit], text[limit:]
+    return _untagged(as_seen(field_text(field, body_codec))[0])[:MAX_SUBJECT_LENGTH]
 
 
 def _document(headers: Headers, content: bytes) -> Document:
@@ -81,7 +74,8 @@ def _document(headers: Headers, content: bytes) -> Document:
     if came_by_list(headers):
         subject = without_tag(subject)
         text, footer = split_footer(text)
-    text, overflow = _cut(f"{subject}\n\n{text}".strip("\n"), MAX_TEXT_LENGTH)
+    text = f"{subject}\n\n{text}".strip("\n")
+    text, overflow = text[:MAX_TEXT_LENGTH], text[MAX_TEXT_LENGTH:]
     tokens = {
         "sender": sender_tokens(headers, body),
         "software": software_tokens(headers, body, subject) if headers else [],
@@ -96,7 +90,7 @@ def _document(headers: Headers, content: bytes) -> Document:
         overflow[-MAX_TEXT_LENGTH:],
         footer,
     ]
-    document.other_texts = tuple([_cut(other, MAX_TEXT_LENGTH)[0] for other in others if other])
+    document.other_texts = tuple([other[:MAX_TEXT_LENGTH] for other in others if other])
     document.is_past_limit = bool(body.limits)
     if author := author_address(headers):
         document.unlearned_parts = {"from": [author]}
@@ -108,5 +102,6 @@ def _fingerprint(headers: Headers, content: bytes) -> str:
     fields = [first(headers, name) for name in _IDENTITY]
     fields.append(_untagged(field_text(first(headers, "subject"), "cp1252")))
     digest = hashlib.sha256("\n".join(["".join(value.split()) for value in fields]).encode())
-    digest.update(_QUOTED_FROM.sub(b"\nFrom ", b"\n" + content.replace(b"\r", b"").rstrip()))
+    lines = b"\n" + content.replace(b"\r", b"").rstrip()
+    digest.update(_QUOTED_FROM.sub(b"\nFrom ", lines) if b">From " in lines else lines)
     return digest.hexdigest()[:32]

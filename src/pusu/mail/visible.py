@@ -2,50 +2,39 @@
 
 import re
 
+from pusu.mail._blanks import padding_in
+
 SCREEN_LINES = 40  # after this many empty lines, a reader takes the mail to be over
-
-# Unicode's default-ignorable code points, the control codes but for white space, and the blank braille cell.
-_INVISIBLE = (
-    "\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
-    "\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
-    "\U000e0000-\U000e0fff"
-)
-# Up to two in a row have their uses, in emoji and in Arabic and Indic scripts, and are left to the tokenizer.
-_INVISIBLE_RUN = re.compile(f"[{_INVISIBLE}]{{3,}}")
-_BLANK_RUN = re.compile(f"[\\s{_INVISIBLE}]{{8,}}")
-_BLANK_START = re.compile(f"[\\s{_INVISIBLE}]*+")
-_STACKED_MARKS = re.compile(
-    "([\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]{4})[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]+"
-)
+_SHORTEST_MESSAGE = 20  # characters; less than this above a gap leaves the reader looking for more
 _RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\u202e\n]*+)\u202c?")
-_MAY_BE_GAP = re.compile(f"\n[\\s{_INVISIBLE}]{{{SCREEN_LINES - 1},}}+")
-_SHORTEST_MESSAGE = 20  # less than this above a gap leaves the reader looking for more
+_SPACE = re.compile(r"\s")
 
 
-def strip_blanks(text: str) -> str:
-    """The text from its first visible character on, and without white space at its end."""
-    start = _BLANK_START.match(text)
-    return text[start.end() if start else 0 :].rstrip()
+def as_seen(text: str) -> tuple[str, str]:
+    """What stands above the first screenful of empty lines, and what stands below it.
 
+    Padding is cut short, so that it uses up no limit, and reversed runs are put in the order that is seen.
 
-def as_drawn(text: str) -> str:
-    """The text without runs of invisible characters, and with reversed runs in the order seen."""
-    if text.isascii():
-        return text
+    >>> as_seen("  V\\u200b\\u200b\\u200biagra, at half the price" + "\\n" * 50 + "Minutes of the meeting")
+    ('Viagra, at half the price', 'Minutes of the meeting')
+    """
     if "\u202e" in text:
         text = _RIGHT_TO_LEFT.sub(lambda run: run[1][::-1], text)
-    return _INVISIBLE_RUN.sub("", text)
-
-
-def without_padding(text: str) -> str:
-    """The text with long runs of blanks or of stacked accents cut short, so that they use up no limit."""
-    text = _BLANK_RUN.sub(lambda run: "\n" if "\n" in run[0] else " ", text)
-    return text if text.isascii() else _STACKED_MARKS.sub(r"\1", text)
-
-
-def split_at_gap(text: str) -> tuple[str, str]:
-    """What stands above the first screenful of empty lines, and what stands below it."""
-    for blanks in _MAY_BE_GAP.finditer(text, _SHORTEST_MESSAGE):
-        if blanks[0].count("\n") >= SCREEN_LINES:
-            return text[: blanks.start()].rstrip(), text[blanks.end() :]
-    return text, ""
+    above: list[str] = []
+    below: list[str] = []
+    pieces, kept, position = above, 0, 0
+    for start, stop in padding_in(text):
+        pieces.append(text[position:start])
+        kept += start - position
+        position = stop
+        if start == 0 or stop == len(text):
+            continue
+        lines = text.count("\n", start, stop)
+        if lines >= SCREEN_LINES and kept >= _SHORTEST_MESSAGE and pieces is above:
+            pieces = below
+        elif lines:
+            pieces.append("\n" * min(lines, 2))
+        elif _SPACE.search(text, start, stop):
+            pieces.append(" ")
+    pieces.append(text[position:])
+    return "".join(above), "".join(below)

@@ -20,6 +20,7 @@ _MAX_SELECTOR_LENGTH = 500
 _MAX_CACHED_LENGTH = 30_000
 
 _COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+'|url\([^)]{0,2000}+\)|\\.)|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+_SIMPLE_SELECTORS = re.compile(r"(?:[\w.#*-]++|:(?i:link|visited|hover|active|focus)\b| ?, ?)*+")
 _BLANKS = re.compile(r"\s{20,}")
 _MEDIA_FEATURE = re.compile(r"\(\s*([\w-]+)\s*:([^()]*)\)")
 _UNLIKELY_MEDIA = re.compile(
@@ -78,19 +79,18 @@ def match_rules(tree: TreeBuilder, allowance: Allowance) -> list[tuple[Declarati
     """Each element's declarations, in document order, for as many elements as the allowance lasts."""
     matcher = _Matcher(allowance)
     matched: list[tuple[Declaration, ...]] = []
+    needs_tree = False
     try:
         for rule in _rules_in_page(tree, allowance):
+            needs_tree = needs_tree or not _SIMPLE_SELECTORS.fullmatch(rule.selectors)
             matcher.spend(_STEPS_PER_SELECTOR + len(rule.selectors))
             compile_selectors = _cached_compile if len(rule.selectors) <= _MAX_SELECTOR_LENGTH else _compile
             for selector in compile_selectors(rule.selectors):
                 if not selector.pseudo_element:
                     matcher.add_selector(selector, rule.declarations)
         for root in tree.roots if matcher.order else ():
-            wrapper = _Element.from_html_root(root)
-            wrapper.matcher = matcher
-            for element in wrapper.iter_subtree():
-                declarations = [match[-1] for match in matcher.match(element)]
-                matched.append(tuple(itertools.chain.from_iterable(declarations)))
+            for declarations in matcher.match_tree(root) if needs_tree else matcher.match_each(root):
+                matched.append(declarations)
     except (_OutOfSteps, RecursionError):
         allowance.selector_steps = -1
     return matched
@@ -118,6 +118,28 @@ class _Matcher(cssselect2.Matcher):  # type: ignore[misc]
         self.allowance.selector_steps -= steps
         if self.allowance.selector_steps < 0:
             raise _OutOfSteps
+
+    def match_tree(self, root: ElementTree.Element) -> Iterator[tuple[Declaration, ...]]:
+        return map(self._declarations, self._wrapped(root).iter_subtree())
+
+    def match_each(self, root: ElementTree.Element) -> Iterator[tuple[Declaration, ...]]:
+        """The same, where no selector looks beyond the element itself, so that like elements match alike."""
+        known: dict[tuple[object, ...], tuple[Declaration, ...]] = {}
+        for element in root.iter():
+            key = (element.tag, element.get("id"), element.get("class"), "href" in element.attrib)
+            if key not in known:
+                known[key] = self._declarations(self._wrapped(element))
+            self.spend(len(known[key]) // 8)
+            yield known[key]
+
+    def _wrapped(self, root: ElementTree.Element) -> Any:
+        wrapper = _Element.from_html_root(root)
+        wrapper.matcher = self
+        self.spend(_STEPS_PER_ELEMENT)
+        return wrapper
+
+    def _declarations(self, element: Any) -> tuple[Declaration, ...]:
+        return tuple(itertools.chain.from_iterable([match[-1] for match in self.match(element)]))
 
     def add_relevant_selectors(self, element: Any, selectors: list[Any], relevant: list[Any]) -> None:
         self.spend(len(selectors))

@@ -108,6 +108,7 @@ class LedJudge(Judge):
         self._base = scorer.base.judge
         super().__init__(scorer, scorer.calibration.thresholds)
         self.untrusted_scripts = self._base.untrusted_scripts
+        self.good_behind_thresholds = self._base.good_behind_thresholds
 
     @property
     def can_block(self) -> bool:

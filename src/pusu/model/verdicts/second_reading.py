@@ -5,6 +5,7 @@ hidden: each leaves some part that is blocked when it is read without the rest. 
 change; the probabilities stay those of the whole item.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,10 +18,18 @@ from pusu.model.verdicts.verdict import Judge, Verdict
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 
 # With these lengths of a mail's start and end, 95% of blocked spam stayed blocked under 1,500 characters of
-# prose, where 15 to 45% did without; none of 3,468 good mails was blocked by them.
+# prose, where 15 to 45% did without them.
 EXCERPT_LENGTHS = (150, 300, 600, 1200, 2400)
+PASSAGE_LENGTH = 600  # for an offer with prose on both sides
+LONGEST_SUBJECT = 200  # that a mail's text can begin with
+SUBJECT_LENGTH = 80  # what a list of mails shows of one
 # Nine good mails in ten have headers and links more clearly good than this, and are not read again.
 LEAST_HEADER_LOG_ODDS = -2.0
+# Each excerpt is one more chance to block a good mail, and a threshold from few good examples has no room for
+# that: with 200 of them, excerpts blocked up to 26 good mails in 1,500, none by more than 2.9 in log-odds. So
+# an excerpt must clear the threshold by a margin, which grows with the log of how many examples are lacking.
+AMPLE_GOOD_EXAMPLES = 2000
+MARGIN_PER_LOG = 1.3
 MINOR_SHARE = 0.25  # of a text's letters; a script with more of them may be what the text is written in
 FEWEST_LETTERS = 40  # that must then be left in other scripts
 
@@ -36,6 +45,8 @@ class SecondReader:
     def __init__(self, judge: Judge, classify: Callable[[list[Item]], list[Verdict]]) -> None:
         self._judge = judge
         self._classify = classify
+        lacking = AMPLE_GOOD_EXAMPLES / max(judge.good_behind_thresholds, 1)
+        self._excerpt_threshold = judge.thresholds.block + MARGIN_PER_LOG * max(math.log(lacking), 0)
 
     def revised(
         self, items: Sequence[Item], verdicts: list[Verdict], scripts: Sequence[int]
@@ -44,24 +55,23 @@ class SecondReader:
         final = list(verdicts)
         suspects = self._suspect_mails(items, verdicts) if self._judge.can_block else set()
         for index, (item, verdict) in enumerate(zip(items, verdicts, strict=True)):
-            if verdict.action == "block" or not may_be_revised(item, verdict):
+            if verdict.action == "block":
                 continue
-            reason = None
             if index in suspects or reasons.names_untrusted_script(verdict.reason):
                 untrusted = scripts[index] & self._judge.untrusted_scripts
-                reason = self._reason_to_block(item, untrusted, index in suspects)
-            if _is_mail(item):
-                assert isinstance(item, Document)
-                if any(GTUBE in text for text in (item.get(TEXT_FIELD, ""), *(item.other_texts or ()))):
-                    is_filter = (
-                        self._judge.acts or len(verdict.probabilities) < 2
-                    )  # a new one has no flag yet
-                    reason = reasons.TEST_MAIL if is_filter else None
-                elif item.is_past_limit and verdict.action == "pass":
-                    final[index] = verdict._replace(action="review", reason=reasons.PAST_LIMIT)
-            if reason:
-                final[index] = verdict._replace(action="block", unsure=False, reason=reason)
+                verdict = self._read_again(item, verdict, untrusted, index in suspects)
+            if isinstance(item, Document) and item.other_texts is not None:
+                verdict = self._by_rule(item, verdict)
+            final[index] = verdict
         return final
+
+    def _by_rule(self, mail: Document, verdict: Verdict) -> Verdict:
+        is_filter = self._judge.acts or len(verdict.probabilities) < 2  # a new one has no flag yet
+        if is_filter and any(GTUBE in text for text in (mail.get(TEXT_FIELD, ""), *(mail.other_texts or ()))):
+            return _blocked(verdict, reasons.TEST_MAIL)
+        if mail.is_past_limit and verdict.action == "pass":
+            return verdict._replace(action="review", reason=reasons.PAST_LIMIT)
+        return verdict
 
     def _suspect_mails(self, items: Sequence[Item], verdicts: list[Verdict]) -> set[int]:
         """The mails that were not blocked, and that have little to say for themselves besides their text."""
@@ -70,48 +80,65 @@ class SecondReader:
             for index, (item, verdict) in enumerate(zip(items, verdicts, strict=True))
             if verdict.action != "block" and _is_mail(item)
         }
-        if not mails:
-            return set()
         # A model of plain texts knows no header, and would be judging every mail by its worst excerpt alone.
         return {
             index
             for index, verdict in zip(mails, self._classify(list(mails.values())), strict=True)
-            if verdict.reason != reasons.NOTHING_KNOWN and (verdict.log_odds or 0.0) > LEAST_HEADER_LOG_ODDS
+            if verdict.reason != reasons.NOTHING_KNOWN and _log_odds(verdict) > LEAST_HEADER_LOG_ODDS
         }
 
-    def _reason_to_block(self, item: Item, untrusted: int, is_suspect: bool) -> str | None:
+    def _read_again(self, item: Item, verdict: Verdict, untrusted: int, is_suspect: bool) -> Verdict:
         text = item.get(TEXT_FIELD) if isinstance(item, Document) else item
         if not isinstance(text, str):
-            return None
-        excerpts = [_Excerpt(text, reasons.BLOCKED_WITHOUT_SCRIPT)] if untrusted else []
-        if is_suspect:
-            assert isinstance(item, Document)
-            excerpts += _excerpts(text, item.other_texts or ())
+            return verdict
+        excerpts = []
+        if is_suspect and isinstance(item, Document) and self._has_suspect_subject(item, text):
+            excerpts = list(_excerpts(text, item.other_texts or ()))
         if untrusted:
-            return self._reason_without_scripts(item, text, excerpts, untrusted)
-        verdicts = self._classify([_with_text(item, excerpt.text) for excerpt in excerpts])
-        blocked = (
-            excerpt for excerpt, verdict in zip(excerpts, verdicts, strict=True) if verdict.action == "block"
-        )
-        return next((excerpt.reason for excerpt in blocked), None)
+            item = _item_without_scripts(item, untrusted)
+            excerpts.insert(0, _Excerpt(text, reasons.BLOCKED_WITHOUT_SCRIPT))
+            excerpts = self._spam_without_scripts(text, excerpts, untrusted)
+        readings = self._classify([_with_text(item, excerpt.text) for excerpt in excerpts])
+        for excerpt, reading in zip(excerpts, readings, strict=True):
+            if reading.action != "block":
+                continue
+            is_whole = excerpt.reason == reasons.BLOCKED_WITHOUT_SCRIPT
+            if is_whole or _log_odds(reading) > self._excerpt_threshold:
+                return _blocked(verdict, excerpt.reason)
+            if verdict.action == "pass":
+                verdict = verdict._replace(action="review", reason=reasons.PART_LOOKS_BAD)
+        return verdict
 
-    def _reason_without_scripts(
-        self, item: Item, text: str, excerpts: list[_Excerpt], untrusted: int
-    ) -> str | None:
-        """A model that has met a script only in spam also holds the charset, the time zone and the country
-        of that script's writers against them. So the words that are left must be spam by themselves."""
+    def _has_suspect_subject(self, mail: Document, text: str) -> bool:
+        """Where a model makes little of headers, the subject is what tells a colleague who quotes a spam."""
+        subject, _ = _subject_and_body(text)
+        (verdict,) = self._classify([_with_text(mail, subject[:SUBJECT_LENGTH])])
+        return _log_odds(verdict) > LEAST_HEADER_LOG_ODDS
+
+    def _spam_without_scripts(self, text: str, excerpts: list[_Excerpt], untrusted: int) -> list[_Excerpt]:
+        """The excerpts less their words in these scripts, where what is left is spam by itself.
+
+        A model that has met a script only in spam also holds the charset, the time zone and the country of
+        that script's writers against them, so a mail's other parts are not enough.
+        """
         is_minor = letter_count(without_scripts(text, untrusted)) >= (1 - MINOR_SHARE) * letter_count(text)
-        rest = _item_without_scripts(item, untrusted)
-        for excerpt in excerpts:
-            words = without_scripts(excerpt.text, untrusted)
-            whole, alone = self._classify([_with_text(rest, words), words])
-            if is_minor:
-                is_spam_alone = (alone.log_odds or 0.0) > 0 and not alone.unsure
-            else:
-                is_spam_alone = alone.action == "block" and letter_count(words) >= FEWEST_LETTERS
-            if whole.action == "block" and is_spam_alone:
-                return excerpt.reason
-        return None
+        rests = [_Excerpt(without_scripts(words, untrusted), reason) for words, reason in excerpts]
+        readings = zip(rests, self._classify([rest.text for rest in rests]), strict=True)
+        if is_minor:
+            return [rest for rest, alone in readings if _log_odds(alone) > 0 and not alone.unsure]
+        return [
+            rest
+            for rest, alone in readings
+            if alone.action == "block" and letter_count(rest.text) >= FEWEST_LETTERS
+        ]
+
+
+def _blocked(verdict: Verdict, reason: str) -> Verdict:
+    return verdict._replace(action="block", unsure=False, reason=reason)
+
+
+def _log_odds(verdict: Verdict) -> float:
+    return verdict.log_odds or 0.0
 
 
 def may_be_revised(item: Item, verdict: Verdict) -> bool:
@@ -123,15 +150,25 @@ def _is_mail(item: Item) -> bool:
     return isinstance(item, Document) and item.other_texts is not None
 
 
-def _excerpts(text: str, other_texts: tuple[str, ...]) -> Iterator[_Excerpt]:
+def _subject_and_body(text: str) -> tuple[str, str]:
     subject, _, body = text.partition("\n\n")
+    return (subject, body) if len(subject) <= LONGEST_SUBJECT else ("", text)
+
+
+def _excerpts(text: str, other_texts: tuple[str, ...]) -> Iterator[_Excerpt]:
+    subject, body = _subject_and_body(text)
+    if len(subject) > SUBJECT_LENGTH and body:
+        subject = subject[:SUBJECT_LENGTH]
+        yield _Excerpt(f"{subject}\n\n{body}", reasons.BLOCKED_BY_BODY)
     for length in EXCERPT_LENGTHS:
-        if length < len(text):
-            yield _Excerpt(text[:length], reasons.BLOCKED_BY_START.format(length=length))
         if length < len(body):
+            yield _Excerpt(f"{subject}\n\n{body[:length]}", reasons.BLOCKED_BY_START.format(length=length))
             yield _Excerpt(f"{subject}\n\n{body[-length:]}", reasons.BLOCKED_BY_END.format(length=length))
+    for start in range(PASSAGE_LENGTH // 2, len(body) - PASSAGE_LENGTH, PASSAGE_LENGTH // 2):
+        yield _Excerpt(f"{subject}\n\n{body[start : start + PASSAGE_LENGTH]}", reasons.BLOCKED_BY_PASSAGE)
     for other in other_texts:
-        yield _Excerpt(f"{subject}\n\n{other}", reasons.BLOCKED_BY_OTHER_TEXT)
+        for part in dict.fromkeys([other, other[:PASSAGE_LENGTH], other[-PASSAGE_LENGTH:]]):
+            yield _Excerpt(f"{subject}\n\n{part}", reasons.BLOCKED_BY_OTHER_TEXT)
 
 
 def _with_text(item: Item, text: str) -> Item:

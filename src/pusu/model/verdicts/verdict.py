@@ -80,6 +80,7 @@ class Judge:
         self._good = np.flatnonzero(~is_bad).tolist()
         self.good_examples = int(scorer.examples[~is_bad].sum())
         self.bad_examples = int(scorer.examples[is_bad].sum())
+        self.good_behind_thresholds = self.good_examples  # how many good examples they were set from
 
         self.good_by_script = scorer.scripts[:, ~is_bad].sum(1)
         self.bad_by_script = scorer.scripts[:, is_bad].sum(1)

@@ -4,6 +4,7 @@ A fresh interpreter takes as long to start as hundreds of mails to parse, and ru
 So the pool forks, and only where that is safe: on Linux, while no other Python thread runs.
 """
 
+import gc
 import itertools
 import os
 import signal
@@ -23,7 +24,8 @@ BATCH_JOBS = 128  # that a worker takes at a time
 BATCH_BYTES = 4 << 20
 FEWEST_BATCHES = 4  # that are worth starting a pool for
 MOST_WORKERS = 8
-_BATCHES_AHEAD = 4  # for each worker
+_BATCHES_AHEAD = 8  # for each worker
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def in_parallel(
@@ -97,6 +99,8 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # or each collection would copy the pages of all that the parent holds
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 
