@@ -1,15 +1,43 @@
-"""Build src/pusu/starters/abuse.pusu from the openly licensed sets in ../shared/data, or in $PUSU_DATA."""
+"""Build src/pusu/starters/abuse.pusu from the openly licensed sets in ../shared/data, or in $PUSU_DATA.
 
+    python scripts/make_starter.py [--leave-one-out]
+
+With --leave-one-out it writes nothing, and scores each set that has both labels by a starter made without it.
+docs/starter.md credits the data, and gives the reasons for each step.
+"""
+
+import argparse
 import json
 import lzma
 import os
+import re
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from starter_identities import IDENTITIES, replace_identities
+
 import pusu
+from pusu.features.spelling import spell
+from pusu.model.counts.counts import Counts
+from pusu.model.trained import TrainedModel
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("PUSU_DATA") or ROOT.parent / "shared" / "data")
-HOSTILE = {"anger", "annoyance", "disgust"}
+STARTER = ROOT / "src/pusu/starters/abuse.pusu"
+
+Examples = dict[str, str]  # each distinct text's label
+
+HOSTILE_EMOTIONS = {"anger", "annoyance", "disgust"}
+LEAST_COUNT = 10  # a feature of fewer texts could be a private person's name or turn of phrase
+PRIORS = {"abusive": 0.2, "ok": 0.8}
+MAX_MISSED = 0.18
+PERSONAL = re.compile(r"https?://\S+|www\.\S+|@[\w.-]+|\b/?u/\w+|\[(?:NAME|RELIGION)\]|\d{3,}")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+GAP = (
+    "\u3400"  # a character that none of the sets use: it stands for what is cut, so that no false pair forms
+)
 
 
 def rows_of(name: str) -> list[dict]:
@@ -17,22 +45,110 @@ def rows_of(name: str) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def main() -> None:
-    rows = [
-        row
-        for name in ("civil-comments-toxic", "paradetox", "convabuse", "swsr")
-        for row in rows_of(f"abuse/{name}")
-    ]
-    for row in rows_of("text/cold/train"):
-        rows.append({"text": row["text"], "label": "abusive" if row["label"] == "offensive" else "ok"})
-    for row in rows_of("tags/goemotions/train"):
-        if not HOSTILE.intersection(row["labels"]):
-            rows.append({"text": row["text"], "label": "ok"})
-    model = pusu.Classifier(flag="abusive", max_false_positives=0, max_missed=0.15, min_count=10)
-    model.fit([row["text"] for row in rows], [row["label"] for row in rows])
-    model.save(ROOT / "src/pusu/starters/abuse.pusu")
-    print(model.summary())
+def read_sets() -> dict[str, Examples]:
+    sets = {}
+    for name in ("civil-comments-toxic", "paradetox", "convabuse", "swsr"):
+        sets[name] = {row["text"]: row["label"] for row in rows_of(f"abuse/{name}")}
+    sets["cold"] = {
+        row["text"]: "abusive" if row["label"] == "offensive" else "ok" for row in rows_of("text/cold/train")
+    }
+    sets["goemotions"] = {
+        row["text"]: "abusive" if HOSTILE_EMOTIONS.intersection(row["labels"]) else "ok"
+        for row in rows_of("tags/goemotions/train")
+    }
+    return sets
+
+
+def anonymised(sets: dict[str, Examples]) -> dict[str, Examples]:
+    """Without handles, addresses and long numbers, and without the words for who people are."""
+    return {
+        name: {replace_identities(PERSONAL.sub(GAP, text), GAP): label for text, label in examples.items()}
+        for name, examples in sets.items()
+    }
+
+
+def fitted(examples: Examples, **options: object) -> pusu.Classifier:
+    return pusu.Classifier(**options).fit(list(examples), list(examples.values()))
+
+
+def log_odds(model: pusu.Classifier, texts: list[str]) -> np.ndarray:
+    abusive, ok = model.predict_joint_log_proba(texts).T
+    return abusive - ok
+
+
+def by_sentence(comments: Examples, others: Examples) -> Examples:
+    """Toxic comments cut into their worst sentence, which is abusive, and the harmless ones around it.
+
+    Civil Comments brings no good comments. Without these, its site and politics would be learned as abuse.
+    """
+    split = [[part for part in SENTENCE_END.split(text) if part.strip()] for text in comments]
+    split = [sentences for sentences in split if sentences]
+    edges = np.cumsum([len(sentences) for sentences in split])[:-1]
+    found = {sentences[0]: "abusive" for sentences in split if len(sentences) == 1}
+    for _ in range(2):
+        model = fitted(others | found, min_count=5)
+        scores = log_odds(model, [sentence for sentences in split for sentence in sentences])
+        found = {}
+        for sentences, own_scores in zip(split, np.split(scores, edges), strict=True):
+            found |= {
+                sentence: "ok" for sentence, score in zip(sentences, own_scores, strict=True) if score < 1
+            }
+            found[sentences[own_scores.argmax()]] = "abusive"
+    return found
+
+
+def without_identities(model: pusu.Classifier) -> pusu.Classifier:
+    """Without the gaps' features, and without any part of an identity that other words have taught it."""
+    with model.reading() as trained:
+        snapshot = trained.counts.snapshot()
+        counts = Counts.restored(trained.counts.encoder, snapshot)
+    batch = counts.encoder.encode(counts.schema, IDENTITIES).batch
+    _, parts, _, _ = counts.encoder.extractor(counts.words).collect(batch, 0, batch.size)
+    has_gap = [GAP in spell(key, counts.schema, counts.words)[1] for key in snapshot.keys.tolist()]
+    kept = snapshot.select(~np.array(has_gap) & ~np.isin(snapshot.keys, parts))
+    options = replace(trained.options, min_count=1)
+    return pusu.Classifier.from_trained(TrainedModel(options, Counts.restored(counts.encoder, kept)))
+
+
+def thinned(examples: Examples, abusive: float, ok: float) -> Examples:
+    """These shares of each label's examples, chosen by their hashes."""
+    shares = {"abusive": abusive, "ok": ok}
+    return {
+        text: label for text, label in examples.items() if zlib.crc32(text.encode()) < shares[label] * 2**32
+    }
+
+
+def starter(sets: dict[str, Examples]) -> pusu.Classifier:
+    english = sets.get("paradetox", {}) | sets.get("convabuse", {}) | thinned(sets["goemotions"], 1, 0.5)
+    english |= by_sentence(sets["civil-comments-toxic"], english)
+    chinese = sets.get("cold", {}) | sets.get("swsr", {})
+    options = {"flag": "abusive", "priors": PRIORS, "max_false_positives": 0, "max_missed": MAX_MISSED}
+    model = without_identities(fitted(english | chinese, min_count=LEAST_COUNT, **options))
+    # Half of the Chinese examples are abusive, and a third of the English. Tuned on them as they are, the
+    # model takes Chinese itself for a sign of abuse, and holds half of the good comments on touchy subjects.
+    tuning = thinned(english, 0.2, 0.2) | thinned(chinese, 0.045, 0.15)
+    return model.tune(list(tuning), list(tuning.values()))
+
+
+def print_leave_one_out(sets: dict[str, Examples]) -> None:
+    from sklearn.metrics import roc_auc_score
+
+    clean = anonymised(sets)
+    for name in ("convabuse", "paradetox", "cold", "swsr"):
+        model = starter({other: examples for other, examples in clean.items() if other != name})
+        texts, is_abusive = list(sets[name]), np.array(list(sets[name].values())) == "abusive"
+        held = np.array([verdict.action != "pass" for verdict in model.classify_many(texts)])
+        auc = roc_auc_score(is_abusive, log_odds(model, texts))
+        good, bad = held[~is_abusive].mean(), held[is_abusive].mean()
+        print(f"{name}: AUC {auc:.3f}; holds {good:.0%} of the good and {bad:.0%} of the bad")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--leave-one-out", action="store_true")
+    if parser.parse_args().leave_one_out:
+        print_leave_one_out(read_sets())
+    else:
+        made = starter(anonymised(read_sets()))
+        made.save(STARTER)
+        print(made.summary())

@@ -19,8 +19,8 @@ from pusu.model.counts.snapshot import renumbered
 from pusu.model.evidence.source import Question
 
 LEAST_SURPRISE = 1.0  # in nats; what a third of all texts have tells none of them apart
-# A field counts for its features' surprise up to this much, which is that of two or three words. So a long body
-# does not drown the sender: a newsletter's next issue shares a tenth of its text, and nine tenths of the rest.
+# A field counts for its features' surprise up to this much, which is that of two or three words. So a long
+# body does not drown the sender: a newsletter's next issue shares a tenth of its text, and most of the rest.
 FULL_FIELD = 45.0
 
 

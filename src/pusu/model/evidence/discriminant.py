@@ -15,7 +15,7 @@ TINY = 1e-9
 
 
 class Discriminant:
-    """`sizes` has each class's number of vectors, `sums` their sums, and `products` all outer products' sum."""
+    """From each class's number of vectors and their sum, and the sum of all the vectors' outer products."""
 
     def __init__(self, sizes: ndarray, sums: ndarray, products: ndarray) -> None:
         self._sizes = sizes
