@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from support import package, run
+from support import ROOT, package, run
 
 import pusu
 
@@ -50,3 +50,54 @@ def test_the_table_shows_zero_and_false():
     with pusu.Filter("rows") as rows:
         rows.learn_many([{"votes": 0, "seen": False}, {"votes": 5, "seen": True}], ["a", "b"])
     assert "0, False" in run("predict", "-m", "rows", "rows").out
+
+
+@pytest.mark.parametrize("path", ["comments.pusu", "forum"])
+def test_unsure_below_holds_for_one_run(path):
+    run("train", ROOT / "examples/comments.csv", "--flag", "abusive", "-o", "comments.pusu")
+    with pusu.Filter("forum", flag="abusive", base="comments.pusu") as forum:
+        forum.add_to_list("block", ["watches"])
+
+    def verdicts(*options):
+        lines = run("predict", "-m", path, "--json", *options, stdin="thank you for this\nwatches\n").out
+        return list(map(json.loads, lines.splitlines()))
+
+    strict = verdicts("--unsure-below", "1")
+    assert (strict[0]["unsure"], verdicts()[0]["unsure"]) == (True, False)
+    assert strict[1]["action"] == ("block" if path == "forum" else "review")
+
+
+def test_the_table_says_why_a_list_blocked_a_text():
+    with pusu.Filter("topics", flag=[]) as topics:
+        topics.learn_many(["cheap watches", "the late train"] * 2, ["shop", "travel"] * 2, ids=range(4))
+        topics.add_to_list("block", ["watches"])
+    line = run("predict", "-m", "topics", stdin="cheap watches").out.splitlines()[1]
+    assert "block " in line
+    assert "is on the block list" in line
+
+
+def test_texts_of_another_kind_are_noticed():
+    comments = ROOT / "examples/comments.csv"
+    run("train", comments, "-o", "comments.pusu")
+    assert run("predict", "-m", "comments.pusu", comments).err == ""
+    foreign = "".join(f"Это совсем другой текст{'а' * number}\n" for number in range(40))
+    assert "of another kind" in run("predict", "-m", "comments.pusu", stdin=foreign).err
+
+
+def test_a_tagger_is_trained_used_explained_evaluated_and_merged_from_the_command_line(tmp_path):
+    rows = [("the parcel is late", "delivery"), ("charged twice", "billing"), ("hello there", "")]
+    rows.append(("late and charged twice", "delivery#billing"))
+    lines = [f"{text} {number},{tags}\n" for number in range(20) for text, tags in rows]
+    (tmp_path / "tickets.csv").write_text("text,tags\n" + "".join(lines))
+    data = ["tickets.csv", "--label-separator", "#"]
+    run("train", *data, "-o", "tags.pusu")
+    run("merge", "tags.pusu", "tags.pusu", "-o", "twice.pusu")
+    result = json.loads(run("predict", "-m", "tags.pusu", "--json", stdin="late, and charged twice").out)
+    assert sorted(result["labels"]) == ["billing", "delivery"]
+    assert "billing" in run("predict", "-m", "twice.pusu", "--top", 2, stdin="charged twice").out
+    assert "predicted_labels" in run("predict", "-m", "tags.pusu", "tickets.csv", "--format", "csv").out
+    assert run("explain", "-m", "tags.pusu", "--tag", "billing", "it is late").out.startswith("not billing")
+    assert json.loads(run("evaluate", "-m", "tags.pusu", *data, "--json").out)["micro_f1"] > 0.9
+    assert json.loads(run("status", "-m", "tags.pusu", "--json").out)["examples"] == 80
+    assert "only for single" in run("train", *data, "--flag", "billing", "-o", "b.pusu", status=2).err
+    assert "takes one" in run("learn", "-m", "filter", *data, status=2).err

@@ -323,3 +323,9 @@ def test_an_array_with_one_column_of_strings_holds_texts():
 def test_a_place_is_a_string_that_keeps_its_parts(write):
     (example,) = pickle.loads(pickle.dumps(pusu.read(write("a.csv", "text,label\nhi,ok\n")).examples))
     assert (example.place, example.place.number) == ("a.csv, line 2", 2)
+
+
+def test_the_only_column_of_sentences_is_the_text(write):
+    rows = [f"T{n};2030-01-0{n} 09:00:00;Ann Lee;The printer on floor {n} jams again;IT" for n in range(1, 6)]
+    reading = pusu.read(write("a.csv", "\n".join(["Ticket;Opened;Agent;Description;Category", *rows])))
+    assert (reading.texts[0], reading.labels[0]) == ("The printer on floor 1 jams again", "IT")

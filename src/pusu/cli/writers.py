@@ -127,7 +127,7 @@ class TableWriter(Writer):
         unsure = "unsure" if result.unsure else ""
         others = self._likeliest(result)
         if isinstance(result, Verdict):
-            if result.reason and result.action and not result.unsure:
+            if result.reason and result.action and (result.action != "review" or not result.unsure):
                 text += f"  [{printable(result.reason)}]"
             label = "" if result.label is None else printable(result.label)
             lines = self._line(name, label, likelihood(result.probability), result.action or "", unsure, text)

@@ -3,15 +3,26 @@
 import os
 from typing import TYPE_CHECKING
 
-from pusu.errors import StorageError
+from pusu.errors import InputError, StorageError
 from pusu.starters import is_starter, starter_file
 
 if TYPE_CHECKING:
     from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier
+    from pusu.model.tagger import Tagger
 
 
 def open_model(path: str | os.PathLike[str], background: bool = False) -> "Classifier | Filter":
+    """A model or a filter that gives each text one label."""
+    from pusu.model.tagger import Tagger
+
+    model = open_any_model(path, background)
+    if isinstance(model, Tagger):
+        raise InputError(f"{path} gives a text several labels, and this needs a model that gives it one")
+    return model
+
+
+def open_any_model(path: str | os.PathLike[str], background: bool = False) -> "Classifier | Tagger | Filter":
     """Nothing is created: a mistyped path must not become an empty filter that lets everything through."""
     if is_starter(path):
         path = starter_file(path)
@@ -27,6 +38,6 @@ def open_model(path: str | os.PathLike[str], background: bool = False) -> "Class
         raise StorageError(f"there is no model or filter {path}") from None
     except OSError as error:
         raise StorageError(f"cannot read {path}: {error.strerror}") from error
-    from pusu.model.classifier import load
+    from pusu.model.loading import load
 
     return load(place)

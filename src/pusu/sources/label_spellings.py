@@ -9,6 +9,7 @@ from pusu.features.items import Label
 from pusu.features.labels import clean_label, label_key
 
 _WRITTEN_LIST = re.compile(r"\[.*\]", re.DOTALL)
+_MOST_NOTES = 4
 _SEPARATORS = "#|;,+/&、，；"
 
 
@@ -91,6 +92,9 @@ class Spellings:
             best = self._best(label, met)
             if others := [f"{other!r} ({count:,})" for other, count in met.most_common() if other != best]:
                 notes.append(f"Taken as the label {best!r}: {', '.join(others[:10])}.")
+        if len(notes) > _MOST_NOTES:
+            rest = len(notes) - _MOST_NOTES
+            notes[_MOST_NOTES:] = [f"Other spellings of {rest:,} more labels were joined in the same way."]
         for labels in look_alikes(self.totals()):
             listed = " and ".join(map(repr, labels))
             notes.append(f"The labels {listed} differ only in punctuation, but are kept apart.")

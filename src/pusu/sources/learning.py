@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any
 
+from pusu.errors import OptionError
 from pusu.model.classifier import Classifier
+from pusu.model.tagger import Tagger
 from pusu.sources.addressing import Source
 from pusu.sources.example import Example
 from pusu.sources.reading import Reading
@@ -13,16 +15,17 @@ from pusu.sources.reading import Reading
 
 def train(
     reading: Reading, progress: Callable[..., Iterable[Example]] | None = None, **options: Any
-) -> Classifier:
+) -> Classifier | Tagger:
     """Fit a model to what `pusu.read` gives, as `pusu train` does. `options` are those of `Classifier`.
 
+    Where texts have several labels, the model is a `Tagger`.
     The examples pass through `progress(examples, "learning", share_read)`, if it is given.
 
         >>> model = pusu.train(pusu.read("examples/comments.csv"), flag="abusive")
     """
     if reading.columns:
         options = {"columns": reading.columns} | options
-    model = Classifier(**options)
+    model = _tagger(options) if reading.is_tagged else Classifier(**options)
     examples = progress(reading, "learning", reading.share_read) if progress else reading
     for_items, for_labels = itertools.tee(examples)
     model.fit(map(attrgetter("item"), for_items), map(attrgetter("label"), for_labels))
@@ -31,6 +34,14 @@ def train(
     model.metadata.update(reading.metadata())
     model.provenance["sources"] = sorted({_name(source) for source in reading.sources})
     return model
+
+
+def _tagger(options: dict[str, Any]) -> Tagger:
+    for name in sorted(options.keys() - Tagger().get_params().keys()):
+        raise OptionError(
+            f"these texts have several labels each, and the option {name} is only for single ones"
+        )
+    return Tagger(**options)
 
 
 def _name(source: Source) -> str:

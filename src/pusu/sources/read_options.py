@@ -98,13 +98,19 @@ class ReadOptions:
         return [name for name in [*names, *(self.row_columns or ())] if name and not name.isdecimal()]
 
     def follow(self, model: Any) -> None:
-        """Read as a `Classifier` or `Filter` was taught: the same columns, and labels spelled its way."""
+        """Read as a model or a filter was taught: the same columns, and labels spelled its way."""
+        from pusu.model.tagger import Tagger
+
         self.follows_model = True
         known = model.summary()
-        if self.tagged is None and known.labels:
+        if isinstance(model, Tagger):
+            self.tagged = True
+        else:
+            self.flag = [*known.flagged, *self.flag]
+            if self.tagged:
+                raise OptionError("--label-separator gives a text several labels, and this model takes one")
             self.tagged = False
         self.known_labels = [*known.labels, *self.known_labels]
-        self.flag = [*known.flagged, *self.flag]
         self.row_columns = {name: kind for name, kind in known.columns.items() if kind} or None
         names = getattr(model, "metadata", {}).get(METADATA_KEY, {})
         self.usual_text, self.usual_label = names.get("text"), names.get("label")

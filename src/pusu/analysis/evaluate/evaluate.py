@@ -28,7 +28,7 @@ from pusu.analysis.evaluate.trial import Trial
 from pusu.analysis.label_names import names
 from pusu.analysis.recipe import Recipe, model_name
 from pusu.errors import InputError, OptionError
-from pusu.filter.opening import open_model
+from pusu.filter.opening import open_any_model
 from pusu.model.tagger import Tagger
 from pusu.model.verdicts.giveaway import giveaway_notes
 
@@ -139,7 +139,7 @@ def _named(model: Any) -> dict[str, Any]:
 
 
 def _opened(given: Any) -> Any:
-    model = open_model(given) if is_source(given) else given
+    model = open_any_model(given) if is_source(given) else given
     if not hasattr(model, "classify_many"):
         raise OptionError(f"model must be a pusu model, a filter or the path of one, not {given!r:.60}")
     if not len(getattr(model, "classes_", ())):

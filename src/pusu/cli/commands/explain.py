@@ -24,6 +24,7 @@ from pusu.features.items import TEXT_FIELD, Item
 if TYPE_CHECKING:
     from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier
+    from pusu.model.tagger import Tagger
     from pusu.model.verdicts.explanation import Explanation
 
 _RED, _GREEN, _BLUE, _ORANGE = "31", "32", "36", "33"
@@ -41,36 +42,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=arguments.count, metavar="N", help="list N words (default: 10; in JSON, all)"
     )
+    parser.add_argument(
+        "--tag", help="of a model with several labels per text: which (default: the likeliest)"
+    )
     arguments.add_json(parser)
     arguments.add_reading_options(parser, columns=False)
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.filter.opening import open_model
+    from pusu.filter.opening import open_any_model
+    from pusu.model.tagger import Tagger
 
     words = [] if args.words == ["-"] else args.words
     if words and (args.file or args.row):
         raise OptionError("give either a text or --file, not both")
-    model = open_model(args.model)
-    explanation = model.explain(_typed(words, model, args.decimal) if words else _from_file(args, model))
+    model = open_any_model(args.model)
+    item = _typed(words, model, args.decimal) if words else _from_file(args, model)
+    if isinstance(model, Tagger):
+        explanation, flagged = model.explain(item, args.tag), []
+    elif args.tag is None:
+        explanation, flagged = model.explain(item), model.summary().flagged if wants_colour() else []
+    else:
+        raise OptionError("--tag is for a model that gives a text several labels")
     if len(words) == 1 and os.path.isfile(words[0]):  # noqa: PTH113 (Path's raises on long names)
         note(f"Note: this explains the words '{words[0]}'. For the file of that name, put --file before it.")
     if args.json:
         print_json(explanation.to_dict(limit=args.top))
         return
     if wants_colour():
-        print(_coloured(explanation, model.summary().flagged), end="")
+        print(_coloured(explanation, flagged), end="")
     print(safe_lines(explanation.text(args.top) if args.top else explanation))
 
 
-def _typed(words: list[str], model: "Classifier | Filter", decimal: str | None) -> Item:
+def _typed(words: list[str], model: "Classifier | Tagger | Filter", decimal: str | None) -> Item:
     from pusu.sources.tables.rows import typed_row
 
     columns = model.summary().columns
     return typed_row(words, columns, decimal) if columns else " ".join(words)
 
 
-def _from_file(args: argparse.Namespace, model: "Classifier | Filter") -> Item:
+def _from_file(args: argparse.Namespace, model: "Classifier | Tagger | Filter") -> Item:
     source = args.file or "-"
     reading = arguments.reading_from(args, [source], labelled=False, model=model)
     if args.row is None:

@@ -11,6 +11,7 @@ examples:
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from pusu.cli import arguments, results
 from pusu.cli.output import note, print_json, safe_lines
@@ -27,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pusu.filter.opening import open_model
-    from pusu.model.classifier import Classifier
+    from pusu.filter.filter import Filter
+    from pusu.filter.opening import open_any_model
     from pusu.sources.label_spellings import look_alikes
 
     if args.held_out and not args.tune:
@@ -36,9 +37,9 @@ def run(args: argparse.Namespace) -> None:
     # Adding to a running total is a fair use, so the output may be one of the model files, but nothing else.
     filters = [path for path in args.models if Path(path).is_dir()]
     arguments.check_output(args.output, [*filters, *(args.tune or [])])
-    opened = [open_model(path) for path in args.models]
-    first, *others = (each if isinstance(each, Classifier) else each.model for each in opened)
-    total = first.merge(*others)
+    opened = [open_any_model(path) for path in args.models]
+    models: list[Any] = [each.model if isinstance(each, Filter) else each for each in opened]
+    total = models[0].merge(*models[1:])
 
     for labels in look_alikes(total.summary().labels):
         note(f"The models spell a label as {' and '.join(map(repr, labels))}; these are kept apart.")

@@ -11,10 +11,12 @@ examples:
 """
 
 import argparse
+import copy
 import os
 import re
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from pusu.atomic import replacing
 from pusu.cli import arguments
@@ -26,6 +28,11 @@ from pusu.sources.example import Example
 
 if TYPE_CHECKING:
     from pusu.cli.writers import Writer
+    from pusu.filter.filter import Filter
+    from pusu.model.classifier import Classifier
+    from pusu.model.verdicts.summary import Summary
+    from pusu.model.verdicts.verdict import Verdict
+    from pusu.sources.reading import Reading
 
 _FORMAT_BY_SUFFIX = {
     ".csv": "csv",
@@ -36,6 +43,7 @@ _FORMAT_BY_SUFFIX = {
 }
 _BATCH_EXAMPLES = 2048
 _BATCH_CHARACTERS = 4_000_000
+_CHARACTERS_PER_ROW = 2_000  # or per mail, roughly
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,12 +58,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
     parser.add_argument("--top", type=arguments.count, metavar="K", help="also list the K likeliest labels")
+    parser.add_argument(
+        "--unsure-below", type=arguments.share, metavar="P", help="unsure under this probability, in this run"
+    )
     arguments.add_sources(parser, required=False, columns=False)
 
 
 def run(args: argparse.Namespace) -> None:
+    from pusu.analysis.drift import DriftWatch
     from pusu.cli.writers import Layout
-    from pusu.filter.opening import open_model
+    from pusu.filter.opening import open_any_model
+    from pusu.model.tagger import Tagger
 
     sources = args.sources or ["-"]
     output = None if args.output == "-" else args.output
@@ -63,50 +76,89 @@ def run(args: argparse.Namespace) -> None:
     arguments.check_output(output, [*sources, args.model])
     if format == "parquet" and output is None:
         raise OptionError("Parquet is written to a file; name one with -o")
-    model = open_model(args.model)
+    model = open_any_model(args.model)
     _check_not_texts(sources)
     reading = arguments.reading_from(args, sources, labelled=False, model=model)
     if "-" in sources and os.isatty(0):
         note("Type a text and press Enter. End with Ctrl-D.")
 
-    with replacing(output) if output else open(sys.stdout.fileno(), "wb", closefd=False) as stream:
-        known = model.summary()
+    classify: Callable[[list[Item]], list[Any]] = model.classify_many
+    drift, has_actions = None, False
+    if isinstance(model, Tagger):
+        if args.unsure_below is not None:
+            raise OptionError("--unsure-below is for one label per text; this model has a threshold for each")
+    else:
+        summary = model.summary()
         # A filter's lists can block a text even if no label is flagged.
-        has_actions = bool(known.flagged or model.options.flag) or os.path.isdir(args.model)  # noqa: PTH112
-        layout = Layout(list(known.labels), has_actions, reading.has_many_files, top=args.top)
+        has_actions = bool(summary.flagged or model.options.flag or getattr(model, "lists", None))
+        if args.unsure_below is not None:
+            classify, summary = _with_unsure_below(model, args.unsure_below)
+        drift = DriftWatch(summary)
+    labels = model.classes_.tolist() if isinstance(model, Tagger) else list(summary.labels)
+    layout = Layout(labels, has_actions, reading.has_many_files, isinstance(model, Tagger), args.top)
+
+    first_rows: list[Item] = []
+    with replacing(output) if output else open(sys.stdout.fileno(), "wb", closefd=False) as stream:
         writer = _writer_class(format)(stream, layout, to_file=output is not None)
-        waiting: list[Example] = []
-        first_items: list[Item] = []
 
-        def answer() -> None:
-            if waiting:
-                batch = waiting[:]
-                waiting.clear()
-                writer.write(batch, model.classify_many([example.item for example in batch]))
-                stream.flush()
+        def answer(batch: list[Example]) -> None:
+            items = [example.item for example in batch]
+            results = classify(items)
+            writer.write(batch, results)
+            stream.flush()
+            if drift:
+                drift.add(items, results)
+            if type(items[0]) is dict and not first_rows:
+                first_rows.extend(items)
 
-        reading.on_wait = answer
-        shows_results = output is None and sys.stdout.isatty()
-        size = 0
-        for example in reading if shows_results else progress(reading, "labelling", reading.share_read):
-            waiting.append(example)
-            if known.columns and len(first_items) < _BATCH_EXAMPLES:
-                first_items.append(example.item)
-            size += len(example.item) if isinstance(example.item, str) else 2000
-            if len(waiting) >= _BATCH_EXAMPLES or size >= _BATCH_CHARACTERS:
-                answer()
-                size = 0
-        answer()
+        _answer_in_batches(reading, answer, with_progress=output is not None or not sys.stdout.isatty())
         writer.finish()
-    for line in reading.summary.warnings():
-        note(line)
-    if first_items:
+
+    notes = reading.summary.warnings()
+    if first_rows:
         from pusu.analysis.evaluate.unseen import unseen_categories
 
-        for line in unseen_categories(model, first_items):
-            note(line)
+        notes += unseen_categories(model, first_rows)
+    if drift and (shift := drift.note()):
+        notes.append(f"Note: {shift}")
     if output:
-        note(f"Wrote {reading.summary.examples:,} verdicts to {output}.")
+        notes.append(f"Wrote {reading.summary.examples:,} verdicts to {output}.")
+    for line in notes:
+        note(line)
+
+
+def _answer_in_batches(
+    reading: "Reading", answer: Callable[[list[Example]], None], with_progress: bool
+) -> None:
+    """A batch ends when it is full, or when a pipe has nothing more for now."""
+    waiting: list[Example] = []
+    size = 0
+
+    def flush() -> None:
+        nonlocal waiting, size
+        batch, waiting, size = waiting, [], 0
+        if batch:
+            answer(batch)
+
+    reading.on_wait = flush
+    for example in progress(reading, "labelling", reading.share_read) if with_progress else reading:
+        waiting.append(example)
+        size += len(example.item) if isinstance(example.item, str) else _CHARACTERS_PER_ROW
+        if len(waiting) >= _BATCH_EXAMPLES or size >= _BATCH_CHARACTERS:
+            flush()
+    flush()
+
+
+def _with_unsure_below(
+    model: "Classifier | Filter", probability: float
+) -> "tuple[Callable[[list[Item]], list[Verdict]], Summary]":
+    """How to classify under another threshold, and what to expect then. A filter's own stays as it is."""
+    from pusu.model.classifier import Classifier
+
+    if isinstance(model, Classifier):
+        return model.set_params(unsure_below=probability).classify_many, model.summary()
+    own, lists = copy.copy(model.model).set_params(unsure_below=probability), model.lists
+    return lambda items: list(map(lists.apply, items, own.classify_many(items))), own.summary()
 
 
 def _writer_class(format: str) -> "type[Writer]":

@@ -15,7 +15,7 @@ from pusu.cli import arguments
 from pusu.cli.output import print_json, safe_lines
 from pusu.features.items import Label
 from pusu.filter.filter import Filter
-from pusu.filter.opening import open_model
+from pusu.filter.opening import open_any_model
 from pusu.terminal import counted, excerpt
 
 _NAMES_SHOWN = 10
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = open_model(args.model)
+    model = open_any_model(args.model)
     summary = model.summary()
     about = _about(model) if isinstance(model, Filter) else {"model": args.model}
     if args.json:

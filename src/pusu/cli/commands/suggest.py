@@ -46,14 +46,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pusu.analysis.worksheet import worksheet
-    from pusu.filter.opening import open_model
+    from pusu.filter.opening import open_any_model
     from pusu.sources.reading import read
 
     output = None if args.output in (None, "-") else Path(args.output).expanduser()
     as_json = args.json or (output is not None and output.suffix.lower() in _JSON_SUFFIXES)
     if output is not None:
         _check_new(output, as_json, args)
-    model = open_model(args.model) if args.model else None
+    model = open_any_model(args.model) if args.model else None
     pile = arguments.reading_from(args, labelled=False, model=model).load(progress)
     labelled = read(*args.skip, text=args.text, labelled=False, model=model).texts if args.skip else []
     sheet = worksheet(pile, model, args.n, labelled, args.seed)

@@ -6,6 +6,7 @@ examples:
   pusu train news/ --encoding gb18030 -o news.pusu          one folder per label
   pusu train good=kind.txt bad=rude.txt -o manners.pusu     one text per line
   pusu train accounts.csv --label status --all-columns -o accounts.pusu
+  pusu train tickets.csv --label-separator ";" -o tags.pusu   several labels per text
 """
 
 import argparse
@@ -36,6 +37,6 @@ def run(args: argparse.Namespace) -> None:
         print_json({**model.summary().to_dict(), "model": args.output, "read": reading.summary.to_dict()})
     else:
         print(reading.summary.describe(labels=False), end="\n\n")
-        print(safe_lines(f"Wrote {args.output}.\n{model.summary()}"), flush=True)
+        print(safe_lines(f"{model.summary()}\n\nWrote {args.output}."), flush=True)
     for line in giveaway_notes(model):
         note(f"Note: {line}")

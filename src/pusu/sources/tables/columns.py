@@ -10,8 +10,10 @@ from pusu.sources.label_spellings import folded
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.tables.column_names import LABEL_NAMES, TEXT_NAMES, name_key
 from pusu.sources.tables.table import Table, is_blank, is_prose
+from pusu.terminal import width
 
 _COLUMNS_LISTED = 40
+_SENTENCE_WIDTH = 26  # longer than a date with its time and zone
 
 
 class ChosenColumn(NamedTuple):
@@ -129,6 +131,9 @@ class _Columns:
             return left[0]
         if len(left) == 2 and beside_label:
             return self._more_like_text(*left)
+        wordy = [position for position in left if self._holds_sentences(position)]
+        if len(wordy) == 1:
+            return wordy[0]
         options = "--text and the label column with --label" if lacks_label else "--text"
         raise self.refusal(f"has no column that is clearly the text. Name the text column with {options}")
 
@@ -164,6 +169,12 @@ class _Columns:
 
     def _values(self, position: int) -> list[Any]:
         return [row[position] for row in self._table.sample if not is_blank(row[position])]
+
+    def _holds_sentences(self, position: int) -> bool:
+        """Whether most of a column's values are different ones of several words, as no name or date is."""
+        values = [value for value in self._values(position) if isinstance(value, str)]
+        long = {value for value in values if is_prose(value) and width(value[:100]) >= _SENTENCE_WIDTH}
+        return len(long) > len(self._table.sample) / 2
 
     def _candidates(self) -> list[int]:
         return [position for position in self._free if not self._is_filler(position)]
