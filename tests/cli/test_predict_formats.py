@@ -100,4 +100,4 @@ def test_a_tagger_is_trained_used_explained_evaluated_and_merged_from_the_comman
     assert json.loads(run("evaluate", "-m", "tags.pusu", *data, "--json").out)["micro_f1"] > 0.9
     assert json.loads(run("status", "-m", "tags.pusu", "--json").out)["examples"] == 80
     assert "only for single" in run("train", *data, "--flag", "billing", "-o", "b.pusu", status=2).err
-    assert "takes one" in run("learn", "-m", "filter", *data, status=2).err
+    assert "takes one" in run("learn", "-m", "filter", *data, status=1).err

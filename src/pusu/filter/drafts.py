@@ -82,6 +82,10 @@ def checked_teacher(by: object) -> str:
 def _checked_label(given: object) -> str:
     if type(given) is str:
         label: Label = given
+    elif isinstance(given, list):
+        raise InputError(
+            f"a filter takes one label for each text, not {given!r:.60}; `pusu train` takes several"
+        )
     else:
         try:
             (label,) = label_list([given])
