@@ -3,7 +3,7 @@ import random
 import pytest
 from forums import GOOD, UNKNOWN, blocks, example_comments, held, put_on_list, spam_wave, told, upcoming
 
-from pusu.moderation import shares, trays
+from pusu.moderation import rejudging, shares, trays
 from pusu.moderation.deciding import decide, relabel
 from pusu.moderation.queue import Queue
 from pusu.moderation.shares import Viewer
@@ -104,3 +104,13 @@ def test_paging_reaches_every_comment_once_and_search_finds_any(empty, monkeypat
     assert sorted(number for page in pages for number in numbers(page)) == list(range(1, 73))
     assert [page.more for page in pages] == [True] * 7 + [False]
     assert [comment.text for comment in upcoming(queue, search="好用 這個軟件")] == ["这个软件很好用"]
+
+
+def test_a_comment_that_was_let_go_is_kept_for_a_day(empty, monkeypatch):
+    queue = Queue(empty)
+    held(queue, 1, GOOD)
+    empty.learn_many(*example_comments())
+    assert (told(queue), empty.holds("1")) == ([(1, "pass", None)], True)
+    monkeypatch.setattr(rejudging, "PASSED_SECONDS", -1)
+    empty.learn("thanks", "ok")
+    assert (told(queue), empty.holds("1")) == ([(1, "pass", None)], False)

@@ -224,3 +224,18 @@ def test_a_filter_with_only_the_starter_moderates_and_learns_from_its_first_deci
         assert [answer["action"] for answer in answers] == ["pass", "review"]
         assert client.get("/v1/status").json()["job"] == "comments"
         assert client.post("/v1/queue/1/decision", json={"action": "block"}).json()["label"] == "abusive"
+
+
+def test_a_tagger_gives_tags_and_explains_one(client_of):
+    texts = [
+        f"{words} {number}" for number in range(12) for words in ("late parcel", "wrong bill", "late bill")
+    ]
+    tagger = pusu.Tagger().fit(texts, [["delivery"], ["billing"], ["delivery", "billing"]] * 12)
+    client = client_of(tagger)
+    batch = client.post("/v1/classify", json={"texts": ["late bill", ""]}).json()["verdicts"]
+    assert (sorted(batch[0]["labels"]), batch[1]["unsure"]) == (["billing", "delivery"], True)
+    assert client.post("/v1/classify", json={"text": "late bill"}).json() == batch[0]
+    explanation = client.post("/v1/explain", json={"text": "late bill", "tag": "delivery"}).json()
+    assert explanation["words"][0][0] == "late"
+    assert client.post("/v1/explain", json={"text": "late", "tag": "nonsense"}).status_code == 422
+    assert [client.get(path).status_code for path in ("/healthz", "/metrics", "/openapi.json")] == [200] * 3

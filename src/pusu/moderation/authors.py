@@ -45,7 +45,9 @@ def find_writings(filter: Filter, fields: Mapping[str, str], site: str | None = 
     with filter.ledger.reading() as db:
         undecided = tables.select(db, "action IS NULL AND site IS NOT NULL ORDER BY number DESC")
         comments = [each for each in undecided if site in (None, each.site) and is_theirs(each.item)]
-        lessons = [lesson for lesson in lessons if site in (None, site_feed.site_of(db, lesson.id))]
+        lessons = [
+            lesson for lesson in lessons if site in (None, lesson.by, site_feed.site_of(db, lesson.id))
+        ]
     return Writings(comments, sorted(lessons, key=lambda lesson: -lesson.time))
 
 

@@ -111,9 +111,7 @@ class Rejudging:
 
     def _drop_old_passes(self) -> None:
         with self._filter.ledger.reading() as db:
-            old = tables.undecided(
-                db, "passed", "AND coalesce(moved_at, time) < ?", time.time() - PASSED_SECONDS
-            )
+            old = tables.undecided(db, "passed", "AND moved_at < ?", time.time() - PASSED_SECONDS)
             ids = [comment.id for comment in old]
         if ids:
             with self._filter.ledger.writing() as db:

@@ -164,9 +164,8 @@ def test_a_filter_with_only_the_starter_has_a_queue_and_a_forecast(tmp_path, bro
     with pusu.Filter(tmp_path / "forum", base="starter:abuse") as forum, site_of(forum, browser) as site:
         site.post("shut up, you worthless idiot")
         page = site.open("status")
-        expect(page.locator("#status-view")).to_contain_text(
-            re.compile("Of 100 good.*on top of starter:abuse")
-        )
+        expect(page.locator("#forecast")).to_contain_text("Of 100 good texts")
+        expect(page.locator("#status-body")).to_contain_text("on top of starter:abuse")
         page.get_by_role("link", name="Queue").click()
         page.get_by_role("button", name="Reject").click()
         saved(page)

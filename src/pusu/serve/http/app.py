@@ -6,6 +6,7 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from pusu.model.classifier import Classifier
+from pusu.model.tagger import Tagger
 from pusu.moderation.queue import Queue
 from pusu.serve.http.access import Access, Role
 from pusu.serve.http.compatible.akismet import AkismetRoutes
@@ -20,15 +21,17 @@ from pusu.serve.http.routes.list_routes import ListRoutes
 from pusu.serve.http.routes.queue_routes import QueueRoutes
 from pusu.serve.http.routes.site_routes import SiteRoutes
 from pusu.serve.http.routes.status_routes import StatusRoutes
-from pusu.serve.http.routes.verdict_routes import VerdictRoutes
+from pusu.serve.http.routes.verdict_routes import TagRoutes, VerdictRoutes
 
 
-def create_app(served: Classifier | Queue, access: Access) -> Router:
+def create_app(served: Classifier | Tagger | Queue, access: Access) -> Router:
     """The application for a model, which only gives verdicts, or for a filter's queue."""
     queue = served if isinstance(served, Queue) else None
     model = served.filter if isinstance(served, Queue) else served
     metrics = Metrics(lambda: model.summary().examples, lambda: queue.counts()._asdict() if queue else {})
-    groups: list[object] = [VerdictRoutes(model, metrics)]
+    groups: list[object] = [
+        TagRoutes(model, metrics) if isinstance(model, Tagger) else VerdictRoutes(model, metrics)
+    ]
     if queue:
         groups += [SiteRoutes(queue, metrics), QueueRoutes(queue), StatusRoutes(queue)]
         groups += [LessonRoutes(queue.filter), ListRoutes(queue.filter)]
@@ -39,8 +42,9 @@ def create_app(served: Classifier | Queue, access: Access) -> Router:
     for each in endpoints:
         by_path.setdefault(each.path.replace("{id}", "{id:path}"), []).append(each)  # an id may hold a slash
     routes = [Route(path, Resource(group, access, metrics)) for path, group in by_path.items()]
-    routes += OpenAIRoutes(model, access, metrics).routes()
-    routes += PerspectiveRoutes(model, access, metrics).routes()
+    if not isinstance(model, Tagger):
+        routes += OpenAIRoutes(model, access, metrics).routes()
+        routes += PerspectiveRoutes(model, access, metrics).routes()
     if queue:
         routes += AkismetRoutes(queue, access, metrics).routes()
         routes.append(Route("/", ReviewPage(access).get))
