@@ -40,6 +40,9 @@ def assert_works_once_installed(requirement, folder, *options):
     verdicts = pusu("predict -m model --format jsonl", "you worthless idiot\n謝謝分享\n").splitlines()
     assert [json.loads(line)["label"] for line in verdicts] == ["abusive", "ok"]
     assert "idiot" in pusu("explain -m model idiot")
+    assert json.loads(pusu("predict -m starter:abuse --json", "you worthless idiot\n"))["action"] == "review"
+    fit = "import pusu; print(*pusu.Classifier().fit(['buy', 'hello'], ['spam', 'ham']).predict(['buy']))"
+    assert call(programs / "python", "-c", fit, cwd=folder).strip() == "spam"
     # These reach the packaged styles and scripts, and the dependencies that only mail and feeds load.
     pusu("compare ny=ny.rss sf=sf.atom --report report.html")
     assert "<style" in (folder / "report.html").read_text(encoding="utf-8")

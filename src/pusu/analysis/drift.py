@@ -10,9 +10,9 @@ from pusu.model.verdicts.verdict import Verdict
 from pusu.terminal import percent
 
 FEWEST_TEXTS = 30
-# "Far more" is twice the odds and five points more, even at the low end of the share's 95% interval.
+# "Far more" is twice the odds and three points more, even at the low end of the share's 95% interval.
 _ODDS_RATIO = 2
-_LEAST_RISE = 0.05
+_LEAST_RISE = 0.03
 
 
 class DriftWatch:
