@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from pusu.features.cells import is_absent
 from pusu.features.items import TEXT_FIELD, Document, Item, as_text
-from pusu.model.verdicts.explanation import Explanation, strength
+from pusu.model.verdicts.explanation import Explanation, PlacedWord, strength
 
 WORDS = 6
 WORDS_TRIED = 60  # the strongest on either side, among which those for the model's label are taken
@@ -55,41 +56,35 @@ class Grounds(NamedTuple):
 def grounds(item: Item, explanation: Explanation, side: int) -> Grounds:
     """`side` is 1 if the explanation's weights are for the model's label, and -1 if they are against it."""
     words = [word for word in explanation.placed_words(WORDS_TRIED) if side * word.weight > 0][:WORDS]
-    shown = _shown_fields(item)
     highlights = {field: explanation.highlights(field) for field in explanation.fields}
-    values: dict[str, float] = defaultdict(float)
-    if isinstance(item, Mapping) and not isinstance(item, Document):
-        for evidence in explanation.evidence:
-            if evidence.field not in highlights:
-                values[evidence.field] += evidence.weight
+    is_row = isinstance(item, Mapping) and not isinstance(item, Document)
+    values = _weights_of_values(explanation) if is_row else {}
     weights = [*values.values(), *(weight for found in highlights.values() for _, _, weight in found)]
     strongest = max(map(abs, weights), default=0.0)
 
-    def signed_strength(weight: float) -> int:
+    def level(weight: float) -> int:
         return strength(weight, strongest) * (1 if side * weight > 0 else -1)
 
-    passages = []
-    for field, value in shown.items():
+    passages, fields = [], _shown_fields(item)
+    for field, value in fields.items():
         text = as_text(value) if isinstance(value, str | list) else _as_typed(value)
-        if field not in highlights and isinstance(item, Mapping) and not isinstance(item, Document):
-            marks = [(0, len(text), signed_strength(values[field]))]
-            passages.append(Passage(field, text, marks, [], is_value=True))
+        if is_row and field not in highlights:
+            passages.append(
+                Passage(field, text, [(0, len(text), level(values.get(field, 0)))], [], is_value=True)
+            )
             continue
         found = highlights.get(field, [])
         if isinstance(value, list):
             found = _in_joined_text(found, value)
-        spots = _spots(text, [word.typed for word in words if word.field == field and word.typed], found)
-        # A word's weight is shared among its occurrences, so a strong but frequent one would look faint.
-        marks = [
-            (
-                start,
-                end,
-                3 if any(first <= start < last for first, last in spots) else signed_strength(weight),
-            )
-            for start, end, weight in found
-        ]
-        if spots or not isinstance(value, list) or len(shown) == 1:
-            passages.append(Passage(field, text, [mark for mark in marks if mark[2]], spots))
+        spots = _spots(text, [word for word in words if word.field == field and word.typed], found)
+        levels = {start: level(weight) for start, _, weight in found}
+        for (first, last), word in spots.items():
+            # A word's weight is shared among its occurrences, so a strong but frequent one would look faint.
+            levels |= dict.fromkeys(range(first, last), max(1, strength(word.weight, words[0].weight)))
+        marks = [(start, end, levels[start]) for start, end, _ in found if levels[start]]
+        is_technical = isinstance(value, list) and len(fields) > 1  # as a mail's header tokens are
+        if spots or not is_technical:
+            passages.append(Passage(field, text, marks, list(spots)))
     return Grounds([word.name[:MAX_WORD_LENGTH] for word in words], passages)
 
 
@@ -98,11 +93,25 @@ def without_grounds(item: Item) -> Grounds:
     return Grounds([], [Passage(TEXT_FIELD, as_text(item), [], [])])
 
 
-def _shown_fields(item: Item) -> dict[str, Any]:
-    if not isinstance(item, Mapping):
-        return {TEXT_FIELD: item if isinstance(item, str) else list(item) if hasattr(item, "__len__") else ""}  # type: ignore[arg-type]
-    filled = [(str(field), value) for field, value in item.items() if value is not None and str(value)]
-    return dict(filled[:MOST_FIELDS])
+def _weights_of_values(explanation: Explanation) -> dict[str, float]:
+    """The evidence of each column that is no text."""
+    weights: dict[str, float] = defaultdict(float)
+    texts = set(explanation.fields)
+    for evidence in explanation.evidence:
+        if evidence.field not in texts:
+            weights[evidence.field] += evidence.weight
+    return weights
+
+
+def _shown_fields(item: Any) -> dict[str, Any]:
+    if isinstance(item, Mapping):
+        filled = [(str(field), value) for field, value in item.items() if not is_absent(value) and str(value)]
+        return dict(filled[:MOST_FIELDS])
+    if isinstance(item, str):
+        return {TEXT_FIELD: item}
+    return {
+        TEXT_FIELD: list(item) if isinstance(item, Iterable) else _as_typed("" if is_absent(item) else item)
+    }
 
 
 def _as_typed(value: Any) -> str:
@@ -119,13 +128,15 @@ def _in_joined_text(
     return [(starts[first], starts[last] - 1, weight) for first, last, weight in highlights]
 
 
-def _spots(text: str, words: list[str], highlights: list[tuple[int, int, float]]) -> list[Span]:
+def _spots(
+    text: str, words: list[PlacedWord], highlights: list[tuple[int, int, float]]
+) -> dict[Span, PlacedWord]:
     """The first place at which each word stands as a word."""
     starts, ends = {start for start, _, _ in highlights}, {end for _, end, _ in highlights}
-    spots = []
+    spots: dict[Span, PlacedWord] = {}
     for word in words:
-        for match in re.finditer(re.escape(word), text, re.IGNORECASE):
+        for match in re.finditer(re.escape(word.typed), text, re.IGNORECASE):
             if match.start() in starts and match.end() in ends:
-                spots.append(match.span())
+                spots.setdefault(match.span(), word)
                 break
     return spots

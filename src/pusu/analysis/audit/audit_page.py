@@ -54,7 +54,7 @@ def _suspects(result: Doubts, budget: int) -> Section | None:
     total = max(result.suspect_count, result.disputed)
     hint = [
         f"Most doubtful first, {first_of(shown, total)}",
-        ". " if shown == total else "; pusu audit --json lists them all. ",
+        ". " if shown == total else "; the JSON has all, unless --top is given. ",
         "A hard text looks just like a wrong label, so read before you change. ",
         evidence_key("for the model's view", "against it"),
     ]

@@ -123,10 +123,10 @@ def label_table(
     rows = []
     for label in labels:
         score = scores[label]
-        shares = map(percent, (score.precision, score.recall, score.f1))
+        shares = map(percent, (score.f1, score.precision, score.recall))
         counts = f"{score.false_positives:,}", f"{score.false_negatives:,}"
         rows.append([name(label), f"{score.examples:,}", *shares, *counts])
-    header = [noun, "tests", "precision", "recall", "F1", "false positives", "false negatives"]
+    header = [noun, "tests", "F1", "precision", "recall", "false positives", "false negatives"]
     return TableBlock(header, rows, "<>>>>>>")
 
 
