@@ -206,3 +206,11 @@ def test_a_base_and_embeddings_are_taken_and_each_text_is_embedded_once(analysis
     result = analysis(texts, labels, embeddings=encoder, base="starter:abuse", flag="abusive")
     assert "base starter:abuse" in result.to_html()
     assert [encoder.seen[text] for text in texts] == [1] * 60
+
+
+@pytest.mark.parametrize("analysis", [pusu.evaluate, pusu.audit, pusu.compare])
+def test_a_frames_empty_and_numeric_cells_are_shown_as_texts(analysis):
+    texts = [float("nan"), None, 5, 7.0, *(f"{['red', 'blue'][n % 2]} {n}" for n in range(12))]
+    result = analysis(texts, [0, 1, 1, 0, *[0, 1] * 6])
+    assert "nan" not in str(result).split()
+    assert result.to_html().startswith("<!doctype")

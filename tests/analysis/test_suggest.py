@@ -62,6 +62,11 @@ def test_a_senseless_number_is_refused(n):
         suggest(None, ["a"], n)
 
 
+def test_a_path_is_not_taken_for_a_cold_start():
+    with pytest.raises(OptionError, match=r"pusu\.load"):
+        suggest("model.pusu", ["a"], 1)
+
+
 def fill_in(path, truth):
     with path.open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream))

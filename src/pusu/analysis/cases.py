@@ -107,11 +107,8 @@ def _shown_fields(item: Any) -> dict[str, Any]:
     if isinstance(item, Mapping):
         filled = [(str(field), value) for field, value in item.items() if not is_absent(value) and str(value)]
         return dict(filled[:MOST_FIELDS])
-    if isinstance(item, str):
-        return {TEXT_FIELD: item}
-    return {
-        TEXT_FIELD: list(item) if isinstance(item, Iterable) else _as_typed("" if is_absent(item) else item)
-    }
+    is_tokens = isinstance(item, Iterable) and not isinstance(item, str)
+    return {TEXT_FIELD: list(map(str, item)) if is_tokens else as_text(item)}
 
 
 def _as_typed(value: Any) -> str:

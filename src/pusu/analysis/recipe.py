@@ -73,7 +73,7 @@ def model_name(given: Any) -> str | None:
 
 
 def model_description(model: Any, name: str | None) -> str:
-    """A model in a line: its name, options, size and origin. With `None` for a name, the origin is left out."""
+    """A model in a line: its name, options, size and origin. A name of `None` leaves out the origin."""
     summary = model.summary()
     size = f"{counted(summary.examples, 'example')} and {counted(len(model.classes_), 'label')}"
     described = f"{_options_in_words(counts_of(model))}; {size}"

@@ -1,6 +1,8 @@
 """The kinds of thing that pusu classifies: a text, a token list, a document in parts, or a table's row."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
@@ -36,7 +38,9 @@ def as_text(item: Item) -> str:
         return as_text(item[TEXT_FIELD])
     if isinstance(item, Mapping):
         return "; ".join(f"{name}: {_cell_as_text(cell)}" for name, cell in item.items())
-    return " ".join(item)
+    if isinstance(item, Iterable):
+        return " ".join(map(str, item))
+    return _cell_as_text(item) if isinstance(item, Real) and not math.isnan(item) else ""  # as in a frame
 
 
 def _cell_as_text(cell: Any) -> str:

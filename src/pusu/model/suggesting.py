@@ -15,7 +15,6 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.errors import OptionError
-from pusu.features.cells import is_absent
 from pusu.features.inputs import item_list
 from pusu.features.items import Item, as_text
 from pusu.features.text.tokens import tokenize
@@ -49,7 +48,9 @@ def suggest(model: Any, texts: Any, n: int, *, labelled: Iterable[Item] = (), se
         raise OptionError(f"n must be a whole number, 1 or more, not {n!r}")
     if not isinstance(seed, Integral) or seed < 0:
         raise OptionError(f"seed must be a whole number, 0 or more, not {seed!r}")
-    items = item_list(texts)
+    if model is not None and not hasattr(model, "classify_many"):
+        raise OptionError(f"the first argument is a model, as pusu.load gives, or None; not {model!r:.60}")
+    items = texts.texts if hasattr(type(texts), "texts") else item_list(texts)  # a `Reading`, or a list
     positions = np.random.default_rng(seed).permutation(_worth_trying(items, labelled))
     if not len(positions):
         return []
@@ -72,16 +73,12 @@ def suggest(model: Any, texts: Any, n: int, *, labelled: Iterable[Item] = (), se
 
 def _worth_trying(items: Sequence[Item], labelled: Iterable[Item]) -> list[int]:
     """The position of the first copy of each text that is neither empty nor labelled already."""
-    done = [_whole_text(item) for item in item_list(labelled)]
-    texts = list(map(_whole_text, items))
+    done = [as_text(item) for item in item_list(labelled)]
+    texts = list(map(as_text, items))
     originals = first_copies([*done, *texts])[len(done) :] - len(done)
     return [
         position for position, text in enumerate(texts) if originals[position] == position and text.strip()
     ]
-
-
-def _whole_text(item: Item) -> str:
-    return "" if is_absent(item) else as_text(item)
 
 
 def _uncertainties(model: Any, items: Sequence[Item]) -> ndarray:

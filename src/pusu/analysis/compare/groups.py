@@ -72,7 +72,9 @@ class Groups:
             self.notes.append(f"Left out {counted(repeats, 'repeat')} of an entry within its group.")
         small = [label for label, group in groups.items() if len(group) < 2]
         if len(groups) - len(small) < 2:
-            lack = f"{names(small)} has fewer" if small else f"there is only {names(groups)}"
+            lack = f"there is only {names(groups)}"
+            if small:
+                lack = f"{names(small)} {'has' if len(small) == 1 else 'have'} fewer"
             raise InputError(
                 f"comparing needs two groups with two different entries or more each, but {lack}"
             )
