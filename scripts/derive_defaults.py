@@ -22,6 +22,7 @@ import pusu
 from pusu.model.methods import forms
 from pusu.model.methods.blend import UNTUNED, Blend
 from pusu.model.tuning.measuring import groups_of, measure
+from pusu.model.tuning.regression import bounded_step
 from pusu.model.tuning.tuning_set import TuningSet
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
@@ -117,7 +118,9 @@ def case_of(training: Rows, test: Rows) -> Case | None:
     return Case(sums, blend.log_prior, truth, forms.mixture(blend.balance.effective_labels))
 
 
-def regression(cases: list[Case], inputs: list[ndarray], start: ndarray) -> tuple[ndarray, float]:
+def regression(
+    cases: list[Case], inputs: list[ndarray], start: ndarray, floors: ndarray
+) -> tuple[ndarray, float]:
     """The weights that the cases share, by Newton's method, and the mean log loss under them."""
     rows = sum(len(case.truth) for case in cases)
     penalty = PENALTY * rows * np.eye(len(start))
@@ -138,10 +141,10 @@ def regression(cases: list[Case], inputs: list[ndarray], start: ndarray) -> tupl
 
     weights = start
     loss, gradient, curvature = at(weights)
-    while gradient @ (step := np.linalg.solve(curvature, gradient)) > 0.5:
-        while (trial := at(weights - step))[0] > loss + 0.1:
+    while -gradient @ (step := bounded_step(curvature, gradient, floors - weights)) > 0.5:
+        while (trial := at(weights + step))[0] > loss + 0.1:
             step /= 2
-        weights, (loss, gradient, curvature) = weights - step, trial
+        weights, (loss, gradient, curvature) = weights + step, trial
     return weights, loss / rows
 
 
@@ -151,14 +154,16 @@ def fit_forms(cases: list[Case], scales: ndarray, start: ndarray, used: ndarray)
     for case in cases:
         sums = np.einsum("eckw,k->ecw", case.sums, scales.astype(np.float32)) * used
         inputs.append(np.concatenate([np.float32(part) * sums for part in case.mixture], axis=2))
-    weights, loss = regression(cases, inputs, (start * used).ravel())
+    # No form's weight may be negative, or a model of a few texts could read a word backwards.
+    floors = np.tile([*np.zeros(len(forms.FORMS)), -np.inf], 2)
+    weights, loss = regression(cases, inputs, (start * used).ravel(), floors)
     return weights.reshape(2, -1), loss
 
 
 def fit_scales(cases: list[Case], weights: ndarray, start: ndarray) -> ndarray:
     """Each kind of family's scale, given the weights; that of tokens is 1."""
     inputs = [case.sums @ (case.mixture @ weights).astype(np.float32) for case in cases]
-    scales = regression(cases, inputs, start)[0]
+    scales = regression(cases, inputs, start, np.zeros(len(start)))[0]
     return scales / scales[0]
 
 

@@ -41,9 +41,9 @@ def package(name):
 
 
 @functools.cache
-def text_set(name, split):
+def text_set(name, split, folder="text"):
     """The texts and labels of one split of a public set. They are cached: do not change them."""
-    with lzma.open(shared(f"text/{name}/{split}.jsonl.xz")) as lines:
+    with lzma.open(shared(f"{folder}/{name}/{split}.jsonl.xz")) as lines:
         rows = [json.loads(line) for line in lines]
     return [row["text"] for row in rows], [row["label"] for row in rows]
 

@@ -53,7 +53,7 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
     add = _group(parser, "model", "model_options", without)
     methods = ["auto", "multinomial", "bernoulli", "complement", "textbook"]
     add("--method", choices=methods, metavar="NAME", help=f"{', '.join(methods)} (default: auto)")
-    add("--alpha", type=float, metavar="A", help="smoothing, for the classic methods (default: 1)")
+    add("--alpha", type=float, metavar="A", help="how much the counts are smoothed (default: 1)")
     add("--counts", choices=["set", "bag"], help="count a word once per text, or every time")
     add("--priors", type=_priors, metavar="SHARES", help="uniform, or as in ham=0.9,spam=0.1")
     add("--jobs", "-j", dest="n_jobs", type=int, metavar="N", help="threads (default: all cores)")
@@ -88,6 +88,8 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
     add("--max-false-positives", type=share, metavar="SHARE", help="good texts blocked (default: 0.1%%)")
     add("--max-missed", type=share, metavar="SHARE", help="bad texts passed (default: 5%%)")
     add("--unsure-below", type=share, metavar="P", help="unsure under this probability (default: 0.7)")
+    add("--other", metavar="LABEL", help="the label for texts that fit none; it needs no examples")
+    add("--max-lost", type=share, metavar="SHARE", help="fitting texts that get --other (default: 5%%)")
 
 
 def add_model_path(

@@ -73,6 +73,8 @@ class Classifier(Inspection, MetadataRouting):
         max_false_positives: The share of good texts that may be blocked.
         max_missed: The share of bad texts that may pass.
         unsure_below: The top probability under which a verdict is `unsure`.
+        other: The label for "none of these", which a text gets if it fits no label. It needs no examples.
+        max_lost: With `other`, the share of texts that do fit a label which may get `other` all the same.
 
     More evidence:
         base: "starter:abuse", or a model or filter or its path. With no lessons its verdicts are this one's;
@@ -111,6 +113,8 @@ class Classifier(Inspection, MetadataRouting):
         max_false_positives: float = Options.max_false_positives,
         max_missed: float = Options.max_missed,
         unsure_below: float = Options.unsure_below,
+        other: Label | None = None,
+        max_lost: float = Options.max_lost,
         base: Any = None,
         trust_base: bool = False,
         embeddings: Any = None,
@@ -136,6 +140,8 @@ class Classifier(Inspection, MetadataRouting):
         self.max_false_positives = max_false_positives
         self.max_missed = max_missed
         self.unsure_below = unsure_below
+        self.other = other
+        self.max_lost = max_lost
         self.base = base
         self.trust_base = trust_base
         self.embeddings = embeddings

@@ -22,6 +22,7 @@ PARTS_OF_SPEECH = (  # jieba's
     "a ad ag an b c d df dg e eng f g h i j k l m mg mq n ng nr nrfg nrt ns nt nz o p q r rg rr rz s t tg "
     "u ud ug uj ul uv uz v vd vg vi vn vq x y z zg"
 )
+LEAST_BUDGET = 1e-100
 LEAST_MEMORY = 200_000_000  # Python, NumPy and the tuning sample need most of this
 
 
@@ -54,6 +55,8 @@ class Options:
     max_false_positives: float = 0.001
     max_missed: float = 0.05
     unsure_below: float = 0.7
+    other: Any = None
+    max_lost: float = 0.05
     base: Any = None  # a `Base` in a trained model; until then, as it was given
     trust_base: bool = False
     embeddings: Any = None  # an `Embedder`
@@ -69,7 +72,7 @@ class Options:
         self._number("drop_frequent", Integral, 0)
         self._number("min_length", Integral, 1, 1000)
         self._number("min_count", Integral, 1)
-        for share in ("max_false_positives", "max_missed", "unsure_below"):
+        for share in ("max_false_positives", "max_missed", "unsure_below", "max_lost"):
             self._number(share, Real, 0, 1)
         for name, least in (("max_features", 1), ("max_memory", LEAST_MEMORY), ("n_jobs", -1024)):
             if getattr(self, name) is not None:
@@ -83,6 +86,12 @@ class Options:
         self._settle("priors", self.priors if self.priors is None else _priors(self.priors))
         self._settle("columns", _columns(self.columns) if self.columns else None)
         self._settle_sources()
+        self._settle_other()
+        for budget in sorted(self.BUDGETS):
+            if 0 < getattr(self, budget) < LEAST_BUDGET:
+                raise OptionError(
+                    f"{budget} must be 0 or at least {LEAST_BUDGET}, not {getattr(self, budget)}"
+                )
         if self.stop_words is not None:
             from pusu.features.text.stop_words import resolve
 
@@ -97,6 +106,15 @@ class Options:
         for name in ("base", "embeddings"):
             if getattr(self, name) is not None and self.method != "auto":
                 raise OptionError(f'{name} needs method="auto", since the classic methods weigh nothing')
+
+    def _settle_other(self) -> None:
+        if self.other is None:
+            return
+        if not isinstance(self.other, str | Integral) or self.other == "":
+            raise OptionError(f"other must be a label, not {self.other!r}")
+        if self.method != "auto":
+            raise OptionError('other needs method="auto", whose scores can be compared from text to text')
+        self._settle("other", str(self.other) if isinstance(self.other, str) else int(self.other))
 
     def _settle(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -149,7 +167,10 @@ class Options:
 
     def renamed(self, names: Mapping[Label, Label]) -> "Options":
         """The options for a model all of whose labels get these names."""
-        return replace(self, flag=self._renamed_flag(names), priors=self._renamed_priors(names))
+        other = self.other
+        if other is not None:
+            other = {label_key(old): new for old, new in names.items()}.get(label_key(other), other)
+        return replace(self, flag=self._renamed_flag(names), priors=self._renamed_priors(names), other=other)
 
     def with_priors_named(self, labels: Sequence[Label]) -> "Options":
         """With a list of priors as a dict, if it has a share for each of these sorted labels."""

@@ -30,6 +30,8 @@ from pusu.model.counts.vocabulary import Vocabulary, vocabulary
 from pusu.model.evidence.meaning import MEANING, Meaning
 from pusu.model.evidence.members import empty_sources
 from pusu.model.first_rows import FirstRows
+from pusu.model.methods.blend import Blend
+from pusu.model.methods.open_set import OpenScorer
 from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.options import Options
 from pusu.model.tuning import schedule
@@ -84,8 +86,12 @@ class TrainedModel:
     def scorer(self) -> Scorer:
         """Scores items by the present counts and coefficients."""
         if self.options.base is not None:
-            return scorer_on_base(self.counts, self.options, self.calibration)
-        return scorer_for(self.counts, self.options, self.calibration.coefficients)
+            scorer = scorer_on_base(self.counts, self.options, self.calibration)
+        else:
+            scorer = scorer_for(self.counts, self.options, self.calibration.coefficients)
+        if self.options.other is not None and isinstance(scorer, Blend) and len(scorer.examples):
+            return OpenScorer(scorer, self.calibration.fits)
+        return scorer
 
     @cached_property
     def judge(self) -> Judge:

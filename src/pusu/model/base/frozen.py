@@ -84,6 +84,15 @@ class Base(Source):
     def evidence(self, question: Question) -> ndarray:
         return self.score(question).joint
 
+    def passes(self, question: Question) -> ndarray:
+        """Which of the items it would pass on its own."""
+        passes = np.ones(question.encoded.batch.size, bool)
+        for _, encoded in self.readings(question):
+            scores = self.scorer.score(encoded, question.threads)
+            verdicts = map(self.judge.verdict, *(array.tolist() for array in scores))
+            passes &= np.array([verdict.action == "pass" for verdict in verdicts], bool)
+        return passes
+
     def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
         """The base's own rows. What is left, its bias above all, goes to the model's bias."""
         matches = self.matches(question.labels, question.flagged)

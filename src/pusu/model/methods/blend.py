@@ -82,16 +82,17 @@ class Blend(Scorer):
         totals = self.counts.totals[:, self.classes.numbers] + 1.0
         even_share = np.maximum(totals.sum(1, keepdims=True), 1) / self.balance.effective_labels
         shares: ndarray = np.log(totals / even_share)
+        if self.coefficients.version > 1:  # a field that only one label has is no sign of the others
+            shares[np.count_nonzero(totals > 1, axis=1) < 2] = 0
         return shares.clip(min=-5.0)
 
     def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
-        joint, facts = self.score_with_facts(encoded, threads, left_out)
-        return Scores(joint, facts[:, 0], facts[:, 1])
+        return self.score_with_novelty(encoded, threads, left_out)[0]
 
-    def score_with_facts(
+    def score_with_novelty(
         self, encoded: Encoded, threads: int, left_out: LeftOut | None
-    ) -> tuple[ndarray, ndarray]:
-        """The counts' scores [items, classes], and each item's FACTS."""
+    ) -> tuple[Scores, ndarray]:
+        """The counts' scores, and the share of each item's features that they do not know."""
         batch, own = encoded.batch, self.own_copies(left_out)
         joint = np.empty((batch.size, len(self.examples)))
         facts = np.empty((batch.size, FACTS), np.int64)
@@ -99,7 +100,8 @@ class Blend(Scorer):
         jobs = chunk_ranges(lengths, JOB_LENGTH)
         with self._blend_scorers(min(threads, len(jobs)), lengths.max(initial=0)) as blend_scorers:
             parallel_for(lambda i, job: blend_scorers[i].score(batch, *job, joint, facts, own), jobs, threads)
-        return joint, facts
+        known, scripts, unknown = facts.T
+        return Scores(joint, known, scripts), unknown / np.maximum(known + unknown, 1)
 
     def score_one(self, encoded: Encoded) -> tuple[list[float], int, int]:
         """The same loop as `score`, without the arrays, which would cost more than a short text does."""

@@ -30,18 +30,22 @@ FORMS = ("L", "L*s*s", "q*l", "p*s*l", "L*s", "M/sqrt(t)", "w*|w|", "w*|w|*s*l",
 WIDTH = len(FORMS) + 1  # and the drift, which is added for each known feature
 LATEST = 2  # version 1, in format 1 models, balanced all labels in full, and had no alpha
 
+# It keeps a tiny label's counts from being multiplied by more than 11. The defaults' log loss is 0.854 with
+# 0.02, 0.851 with 0.1, and 0.858 with 0.3.
 LEAST_SHARE = 0.1
 LEAST_ALPHA, MOST_ALPHA = 1e-3, 1e3  # the forms are worked out in single precision
 
-# What tuning shrinks toward: a row for two labels, and one for very many.
+# What tuning shrinks toward, from scripts/derive_defaults.py: a row for two labels, and one for very many.
+# A form whose default is 0 is left to the tuning.
 TEXT_WEIGHTS = np.array(
     [
-        [-0.68, 1.23, -0.26, 0.31, 0.07, 0.68, 0.18, -0.02, 0.09, 0.55, -0.28, -0.09],
-        [0.21, 0.74, -0.16, 0.19, 0.88, -0.17, -0.19, 0.23, 0.3, -0.01, 1.74, -0.07],
+        [0.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.02, 0.0, 0.82, 0.0, -0.15],
+        [0.16, 0.49, 0.0, 0.0, 0.59, 0.0, 0.0, 0.0, 0.37, 0.0, 1.73, -0.07],
     ]
 )
-TEXT_WEIGHTS_1 = np.array([0, 0.4, 0, 0, 0.05, 0.5, 0.1, 0, 0, 0, 0, 0])
-FAMILY_SCALES = {"token": 1.0, "pair": 0.24, "triple": 0.55, "piece": 0.74}
+FAMILY_SCALES = {"token": 1.0, "pair": 0.22, "triple": 0.57, "piece": 0.87}
+# The same for version 1, which format 1 models use for whatever they were not tuned on.
+TEXT_WEIGHTS_1: ndarray = np.array([0, 0.4, 0, 0, 0.05, 0.5, 0.1, 0, 0, 0, 0, 0])
 FAMILY_SCALES_1 = {"token": 1.3, "pair": 1.0, "triple": 0.6, "piece": 1.0}
 # A table's cell starts as naive Bayes's own log-ratio, which the division by the root of 2 weakens a little.
 CELL_WEIGHTS: ndarray = np.eye(WIDTH)[FORMS.index("L")]

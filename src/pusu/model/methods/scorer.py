@@ -86,7 +86,12 @@ class Scorer(ABC):
 
     def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
         """The bias plus the weighted evidence of every source."""
-        scores = self.score_counts(encoded, threads, left_out)
+        return self.with_sources(self.score_counts(encoded, threads, left_out), encoded, threads, left_out)
+
+    def with_sources(
+        self, scores: Scores, encoded: Encoded, threads: int, left_out: LeftOut | None
+    ) -> Scores:
+        """Add the other sources' evidence to the counts' scores, in place."""
         for source in self.sources.values():
             weight, evidence = self.weigh(source, self.question(encoded, threads, left_out))
             scores.joint[:] += weight * evidence

@@ -3,12 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from pusu.model.methods.scorer import Scorer, Scores
 from pusu.model.tuning.histogram import Histogram
 from pusu.model.tuning.thresholds import flagged_log_odds
 from pusu.model.tuning.tuning_set import TuningSet
 from pusu.model.tuning.wrong_lessons import chance_of_being_wrong, looks_wrong
+
+# Leave-one-out scores share their training examples, so their mean varies more than that of independent ones:
+# by this factor, over 8 samples each of 20 to 500 rows of six public sets.
+SHARED_TRAINING = 1.6
+# Leaving out one of a label's n examples costs accuracy in proportion to 1/n. On banking77, clinc150 and
+# thucnews-titles the factor is 0.55 with equally many rows of each label, and 0.15 with random rows.
+COST_IF_EVEN, COST_IF_RANDOM = 0.55, 0.15
 
 
 class Assessment(NamedTuple):
@@ -17,16 +25,16 @@ class Assessment(NamedTuple):
     accuracy: float
     balanced_accuracy: float
     tested: float
+    slack: float
     histogram: Histogram
     wrong_lessons: int
+    disputed: float
 
 
 def assess(scorer: Scorer, tuning_set: TuningSet, scores: Scores) -> Assessment:
     """From the held-out scores of the tuning set's examples."""
     truth, weights = tuning_set.truth, tuning_set.weights
     is_flagged = np.array([label in scorer.flagged for label in scorer.classes.labels])
-    tested = min(weights.sum() ** 2 / (weights**2 / tuning_set.importance).sum(), scorer.examples.sum())
-    guesses = scores.joint.argmax(1)
     log_probabilities = scores.joint - scores.joint.max(1, keepdims=True)
     log_probabilities -= np.log(np.exp(log_probabilities).sum(1, keepdims=True))
     top = log_probabilities.max(1)
@@ -41,14 +49,48 @@ def assess(scorer: Scorer, tuning_set: TuningSet, scores: Scores) -> Assessment:
         sides = np.arange(len(is_flagged))
         log_odds, believed = np.zeros(len(truth)), np.ones(len(truth))
 
+    guesses = scores.joint.argmax(1)
     hits = np.bincount(sides[truth], weights * (sides[guesses] == sides[truth]))
     sizes = np.bincount(sides[truth], weights)
+    has_peers = tuning_set.label_sizes[truth] > 1  # a label's only example always looks like another label's
     return Assessment(
-        accuracy=float(np.average(guesses == truth, weights=weights)),
+        accuracy=max(float(np.average(guesses == truth, weights=weights)), _by_guessing(scorer.examples)),
         balanced_accuracy=float(np.mean(hits[sizes > 0] / sizes[sizes > 0])),
-        tested=float(tested),
-        histogram=Histogram.of(
-            is_bad, log_odds, confidence, scores.known > 0, scores.scripts, weights * believed
-        ),
-        wrong_lessons=round(weights @ looks_wrong(log_probabilities, truth, is_flagged)),
+        tested=_independent_examples(scorer, tuning_set),
+        slack=_slack(scorer.examples, tuning_set.label_sizes),
+        histogram=Histogram.of(is_bad, log_odds, confidence, scores, weights, believed),
+        wrong_lessons=round(weights @ (looks_wrong(log_probabilities, truth, is_flagged) & has_peers)),
+        disputed=_disputed(tuning_set),
     )
+
+
+def _by_guessing(examples: ndarray) -> float:
+    """The accuracy of drawing labels at random. Leaving out gives less where the texts say nothing."""
+    others = max(int(examples.sum()) - 1, 1)
+    return float(examples / examples.sum() @ (examples - 1) / others)
+
+
+def _independent_examples(scorer: Scorer, tuning_set: TuningSet) -> float:
+    """How many independent, equally weighted examples the measurement is worth."""
+    weights = tuning_set.weights
+    tested = float(weights.sum() ** 2 / (weights**2 / tuning_set.importance).sum())
+    if tuning_set.left_out is None:
+        return tested
+    return min(tested, float(scorer.examples.sum())) / SHARED_TRAINING
+
+
+def _slack(examples: ndarray, label_sizes: ndarray) -> float:
+    """How much better the model may be than it seems when each example is left out of its label."""
+    examples, sizes = examples[examples > 0], label_sizes[examples > 0]
+    if np.isinf(sizes).all():
+        return 0.0
+    evenness = max(1 - sizes.var() / sizes.mean(), 0)  # random rows give sizes a variance equal to their mean
+    cost = COST_IF_RANDOM + evenness * (COST_IF_EVEN - COST_IF_RANDOM)
+    return float(cost * np.average(1 / np.maximum(sizes, 1), weights=examples))
+
+
+def _disputed(tuning_set: TuningSet) -> float:
+    """The share of the texts that were learned under more than one label."""
+    if tuning_set.left_out is None:
+        return 0.0
+    return float(np.average(np.diff(tuning_set.left_out.starts) > 1, weights=tuning_set.importance))

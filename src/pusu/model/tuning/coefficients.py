@@ -1,5 +1,7 @@
 """Fitting the blend's coefficients to a sample of examples, each scored as if it had never been seen."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
@@ -7,97 +9,149 @@ from pusu.model.methods.blend import Blend, Coefficients
 from pusu.model.methods.forms import WIDTH
 from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.tuning import regression
-from pusu.model.tuning.measuring import Groups, groups_of, measure
+from pusu.model.tuning.measuring import Groups, Measured, groups_of, measure
 from pusu.model.tuning.thresholds import flagged_log_odds
 from pusu.model.tuning.tuning_set import TuningSet, leave_out_of_prior
 from pusu.model.tuning.wrong_lessons import chance_of_being_wrong
 
-OFFSET_PENALTY = 0.3
-HONEST_BELOW = 5000  # with fewer examples than this, the regression's own fit flatters them
+# The figures here were measured on rows held out of the public training splits.
+# With 30 to 1,000 examples of two labels, the log loss is flat from 3,000 to 10,000, and worse at 30,000.
+FREE_FROM = 6000  # examples; with fewer, the weights are held to the defaults in proportion
+# The cost of moving all the weights by one factor. Five times as much does no better.
+SCALE_PENALTY, SCALE_PENALTY_AT_ONE = 2, 20_000
+# With 1 to 5 examples of each label, a power of 2 gives a log loss of 2.08 and 4 gives 2.03. Where every
+# example had its full say, two rows for each of banking77's labels scored 20% in place of 47%.
+SAY_POWER = 4
+OFFSET_PENALTY = 0.3  # up to 3 does the same
 FEWEST_FOR_AN_OFFSET = 5
-MOST_OFFSETS = 32
-POWER = 4
-STRAY = 6000
-LEAST = 1
-TOGETHER = 20000
-TOGETHER0 = 2
-PSEUDO = 1
-REFIT = True
+MOST_OFFSETS = 32  # they gain 0.7 points on thucnews-titles and 0.15 on banking77, and each is a column more
+EVENING_PRIOR = 1  # evening gains 1.4 points with 1 to 5 examples a label, and 0.7 with a prior of 3
+HONEST_BELOW = 5000  # with fewer examples than this, the regression's own fit flatters them
+# An example's label is also in the inputs of every example that shares a feature with it, and pulls the
+# weights as far again through those. With 1, the expected accuracy of 20 to 500 rows is 1 to 2.5 points high.
 ECHO = 2
 
 
+class Weights(NamedTuple):
+    """The regression's weights, in their three parts."""
+
+    forms: ndarray  # those that the groups use
+    sources: ndarray
+    offsets: ndarray  # of the labels that have one
+
+    def joined(self) -> ndarray:
+        """As the regression takes them."""
+        return np.concatenate(self)
+
+    def like(self, joined: ndarray) -> "Weights":
+        """Other weights, split as these are."""
+        return Weights(*np.split(joined, [len(self.forms), len(self.forms) + len(self.sources)]))
+
+
 def fit_coefficients(blend: Blend, tuning_set: TuningSet, threads: int) -> tuple[Coefficients, Scores]:
-    """The coefficients, and the examples' held-out scores under them, other sources' evidence included."""
-    groups, classes = groups_of(blend), len(blend.examples)
+    """The coefficients, and the examples' held-out scores under them."""
+    groups, classes = groups_of(blend), np.arange(len(blend.examples))
     question = blend.question(tuning_set.encoded, threads, tuning_set.left_out)
     evidence = [source.evidence(question) for source in blend.sources.values()]
-    source_defaults = np.array([source.default_weight for source in blend.sources.values()])
-
     importance = tuning_set.importance * _say(tuning_set.label_sizes)[tuning_set.truth]
     # The regression sees the labels in the sample's own shares, and the priors are put right afterwards:
     # weighting a rare label down to its true share would leave nothing to learn it from.
-    seen = np.bincount(tuning_set.truth, importance, classes)
+    seen = np.bincount(tuning_set.truth, importance, len(classes))
     log_seen = np.log(seen + 1e-6)
     with_offsets = _labels_with_offsets(seen)
-    start_from = np.broadcast_to(log_seen, (len(importance), classes))
-    for weight, one in zip(source_defaults, evidence, strict=True):
-        start_from = start_from + weight * one
-    indicators = [(np.arange(classes) == column).astype(np.float32) for column in with_offsets]
-    inputs, rivals, facts = measure(blend, tuning_set, groups, [*evidence, *indicators], start_from, threads)
-
-    form_floors = np.where(groups.is_text[:, None], -np.inf, np.zeros(WIDTH))[groups.is_used]
-    source_floors, offset_floors = np.zeros(len(evidence)), np.full(len(with_offsets), -np.inf)
-    expected = np.concatenate([groups.defaults[groups.is_used], source_defaults, np.zeros(len(with_offsets))])
+    expected = Weights(
+        forms=groups.defaults[groups.is_used],
+        sources=np.array([source.default_weight for source in blend.sources.values()]),
+        offsets=np.zeros(len(with_offsets)),
+    )
+    start_from = np.broadcast_to(log_seen, (len(importance), len(classes)))
+    indicators = [(classes == column).astype(np.float32) for column in with_offsets]
+    start_from = _plus_sources(start_from, expected.sources, evidence)
+    measured = measure(blend, tuning_set, groups, [*evidence, *indicators], start_from, threads)
     problem = regression.Problem(
-        inputs=inputs,
-        base=log_seen[rivals],
-        truth=(rivals == tuning_set.truth).argmax(0),
+        inputs=measured.inputs,
+        base=log_seen[measured.rivals],
+        truth=(measured.rivals == tuning_set.truth).argmax(0),
         importance=importance,
-        expected=expected,
-        penalty=_penalty(inputs, expected, max(importance.sum(), 1e-3), len(with_offsets)),
-        floors=np.concatenate([form_floors, source_floors, offset_floors]),
+        expected=expected.joined(),
+        penalty=_penalty(measured.inputs, expected, max(importance.sum(), 1e-3)),
+        floors=_floors(groups, expected).joined(),
     )
-    solution = regression.solve(problem)
-    is_flagged = np.array([label in blend.flagged for label in blend.classes.labels])
-    if REFIT and is_flagged.any() and not is_flagged.all() and len(rivals) == classes:
-        log_odds = flagged_log_odds(solution.scores.T - log_seen + blend.log_prior, is_flagged)
-        wrong = chance_of_being_wrong(log_odds, is_flagged[tuning_set.truth], tuning_set.weights)
-        if wrong @ importance >= 1:
-            problem = problem._replace(importance=importance * (1 - wrong))
-            solution = regression.solve(problem, solution.weights)
+    problem, solution = _solve_without_wrong_lessons(blend, tuning_set, problem)
 
-    form_weights, source_weights, fitted = np.split(
-        solution.weights, np.cumsum([len(form_floors), len(source_floors)])
-    )
-    offsets = np.zeros(classes)
-    offsets[with_offsets] = fitted
-    coefficients = _named(blend, groups, form_weights, source_weights, offsets)
-    if len(rivals) == classes:
-        joint = solution.scores.T - log_seen + blend.log_prior
+    weights, offsets = expected.like(solution.weights), np.zeros(len(classes))
+    offsets[with_offsets] = weights.offsets
+    if len(measured.rivals) == len(classes):
+        joint = (solution.scores - problem.base).T + blend.log_prior
     else:
-        tuned = Blend(blend.counts, blend.options, coefficients)
-        joint = tuned.score_counts(tuning_set.encoded, threads, tuning_set.left_out).joint
-        for weight, one in zip(source_weights, evidence, strict=True):
-            joint += weight * one
+        joint = _scores_of_every_class(blend, tuning_set, groups, measured, weights, offsets, threads)
+        joint = _plus_sources(joint, weights.sources, evidence)
     if importance.sum() < HONEST_BELOW:
-        # An example's label is also in the inputs of every example that shares a feature with it, and pulls
-        # the weights as far again through those. It does not pull the offsets so.
-        echo = np.where(np.arange(len(expected)) < len(expected) - len(with_offsets), ECHO, 1)
-        joint[np.arange(len(joint)), rivals] += regression.flattery(problem, solution, echo)
-    if classes > 2 and PSEUDO:
+        echo = expected.like(np.full(len(solution.weights), ECHO))
+        echo.offsets[:] = 1
+        joint[np.arange(len(joint)), measured.rivals] += regression.flattery(problem, solution, echo.joined())
+    if len(classes) > 2:
         evened = _evening_offsets(joint - blend.log_prior, tuning_set, blend.examples / blend.examples.sum())
         joint += evened
-        coefficients = _named(blend, groups, form_weights, source_weights, offsets + evened)
+        offsets += evened
+    # Taking an example out of the fit has already taken it out of its label's offset, if there is one.
+    is_fitted = seen >= FEWEST_FOR_AN_OFFSET if len(classes) == 2 else np.isin(classes, with_offsets)
+    leave_out_of_prior(blend, tuning_set, joint, ~is_fitted)
 
-    if classes > 2:
-        leave_out_of_prior(blend, tuning_set, joint, ~np.isin(np.arange(classes), with_offsets))
-    elif not len(with_offsets) or tuning_set.label_sizes.min() < 2:
-        leave_out_of_prior(blend, tuning_set, joint)
-    scores = Scores(joint, facts[:, 0], facts[:, 1])
-    for weight, one in zip(source_weights, evidence, strict=True):
+    known, scripts, _ = measured.facts.T
+    for weight, one in zip(weights.sources, evidence, strict=True):
         if weight:
-            scores.known[:] += one.any(axis=1)
-    return coefficients, scores
+            known += one.any(axis=1)
+    return _named(blend, groups, weights, offsets), Scores(joint, known, scripts)
+
+
+def _plus_sources(scores: ndarray, weights: ndarray, evidence: list[ndarray]) -> ndarray:
+    for weight, one in zip(weights, evidence, strict=True):
+        scores = scores + weight * one
+    return scores
+
+
+def _floors(groups: Groups, expected: Weights) -> Weights:
+    """A table's cells and the other sources may never count backwards."""
+    by_group = np.where(groups.is_text[:, None], -np.inf, np.zeros(WIDTH))
+    return Weights(
+        by_group[groups.is_used], np.zeros(len(expected.sources)), np.full(len(expected.offsets), -np.inf)
+    )
+
+
+def _solve_without_wrong_lessons(
+    blend: Blend, tuning_set: TuningSet, problem: regression.Problem
+) -> tuple[regression.Problem, regression.Solution]:
+    """Solve, and if some lessons then seem to be on the wrong side, solve again without them."""
+    solution = regression.solve(problem)
+    is_flagged = np.array([label in blend.flagged for label in blend.classes.labels])
+    if is_flagged.all() or not is_flagged.any() or len(problem.base) < len(is_flagged):
+        return problem, solution
+    log_odds = flagged_log_odds((solution.scores - problem.base).T + blend.log_prior, is_flagged)
+    wrong = chance_of_being_wrong(log_odds, is_flagged[tuning_set.truth], tuning_set.weights)
+    if wrong @ problem.importance < 1:
+        return problem, solution
+    problem = problem._replace(importance=problem.importance * (1 - wrong))
+    return problem, regression.solve(problem, solution.weights)
+
+
+def _scores_of_every_class(
+    blend: Blend,
+    tuning_set: TuningSet,
+    groups: Groups,
+    measured: Measured,
+    weights: Weights,
+    offsets: ndarray,
+    threads: int,
+) -> ndarray:
+    """The counts' held-out scores, where the regression saw only each example's rivals."""
+    if measured.sums is None:
+        tuned = Blend(blend.counts, blend.options, _named(blend, groups, weights, offsets))
+        return tuned.score_counts(tuning_set.encoded, threads, tuning_set.left_out).joint
+    by_group = np.zeros(groups.is_used.shape, np.float32)
+    by_group[groups.is_used] = weights.forms
+    joint: ndarray = measured.sums @ by_group.ravel() + offsets + blend.log_prior
+    return joint
 
 
 def _say(label_sizes: ndarray) -> ndarray:
@@ -106,7 +160,7 @@ def _say(label_sizes: ndarray) -> ndarray:
     Leaving out one of a few examples changes the label so much that the regression could tell which label was
     changed, and would learn to name that one. A lone example leaves nothing at all to be recognised by.
     """
-    say: ndarray = (1 - 1 / np.maximum(label_sizes, 1)) ** POWER
+    say: ndarray = (1 - 1 / np.maximum(label_sizes, 1)) ** SAY_POWER
     return say
 
 
@@ -129,18 +183,16 @@ def _evening_offsets(evidence: ndarray, tuning_set: TuningSet, shares: ndarray) 
     wanted, factors = shares * weights.sum(), np.ones(len(shares))
     for _ in range(5):
         predicted = factors * ((weights / (probabilities @ factors)) @ probabilities)
-        factors *= (wanted + PSEUDO) / (predicted + PSEUDO * factors)
+        factors *= (wanted + EVENING_PRIOR) / (predicted + EVENING_PRIOR * factors)
     offsets: ndarray = np.log(factors)
     return offsets
 
 
-def _named(
-    blend: Blend, groups: Groups, form_weights: ndarray, source_weights: ndarray, offsets: ndarray
-) -> Coefficients:
+def _named(blend: Blend, groups: Groups, weights: Weights, offsets: ndarray) -> Coefficients:
     """The regression's weights, by the names of their families and labels."""
     labels, log_shares = blend.classes.labels, blend.log_shares()
     by_group = groups.defaults.copy()
-    by_group[groups.is_used] = form_weights
+    by_group[groups.is_used] = weights.forms
     forms, drifts = {}, {}
     for number in np.flatnonzero(groups.of_family >= 0).tolist():
         family = blend.counts.schema.families[number]
@@ -150,11 +202,11 @@ def _named(
         forms,
         drifts,
         offsets=dict(zip(labels, offsets.tolist(), strict=True)),
-        sources=dict(zip(blend.sources, source_weights.tolist(), strict=True)),
+        sources=dict(zip(blend.sources, weights.sources.tolist(), strict=True)),
     )
 
 
-def _penalty(inputs: ndarray, expected: ndarray, examples: float, offsets: int) -> ndarray:
+def _penalty(inputs: ndarray, expected: Weights, examples: float) -> ndarray:
     """Weights may stray from the defaults one by one, or all by one factor: the less data, the less far."""
     classes = len(inputs) + 1
     sums = inputs.sum(0) if len(inputs) > 1 else inputs[0]
@@ -163,9 +215,9 @@ def _penalty(inputs: ndarray, expected: ndarray, examples: float, offsets: int) 
     # It is taken over the examples that have the input, or a rare family would be free to overfit.
     having = np.maximum(np.count_nonzero(sums, axis=0), 1)
     variance = np.maximum(squares.astype(float), 0) / (having * classes)
-    each = max(LEAST, STRAY / examples) * (variance + 0.01)
-    each[len(each) - offsets :] = OFFSET_PENALTY
-    together = TOGETHER0 + TOGETHER / examples**2
-    pull = each * expected  # Sherman and Morrison's inverse of the two variances added up
-    penalty: ndarray = np.diag(each) - np.outer(pull, pull) / (together + pull @ expected)
+    each = max(1, FREE_FROM / examples) * (variance + 0.01)
+    each[len(each) - len(expected.offsets) :] = OFFSET_PENALTY
+    together = SCALE_PENALTY + SCALE_PENALTY_AT_ONE / examples**2
+    pull = each * expected.joined()  # Sherman and Morrison's inverse of the two variances added up
+    penalty: ndarray = np.diag(each) - np.outer(pull, pull) / (together + pull @ expected.joined())
     return penalty

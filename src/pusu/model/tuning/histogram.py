@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from pusu.model.methods.scorer import Scores
+
 # Bins are even in asinh(log-odds): 0.025 wide at even odds and 0.25 wide at 10, and there is room for the
 # thousands that the classic methods give.
 BINS_PER_UNIT = 40
@@ -25,8 +27,10 @@ class Histogram(NamedTuple):
     is_known: ndarray  # whether the model knows any of its features
     scripts: ndarray  # a bit for each script that it is written in
     shares: ndarray  # of all the examples
+    believed: ndarray  # the same, without the lessons that seem to be on the wrong side
     good_tested: int  # how many different good examples were scored
     bad_tested: int
+    base_passes: float | None = None  # the share of the good examples that the model's base would pass
 
     @classmethod
     def of(
@@ -34,39 +38,46 @@ class Histogram(NamedTuple):
         is_bad: ndarray,
         log_odds: ndarray,
         confidence: ndarray,
-        is_known: ndarray,
-        scripts: ndarray,
+        scores: Scores,
         weights: ndarray,
+        belief: ndarray,
     ) -> "Histogram":
-        """From arrays with one entry for each example."""
+        """From arrays with one entry for each example. `belief` is the chance that its label is right."""
         odds_bins, confidence_bins = _to_bins(log_odds), _to_bins(confidence)
         if log_odds.any():
             # With two labels the confidence is the size of the log-odds, and with more it is a little less.
             # Rounding that gap coarsely keeps the number of bins down.
             doubt = np.round((np.abs(log_odds) - confidence).clip(0, 10) / DOUBT_STEP) * DOUBT_STEP
             confidence_bins = _to_bins(np.abs(_from_bins(odds_bins)) - doubt)
-        keys = np.stack([is_bad, odds_bins, confidence_bins, is_known, scripts])
+        keys = np.stack([is_bad, odds_bins, confidence_bins, scores.known > 0, scores.scripts])
         order = np.lexsort(keys[::-1])
         keys = keys[:, order]
         starts = np.flatnonzero(np.append(True, np.diff(keys).any(0)))
-        shares = np.add.reduceat(weights[order], starts) / weights.sum()
-        bins = [*keys[:, starts].tolist(), [float(f"{share:.4g}") for share in shares.tolist()]]
+        bins = keys[:, starts].tolist()
+        for counted in (weights, weights * belief):
+            shares = np.add.reduceat(counted[order], starts) / weights.sum()
+            bins.append([float(f"{share:.3g}") for share in shares.tolist()])
         tested = {"good_tested": int((~is_bad).sum()), "bad_tested": int(is_bad.sum())}
         return cls.from_json({"bins": bins, **tested})
 
     def to_json(self) -> dict[str, Any]:
         """What `from_json` reads."""
         keys = [self.is_bad, _to_bins(self.log_odds), _to_bins(self.confidence), self.is_known, self.scripts]
-        bins = [*np.array(keys, np.int64).tolist(), self.shares.tolist()]
-        return {"bins": bins, "good_tested": self.good_tested, "bad_tested": self.bad_tested}
+        bins = [*np.array(keys, np.int64).tolist(), self.shares.tolist(), self.believed.tolist()]
+        return {
+            "bins": bins,
+            "good_tested": self.good_tested,
+            "bad_tested": self.bad_tested,
+            "base_passes": self.base_passes,
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Histogram":
         """Raises ValueError if it is not well formed."""
         bins = np.array(stored["bins"], float)
-        if bins.ndim != 2 or not np.isfinite(bins).all() or (bins[-1] < 0).any() or not bins[-1].any():
+        if bins.ndim != 2 or not np.isfinite(bins).all() or (bins[5:] < 0).any() or not bins[5].any():
             raise ValueError("its histogram of scores is damaged")
-        is_bad, odds_bins, confidence_bins, is_known, scripts, shares = bins
+        is_bad, odds_bins, confidence_bins, is_known, scripts, shares = bins[:6]
         return cls(
             is_bad.astype(bool),
             _from_bins(odds_bins),
@@ -74,8 +85,10 @@ class Histogram(NamedTuple):
             is_known.astype(bool),
             scripts.clip(0, 2**32).astype(np.int64),
             shares,
+            bins[-1],
             int(stored["good_tested"]),
             int(stored["bad_tested"]),
+            None if stored.get("base_passes") is None else min(max(float(stored["base_passes"]), 0.0), 1.0),
         )
 
     def __eq__(self, other: object) -> bool:

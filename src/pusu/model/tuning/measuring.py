@@ -1,5 +1,6 @@
 """The regression's inputs: each form's sum over an example's features, for the labels that it might have."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Measured(NamedTuple):
     inputs: ndarray  # [rivals - 1, examples, inputs]
     rivals: ndarray  # [rivals, examples]: classes, of which the true one is always one
     facts: ndarray  # [examples, FACTS]
+    sums: ndarray | None  # [examples, classes, groups * WIDTH], if some are not rivals and there is room
 
 
 def groups_of(blend: Blend) -> Groups:
@@ -77,6 +79,8 @@ def measure(
     rivals = np.tile(np.arange(kept)[:, None], batch.size)
     facts = np.zeros((batch.size, FACTS), np.int64)
     defaults = (groups.defaults * groups.is_used).ravel().astype(np.float32)
+    shape = (batch.size, classes, groups.is_used.size)
+    every_sum = np.zeros(shape, np.float32) if classes > kept and math.prod(shape) <= MOST_INPUTS else None
     # An example's cost is its text's, plus that of its rows of inputs.
     jobs = chunk_ranges(batch.lengths() + classes * len(groups.families), JOB_LENGTH)
     terms = blend.terms._replace(drift=np.ascontiguousarray(blend.log_shares()))
@@ -85,7 +89,9 @@ def measure(
     def work(thread: int, job: tuple[int, int]) -> None:
         start, stop = job
         examples = np.arange(stop - start)
-        sums = np.zeros((stop - start, classes, groups.is_used.size), np.float32)
+        sums = (
+            np.zeros((stop - start, *shape[1:]), np.float32) if every_sum is None else every_sum[start:stop]
+        )
         summers[thread].measure(batch, start, stop, sums, facts, groups.of_family, own)
         if classes > kept:
             scores = np.einsum("ecw,w->ec", sums, defaults) + start_from[start:stop]
@@ -101,4 +107,4 @@ def measure(
     for place, extra in enumerate(extras, width):
         of_rivals = extra[rivals] if extra.ndim == 1 else extra[np.arange(batch.size), rivals]
         inputs[:, :, place] = of_rivals[1:] - of_rivals[0]
-    return Measured(inputs, rivals, facts)
+    return Measured(inputs, rivals, facts, every_sum)

@@ -14,6 +14,8 @@ CONVERGED = 0.05  # the gain in total log-likelihood that one more step promises
 
 
 class Problem(NamedTuple):
+    """What is to be fitted."""
+
     inputs: ndarray  # [classes - 1, examples, weights], float32
     base: ndarray  # [classes, examples]: the scores while all the weights are 0
     truth: ndarray  # each example's class
@@ -24,6 +26,8 @@ class Problem(NamedTuple):
 
 
 class Solution(NamedTuple):
+    """The fitted weights, and the scores [classes, examples] that they give."""
+
     weights: ndarray
     scores: ndarray
     curvature: ndarray  # the Hessian
@@ -32,12 +36,14 @@ class Solution(NamedTuple):
 def solve(problem: Problem, start: ndarray | None = None) -> Solution:
     """The likeliest weights. The search begins at `start`, or else at the prior mean."""
     inputs, base, truth, importance, expected, penalty, floors = problem
-    flat, true = inputs.reshape(-1, len(expected)), (truth, np.arange(len(truth)))
+    flat = inputs.reshape(-1, len(expected))
+    true = (truth, np.arange(len(truth)))
 
     def at(weights: ndarray) -> tuple[float, ndarray, ndarray]:
         scores = base.copy()
         scores[1:] += (flat @ weights.astype(np.float32)).reshape(inputs.shape[:2])
-        p, gap = _softmax(scores), weights - expected
+        p = _softmax(scores)
+        gap = weights - expected
         return float(gap @ penalty @ gap / 2 - importance @ np.log(p[true] + 1e-300)), scores, p
 
     weights = expected if start is None else start
@@ -46,14 +52,15 @@ def solve(problem: Problem, start: ndarray | None = None) -> Solution:
         curvature = _curvature(inputs, p, importance) + penalty
         p[true] -= 1
         gradient = (p[1:] * importance).astype(np.float32).ravel() @ flat + penalty @ (weights - expected)
-        step = _bounded_step(curvature, gradient, floors - weights)
+        step = bounded_step(curvature, gradient, floors - weights)
         promised = -gradient @ step / 2
         for _ in range(20):
             trial = at(weights + step)
             if trial[0] <= loss + CONVERGED:
                 break
             step /= 2
-        weights, (loss, scores, p) = weights + step, trial
+        weights = weights + step
+        loss, scores, p = trial
         if promised < CONVERGED:
             break
     return Solution(weights, scores, curvature)
@@ -106,7 +113,7 @@ def _curvature(inputs: ndarray, p: ndarray, importance: ndarray) -> ndarray:
     return curvature
 
 
-def _bounded_step(curvature: ndarray, gradient: ndarray, least: ndarray) -> ndarray:
+def bounded_step(curvature: ndarray, gradient: ndarray, least: ndarray) -> ndarray:
     """Newton's step, with no part under `least`, by guessing and revising which parts are held there."""
     held = (least > -1e-9) & (gradient > 0)
     for attempt in range(60):

@@ -23,6 +23,8 @@ ENTRY = np.dtype([("fingerprint", "u8"), ("label", "i8"), ("copies", "i8"), ("si
 
 
 class Budget(NamedTuple):
+    """How much a sample may hold."""
+
     examples: int
     features: int  # over all its examples, so that there are fewer long texts than short ones
     per_label: int = 400
@@ -42,6 +44,8 @@ class Drawn(NamedTuple):
 
 
 class Sample:
+    """Examples of what a model has learned, chosen by their fingerprints."""
+
     def __init__(self) -> None:
         self._numbers: dict[Label, int] = {}
         self._limit = NO_LIMIT
@@ -57,9 +61,8 @@ class Sample:
         entries["copies"], entries["size"] = copies, traits.sizes
         kept = np.flatnonzero(self._within(entries, self._limit, self._label_limits))
         self._entries.append(entries[kept])
-        self._items += [
-            item if type(item) is str else _frozen(item) for item in map(items.__getitem__, kept.tolist())
-        ]
+        chosen = [items[place] for place in kept.tolist()]
+        self._items += [item if type(item) is str else _frozen(item) for item in chosen]
         self._waiting_size += int(traits.sizes[kept].sum()) + 200 * len(kept) + 2000
         if self._waiting_size > KEPT.features // 2:
             self._settle()
@@ -76,8 +79,10 @@ class Sample:
         self._settle()
 
     def draw(self, budget: Budget, known: Container[Label]) -> Drawn:
+        """The examples with `known` labels that fit a budget, chosen as the sample itself is."""
         self._settle()
-        (entries,), labels = self._entries, list(self._numbers)
+        entries = self._entries[0]
+        labels = list(self._numbers)
         usable = np.array([label in known for label in labels], bool)[entries["label"]]
         kept = np.flatnonzero(usable & self._within(entries, *self._limits_for(entries, budget)))
         return Drawn(
@@ -127,12 +132,11 @@ class Sample:
         order, entries = order[first][copies > 0], entries[first][copies > 0]
         entries["copies"] = copies[copies > 0]
         limit, label_limits = self._limits_for(entries, KEPT)
-        self._limit, self._label_limits = (
-            min(self._limit, limit),
-            np.minimum(self._label_limits, label_limits),
-        )
+        self._limit = min(self._limit, limit)
+        self._label_limits = np.minimum(self._label_limits, label_limits)
         kept = self._within(entries, self._limit, self._label_limits)
-        self._entries, self._items = [entries[kept]], [self._items[place] for place in order[kept].tolist()]
+        self._entries = [entries[kept]]
+        self._items = [self._items[place] for place in order[kept].tolist()]
         self._waiting_size = 0
 
     def _limits_for(self, entries: ndarray, budget: Budget) -> tuple[int, ndarray]:

@@ -22,6 +22,7 @@ class Thresholds(NamedTuple):
     block: float = NEVER
     review: float = -NEVER
     withdrawn: bool = False  # whether the model has changed too much for `block` to hold
+    holds_as_base: bool = False  # whether `review` holds no more than the base would, whatever its budget
 
 
 def flagged_log_odds(joint: ndarray, is_flagged: ndarray) -> ndarray:
@@ -33,25 +34,39 @@ def flagged_log_odds(joint: ndarray, is_flagged: ndarray) -> ndarray:
 
 
 def thresholds_for(flagged: list[Label], histogram: Histogram, options: Options) -> Thresholds:
-    """The thresholds that keep the options' two budgets."""
-    good = ~histogram.is_bad & (histogram.shares > 0)
-    bad = histogram.is_bad & (histogram.shares > 0)
-    block, review = NEVER, -NEVER
-    if histogram.bad_tested < FEWEST_BAD or not (good.any() and bad.any()):
+    """The thresholds that keep the options' two budgets.
+
+    Unless max_missed is set, a model with a base holds no more good texts than the base would.
+    """
+    is_good = ~histogram.is_bad & (histogram.believed > 0)
+    is_bad = histogram.is_bad & (histogram.believed > 0)
+    if histogram.bad_tested < FEWEST_BAD or not (is_good.any() and is_bad.any()):
         return Thresholds(flagged)
+    good, good_shares = histogram.log_odds[is_good], histogram.believed[is_good]
+    bad, bad_shares = histogram.log_odds[is_bad], histogram.believed[is_bad]
+    block, review = NEVER, -NEVER
     if histogram.good_tested >= FEWEST_GOOD and options.max_false_positives:
-        block = _block_threshold(
-            histogram.log_odds[good],
-            histogram.shares[good],
-            histogram.good_tested,
-            options.max_false_positives,
-        )
+        block = _block_threshold(good, good_shares, histogram.good_tested, options.max_false_positives)
     if options.max_missed:
-        lowest = -_upper_quantile(
-            -histogram.log_odds[bad], histogram.shares[bad], histogram.bad_tested, options.max_missed, 1
-        )
-        review = min(lowest, 0.0)
+        review = -_upper_quantile(-bad, bad_shares, histogram.bad_tested, options.max_missed)
+        if options.method == "auto":
+            review = max(review, _surely_good(bad, bad_shares, histogram.bad_tested, options.max_missed))
+        review = min(review, 0.0)
+    if histogram.base_passes is not None and options.max_missed == Options.max_missed:
+        as_base = min(float(quantiles(good, good_shares, [histogram.base_passes])[0]), 0.0)
+        if as_base > review:
+            return Thresholds(flagged, block, as_base, holds_as_base=True)
     return Thresholds(flagged, block, review)
+
+
+def _surely_good(bad: ndarray, weights: ndarray, tested: int, budget: float) -> float:
+    """A score that passes however the bad examples' tail is extrapolated: a risk of a tenth of the budget.
+
+    A review queue teaches only the hard bad texts, since the plain ones are blocked. That skews their
+    quantiles, but not the probabilities. The margin narrows as the examples grow.
+    """
+    (three_budgets,) = quantiles(bad, weights, [min(3 * budget, 1)])
+    return min(math.log(budget / 10) - 20 / tested, float(three_budgets))
 
 
 def _block_threshold(good: ndarray, weights: ndarray, tested: int, budget: float) -> float:
@@ -61,19 +76,19 @@ def _block_threshold(good: ndarray, weights: ndarray, tested: int, budget: float
     (highest,) = quantiles(good, weights, [1 - 0.5 / tested])
     enough = max(float(highest) + 1, math.log(1 / budget) + 200 / tested)
     least = math.log(0.01 / budget)  # however far apart the examples lie
-    return max(min(_upper_quantile(good, weights, tested, budget, 1), enough), least)
+    return max(min(_upper_quantile(good, weights, tested, budget), enough), least)
 
 
-def _upper_quantile(scores: ndarray, weights: ndarray, tested: int, share: float, caution: float) -> float:
-    """The score that only `share` of such scores exceed, erring high by `caution` standard errors.
+def _upper_quantile(scores: ndarray, weights: ndarray, tested: int, share: float) -> float:
+    """The score that only `share` of such scores exceed, erring high by one standard error.
 
     Where too few of the `tested` examples lie that far out, it is extrapolated along an exponential tail.
     """
     expected = share * tested
     if expected >= 10:
-        allowed = expected - caution * math.sqrt(expected)
+        allowed = expected - math.sqrt(expected)
         return float(quantiles(scores, weights, [1 - allowed / tested])[0])
     tail = min(max(10, tested // 50), tested - 1, 40)
     (start,) = quantiles(scores, weights, [1 - tail / tested])
     scale = np.average(np.maximum(scores - start, 0), weights=weights) * tested / tail
-    return float(start + scale * math.log((tail + 1) / expected) * (1 + caution / math.sqrt(tail)))
+    return float(start + scale * math.log((tail + 1) / expected) * (1 + 1 / math.sqrt(tail)))

@@ -10,8 +10,12 @@ from pusu.model.methods.scorer import LeftOut, Scorer
 from pusu.model.tuning.copies import FEW_FEATURES, left_out_of
 from pusu.model.tuning.sample import KEPT, Budget, Sample
 
-FOR_TWO_LABELS = Budget(examples=10_000, features=3_000_000)
-MOST_CELLS = 250_000_000  # features times labels: a common feature costs as much as there are labels
+# On imdb, 3 million features give a held-out log loss of 0.222, and 2 million 0.227.
+FOR_TWO_LABELS = Budget(examples=10_000, features=2_500_000)
+# Features times labels, since a common feature costs as much as there are labels. On Fudan and 20newsgroups,
+# 50 million loses about 0.1 points of held-out accuracy against 250 million, in a third of the time.
+MOST_CELLS = 100_000_000
+FEWEST_EXAMPLES = 200  # whatever they cost
 MOST_SCORES = 4_000_000  # examples times labels
 
 
@@ -48,7 +52,10 @@ def draw_tuning_set(scorer: Scorer, sample: Sample, held_out: bool, most_example
 def leave_out_of_prior(
     scorer: Scorer, tuning_set: TuningSet, joint: ndarray, classes: ndarray | None = None
 ) -> None:
-    """Take each example out of its label's prior too, which the blend's leave-one-out scores do not."""
+    """Take each example out of its label's prior too, which the blend's leave-one-out scores do not.
+
+    `classes` marks the labels to do it for. By default it is all.
+    """
     left_out = tuning_set.left_out
     if left_out is None:
         return
@@ -69,6 +76,6 @@ def _budget(scorer: Scorer, most_examples: int) -> Budget:
         more = (classes / 2 * max(np.count_nonzero(scorer.counts.sizes) / 4, 1)) ** 0.5
         examples, features = int(FOR_TWO_LABELS.examples * more), int(FOR_TWO_LABELS.features * more)
     examples = min(examples, most_examples, MOST_SCORES // classes)
-    features = min(features, MOST_CELLS // classes)
     mean_size = max(scorer.counts.totals.sum() / scorer.examples.sum(), 1)
+    features = min(features, max(MOST_CELLS // classes, int(FEWEST_EXAMPLES * mean_size)))
     return Budget(examples, features, min(KEPT.per_label, int(features / mean_size / classes)))

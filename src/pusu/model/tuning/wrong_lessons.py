@@ -14,8 +14,12 @@ from numpy import ndarray
 from pusu.model.tuning.histogram import quantiles
 from pusu.model.tuning.thresholds import flagged_log_odds
 
-WELL_APART = 3.5  # standard deviations between the medians
+# Standard deviations between the medians. With up to 3% of wrong lessons, sms-spam, youtube-spam and the
+# SpamAssassin corpus measure 3.6 to 8. Where errors are real, subj has 3.3, cold 2.5 and tweets 1.2.
+WELL_APART = 3.5
+FAIRLY_APART = 2.8  # enough, if the suspects lie as deep among the other side as only wrong lessons would
 FEWEST_OF_EACH = 10
+MOST_WRONG = 0.15  # of a side; more than this are a kind of text, and not slips
 QUARTILE = 0.6745  # standard deviations from a normal distribution's median to its quartile
 TAIL = 40  # right lessons to fit the tail to, as for the thresholds
 KERNELS = 100
@@ -46,9 +50,10 @@ def chance_of_being_wrong(log_odds: ndarray, is_bad: ndarray, weights: ndarray) 
         return chance
     good, bad = log_odds[~is_bad], log_odds[is_bad]
     good_weights, bad_weights = weights[~is_bad], weights[is_bad]
-    if separation(good, good_weights, bad, bad_weights) >= WELL_APART:
-        chance[~is_bad] = _chance_of_belonging_above(good, good_weights, bad, bad_weights)
-        chance[is_bad] = _chance_of_belonging_above(-bad, bad_weights, -good, good_weights)
+    apart = separation(good, good_weights, bad, bad_weights)
+    if apart >= FAIRLY_APART:
+        chance[~is_bad] = _chance_of_belonging_above(good, good_weights, bad, bad_weights, apart)
+        chance[is_bad] = _chance_of_belonging_above(-bad, bad_weights, -good, good_weights, apart)
     return chance
 
 
@@ -61,7 +66,7 @@ def separation(good: ndarray, good_weights: ndarray, bad: ndarray, bad_weights: 
 
 
 def _chance_of_belonging_above(
-    lower: ndarray, lower_weights: ndarray, upper: ndarray, upper_weights: ndarray
+    lower: ndarray, lower_weights: ndarray, upper: ndarray, upper_weights: ndarray, apart: float
 ) -> ndarray:
     """For each score of the lower side, the chance that it belongs to the upper one.
 
@@ -72,10 +77,13 @@ def _chance_of_belonging_above(
     centres = quantiles(upper, upper_weights, (np.arange(KERNELS) + 0.5) / KERNELS)
     quartile, median = centres[KERNELS // 4], centres[KERNELS // 2]
     deep = weights[lower >= quartile].sum()
-    if not deep:
+    # Two in three wrong lessons past the quartile are past the median too, but only one in four real errors.
+    deeper = weights[lower >= median].sum()
+    if not deep or (apart < WELL_APART and deeper < max(deep / 2, 5)):
         return chance
     # Three in four wrong lessons lie past the quartile. Any more than that accounts for are hard cases.
-    wrong, most_wrong = deep / 0.75, (deep + 1.5 * math.sqrt(deep)) / 0.75
+    wrong = deep / 0.75
+    most_wrong = (deep + 1.5 * math.sqrt(deep)) / 0.75
     tail_size = min(TAIL, len(lower) / 4) + wrong
     (start,) = quantiles(lower, weights, [max(1 - tail_size / len(lower), 0.5)])
     in_tail = np.flatnonzero(lower > start)
@@ -92,5 +100,5 @@ def _chance_of_belonging_above(
         as_wrong = wrong * upper_density
         belongs = as_wrong / np.maximum(as_wrong + as_right, 1e-300)
         wrong = min(weights @ belongs, most_wrong)
-    chance[in_tail] = belongs
+    chance[in_tail] = belongs * min(MOST_WRONG * len(lower) / max(weights @ belongs, 1e-9), 1)
     return chance

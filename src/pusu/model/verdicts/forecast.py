@@ -39,8 +39,9 @@ class Outlook(NamedTuple):
         actions = np.array([judge.action(log_odds, scripts)[0] for log_odds, scripts in bins])
         actions = np.where(self._is_unsure(histogram), "review", actions)
         forecast = {}
-        for side, is_on_side in (("good", ~histogram.is_bad), ("bad", histogram.is_bad)):
-            shares = histogram.shares * is_on_side
+        # A bad lesson that scores like a good one may be a subtle case and not a wrong lesson, so it counts.
+        by_side = {"good": histogram.believed * ~histogram.is_bad, "bad": histogram.shares * histogram.is_bad}
+        for side, shares in by_side.items():
             if not shares.any():
                 return None
             forecast[side] = {

@@ -1,0 +1,158 @@
+"""The notes of a summary: what a model's owner should know, and what would help."""
+
+import math
+from collections.abc import Iterator
+
+from pusu.features.text.characters import SCRIPTS
+from pusu.model.methods.scorer import Scorer
+from pusu.model.options import Options
+from pusu.model.tuning.calibration import Calibration
+from pusu.model.tuning.intervals import MOST_SLACK, ExpectedAccuracy, wilson
+from pusu.model.tuning.thresholds import FEWEST_BAD, FEWEST_GOOD
+from pusu.model.verdicts.forecast import Forecast
+from pusu.model.verdicts.verdict import Judge
+from pusu.terminal import counted
+
+LANGUAGES = {
+    "Han": "Chinese",
+    "Kana": "Japanese",
+    "Hangul": "Korean",
+    "Latin": "Latin-script",
+    "other": "other-script",
+}
+LABELS_SHOWN = 20
+MANY_DISPUTED = 0.05
+ROUGH = 0.1  # a forecast whose 95% interval reaches further than this is called rough
+
+
+def notes_on(
+    scorer: Scorer,
+    judge: Judge,
+    calibration: Calibration,
+    expected: ExpectedAccuracy | None,
+    forecast: Forecast | None,
+) -> list[str]:
+    """Each is a sentence or two."""
+    options = scorer.options
+    if scorer.base_leads:
+        return list(_while_the_base_leads(options, judge, forecast))
+    notes = [*_on_labels(options, judge), *_on_accuracy(scorer, calibration, expected)]
+    if forecast:
+        notes += _on_forecast(options, judge, calibration, forecast)
+    if calibration.wrong_lessons:
+        lessons = counted(calibration.wrong_lessons, "lesson looks", "lessons look")
+        notes.append(f"About {lessons} wrong. To see which, run `pusu audit` on the filter or the data.")
+    if judge.flagged and options.max_false_positives:
+        notes += _on_blocking(options.max_false_positives, judge)
+    return notes
+
+
+def _while_the_base_leads(options: Options, judge: Judge, forecast: Forecast | None) -> Iterator[str]:
+    if options.trust_base:
+        yield "Verdicts are the base's, except on texts that resemble a lesson."
+    else:
+        needs = f"{FEWEST_BAD} good and {FEWEST_BAD} bad lessons" if judge.flagged else "more lessons"
+        yield f"Until there are {needs}, verdicts are the base's, except on texts that resemble a lesson."
+    if forecast:
+        yield "The forecast is for texts like those that the base was tuned on."
+    if judge.flagged and judge.blocks_nothing and options.max_false_positives:
+        note = "The base blocks nothing."
+        if not options.trust_base:
+            note += f" Blocking needs {FEWEST_GOOD} different good lessons and {FEWEST_BAD} bad ones."
+        yield note
+
+
+def _on_labels(options: Options, judge: Judge) -> Iterator[str]:
+    if options.base is not None and not options.base.matches(judge.labels, judge.flagged).any():
+        theirs = ", ".join(map(repr, options.base.labels[:LABELS_SHOWN]))
+        yield f"The base is not used: flag the bad label, or name the labels as it does ({theirs})."
+    if len(judge.labels) == 1:
+        yield "Only one label is known, so every verdict is unsure."
+    for label in options.unmet_flags(judge.labels):
+        yield f"The flagged label {label!r} has no examples."
+
+
+def _on_accuracy(
+    scorer: Scorer, calibration: Calibration, expected: ExpectedAccuracy | None
+) -> Iterator[str]:
+    """Say why the accuracy is not known, or that it is no better than the baseline, or what lowers it."""
+    examples, labels = scorer.examples, scorer.classes.labels
+    if calibration.unknown_because:
+        yield calibration.unknown_because
+    elif expected is None and len(labels) > 1:
+        if calibration.slack > MOST_SLACK and examples.sum() >= 10:
+            yield (
+                "Each label has too few examples for the accuracy to be known. Give each five or more, "
+                "or test on other texts with `pusu evaluate -m`."
+            )
+        else:
+            yield "There are too few different examples for the accuracy to be known. It takes about 30."
+    elif expected and expected.interval[0] <= examples.max() / examples.sum():
+        commonest, rarest = examples.argmax(), (examples + examples.max() * (examples == 0)).argmin()
+        lacking = f" of {labels[rarest]!r}" if examples[commonest] > 2 * examples[rarest] else ""
+        yield (
+            "Its accuracy is not shown to be better than the baseline of always answering "
+            f"{labels[commonest]!r}. More examples{lacking} would help, and so might embeddings."
+        )
+    if calibration.disputed >= MANY_DISPUTED:
+        yield (
+            f"{calibration.disputed:.0%} of the texts were given more than one label. Accuracy is measured "
+            "against each of those, so it is lower than it would be against labels that were all right."
+        )
+    if scorer.options.other is not None and calibration.fits is None:
+        yield "There are too few examples to tell which texts fit no label."
+
+
+def _on_forecast(
+    options: Options, judge: Judge, calibration: Calibration, forecast: Forecast
+) -> Iterator[str]:
+    scarcer = "bad" if judge.bad_examples <= judge.good_examples else "good"
+    if judge.thresholds.holds_as_base:
+        yield (
+            f"It holds no more good texts than its base would, and so may pass more than "
+            f"{100 * options.max_missed:g}% of bad ones. Set another max_missed to keep that instead."
+        )
+    elif forecast["good"]["review"] > 0.5 and not judge.passes_nothing:
+        yield (
+            f"It will hold most good texts for review, to pass at most {100 * options.max_missed:g}% of bad "
+            f"ones. More {scarcer} examples would help, or a base model; a higher max_missed holds fewer."
+        )
+    elif judge.passes_nothing == "no budget":
+        yield "It passes nothing, since max_missed is 0."
+    elif judge.passes_nothing:
+        yield f"It passes nothing until it has been tuned on at least {FEWEST_BAD} different bad examples."
+    if calibration.histogram and not judge.passes_nothing:
+        tested = calibration.histogram.bad_tested if scarcer == "bad" else calibration.histogram.good_tested
+        share = max(forecast[scarcer].values())
+        reach = share - wilson(share * tested, tested)[0]
+        if reach > ROUGH:
+            yield (
+                f"The forecast for {scarcer} texts rests on {tested:,} of them, and may be off by "
+                f"{100 * reach:.0f} in 100."
+            )
+
+
+def _on_blocking(budget: float, judge: Judge) -> Iterator[str]:
+    """Say what keeps the model from blocking, or from showing that it keeps its budget."""
+    if judge.blocks_nothing == "not tuned":
+        yield "Nothing is blocked until the model is tuned again."
+        return
+    if judge.blocks_nothing:
+        needs = f"{FEWEST_GOOD} different good examples and {FEWEST_BAD} bad ones"
+        yield f"Nothing is blocked until the model has been tuned on at least {needs}."
+        return
+    needed = math.ceil(round(3 / budget, 6))
+    if judge.good_examples < needed:
+        yield (
+            f"Showing that at most {100 * budget:g}% of good texts are blocked takes about {needed:,} good "
+            f"examples. With {judge.good_examples:,}, that is a target, and the threshold errs toward review."
+        )
+    for bit, script in enumerate(SCRIPTS):
+        good, bad = judge.good_by_script[bit], judge.bad_by_script[bit]
+        if bad >= FEWEST_BAD and judge.untrusted_scripts >> bit & 1:
+            language = LANGUAGES.get(script, script)
+            seen = f"only {good:,} good" if good else "no good"
+            yield (
+                f"The model has {seen} {language} examples against {bad:,} bad ones, so text in {script} "
+                "script is never blocked."
+            )
