@@ -14,11 +14,36 @@ cdef extern from *:
     """
     #if defined(__GNUC__)
     #define pusu_prefetch(address) __builtin_prefetch(address)
+    #define pusu_trailing_zeros(bits) __builtin_ctzll(bits)
     #else
     #define pusu_prefetch(address) ((void) 0)
+    static inline int pusu_trailing_zeros(unsigned long long bits) {
+        int count = 0;
+        while (!(bits >> count & 1)) count++;
+        return count;
+    }
     #endif
+
+    #include <stdlib.h>
+    #include <string.h>
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    #endif
+    static inline void* pusu_table_memory(size_t size) {
+    #if defined(MADV_HUGEPAGE)
+        const size_t huge_page = 2 << 20;
+        void* data;
+        if (size >= huge_page && posix_memalign(&data, huge_page, size) == 0) {
+            madvise(data, size, MADV_HUGEPAGE);
+            return memset(data, 0, size);
+        }
+    #endif
+        return calloc(size, 1);
+    }
     """
+    void* table_memory "pusu_table_memory" (size_t size) noexcept nogil
     void prefetch "pusu_prefetch" (const void* address) noexcept nogil
+    int trailing_zeros "pusu_trailing_zeros" (u64 bits) noexcept nogil  # of a number that is not 0
 
 cdef struct Buffer:
     void* data
@@ -40,6 +65,15 @@ cdef inline int reserve(Buffer* buffer, size_t size) except -1 nogil:
 
 cdef inline void* zeroed(size_t count, size_t size) except NULL nogil:
     cdef void* data = calloc(max(count, <size_t>1), size)
+    if data == NULL:
+        with gil:
+            raise MemoryError()
+    return data
+
+
+cdef inline void* zeroed_table(size_t size) except NULL nogil:
+    """Bytes for a hash table, in huge pages if the system has them: a lookup then skips a page walk."""
+    cdef void* data = table_memory(size)
     if data == NULL:
         with gil:
             raise MemoryError()

@@ -24,6 +24,11 @@ cdef struct Span:
     u32 start
     u32 end
 
+cdef enum RunKind:
+    TOKEN_RUN
+    PIECE_RUN
+    OTHER_RUN
+
 cdef struct Run:  # an item's keys come family by family
     u32 family
     size_t start
@@ -31,6 +36,7 @@ cdef struct Run:  # an item's keys come family by family
     size_t first_word  # in `pieced`
     size_t word_stop
     bint repeats  # whether a key can stand more than once
+    RunKind kind
 
 
 @cython.final
@@ -52,7 +58,7 @@ cdef class Extractor:
     cdef public Lexicon lexicon  # for the second reading; None while learning
     cdef bint as_counted  # whether to do without the second reading for now
     cdef Sieve sieve
-    cdef Buffer chosen, firsts  # u32, for the work in hand
+    cdef Buffer chosen, unknown, firsts  # u32, for the work in hand
 
     # What `extract` found in the last item:
     cdef size_t count, run_count, pieced_count, room

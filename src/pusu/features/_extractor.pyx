@@ -13,7 +13,7 @@ from pusu.features.text._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COU
 from pusu.features._distinct cimport sift
 from pusu._memory cimport address, reserve, stir
 from pusu.features.text._second_reading cimport read_again
-from pusu.features.text._tokenizer cimport FILLER, Token, touches
+from pusu.features.text._tokenizer cimport FILLER, HAS_CLUSTERS, Token, touches
 from pusu.features.text._words cimport FIRST_WORD
 
 import numpy as np
@@ -50,6 +50,7 @@ cdef class Extractor:
         free(self.sieve.seen.data)
         free(self.sieve.seen_at.data)
         free(self.chosen.data)
+        free(self.unknown.data)
         free(self.firsts.data)
         free(self.keys.data)
         free(self.times.data)
@@ -105,7 +106,7 @@ cdef class Extractor:
                 if column.family:
                     begin(self, 1)[0] = <u64>column.family << FAMILY_SHIFT | cell.value
                     (<Span*>self.spans.data)[self.count] = Span(0, 0)
-                    finish(self, column.family, 1)
+                    finish(self, column.family, 1, OTHER_RUN)
                 continue
             if cell.holding == STRING:
                 self.tokenizer.split(cell.text, self.locating, self.words)
@@ -121,14 +122,16 @@ cdef class Extractor:
 
 
 cdef int add_field(Extractor self, const Column* column, bint typed) except -1 nogil:
+    """Add the features of the tokenizer's tokens. `typed` is whether they came from a string."""
     cdef size_t start = self.count, i
-    cdef bint has_characters = identify(self, column.name)
-    cdef size_t words = add_tokens(self, column.family)
+    cdef bint has_characters = take_stock(self, column.name)
+    cdef size_t unknown = identify(self)
+    cdef size_t words = add_tokens(self, column.family, unknown)
     if self.rich and (typed or column.running_text):
         add_pairs(self, column.family + 1)
         if has_characters:
             add_triples(self, column.family + 2)
-        add_pieces(self, column.family + 3, words, has_characters)
+        add_pieces(self, column.family + 3, words)
     if self.locating:
         for i in range(start, self.count):
             place_span(self.tokenizer, <Span*>self.spans.data + i, typed)
@@ -145,36 +148,51 @@ cdef inline void place_span(Tokenizer tokenizer, Span* span, bint typed) noexcep
         span[0] = Span(tokens[span.start].start, tokens[span.end].stop)
 
 
-cdef int identify(Extractor self, u64 fingerprint) except -1 nogil:
-    """Give each token its id, and note the field's scripts. Returns whether it has any CHARACTER."""
-    cdef Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef const u32* folded = <u32*>self.tokenizer.folded.data
-    cdef size_t i, words = 0, count = self.tokenizer.count
-    reserve(&self.chosen, (count + 1) * sizeof(u32))
-    cdef u32* longer = <u32*>self.chosen.data
-    cdef Py_ssize_t number
-    cdef bint has_characters = False
-    cdef size_t in_script[SCRIPT_COUNT]
+cdef bint take_stock(Extractor self, u64 fingerprint) noexcept nogil:
+    """Add the field to the item's fingerprint and scripts. Returns whether it has any CHARACTER."""
+    cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
+    cdef size_t i, count = self.tokenizer.count
+    cdef u64 shape
+    cdef u32 kinds = 0
+    cdef u32 in_script[SCRIPT_COUNT]
     memset(in_script, 0, sizeof(in_script))
     for i in range(count):
-        fingerprint = stir(fingerprint, tokens[i].signature + (<u64>(2 * tokens[i].kind + (tokens[i].length == 1)) << 59))
+        shape = 2 * tokens[i].kind + (tokens[i].length == 1)
+        fingerprint = stir(fingerprint, tokens[i].signature + (shape << 59))
         in_script[tokens[i].script] += 1
-        has_characters |= tokens[i].kind == CHARACTER
-        tokens[i].id = tokens[i].signature  # right for a single character
-        longer[words] = i
-        words += tokens[i].length != 1
-    for i in longer[:words]:
-        number = self.words.find(folded + tokens[i].first, tokens[i].length, tokens[i].signature)
-        if number < 0 and self.new_words is not None:
-            number = self.words.count + add_word(self.new_words, folded + tokens[i].first, tokens + i)
-            if FIRST_WORD + number >= UNKNOWN:
-                raise OverflowError("more than 65 million different words")
-        tokens[i].id = FIRST_WORD + number if number >= 0 else UNKNOWN
+        kinds |= 1 << tokens[i].kind
     self.fingerprint += stir(fingerprint, 0)
     for i in range(1, SCRIPT_COUNT):  # a stray foreign name does not count; a sentence, or a tenth, does
         if in_script[i] >= 6 or in_script[i] and 10 * in_script[i] >= count - in_script[0]:
             self.scripts |= <u32>1 << i
-    return has_characters
+    return kinds >> CHARACTER & 1
+
+
+cdef Py_ssize_t identify(Extractor self) except -1 nogil:
+    """Give each token its id. The unknown words go to `unknown`, and their number is returned."""
+    cdef Token* tokens = <Token*>self.tokenizer.tokens.data
+    cdef const u32* folded = <u32*>self.tokenizer.folded.data
+    cdef size_t i, words = 0, unknown = 0, count = self.tokenizer.count
+    cdef Py_ssize_t number
+    reserve(&self.unknown, (count + 1) * sizeof(u32))
+    cdef u32* places = <u32*>self.unknown.data  # first of all the words, and in the end of the unknown ones
+    for i in range(count):
+        tokens[i].id = tokens[i].signature  # right for a single character
+        places[words] = i
+        words += tokens[i].length != 1
+    for i in places[:words]:
+        number = self.words.find(folded + tokens[i].first, tokens[i].length, tokens[i].signature)
+        if number >= 0:
+            tokens[i].id = FIRST_WORD + number
+        elif self.new_words is None:
+            tokens[i].id, places[unknown] = UNKNOWN, i
+            unknown += 1
+        else:
+            number = self.words.count + add_word(self.new_words, folded + tokens[i].first, tokens + i)
+            if FIRST_WORD + number >= UNKNOWN:
+                raise OverflowError("more than 65 million different words")
+            tokens[i].id = FIRST_WORD + number
+    return unknown
 
 
 cdef Py_ssize_t add_word(NewWords new, const u32* word, const Token* token) except -1 nogil:
@@ -190,16 +208,19 @@ cdef Py_ssize_t add_word(NewWords new, const u32* word, const Token* token) exce
         PyThread_release_lock(new.lock)
 
 
-cdef Py_ssize_t add_tokens(Extractor self, u32 family) except -1 nogil:
+cdef Py_ssize_t add_tokens(Extractor self, u32 family, size_t unknown) except -1 nogil:
     """Also lists, in `chosen`, the words whose pieces are to be taken, and returns their number."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef size_t i, start = self.count, count = self.tokenizer.count, words = 0, unknown = 0
+    cdef size_t i, start = self.count, count = self.tokenizer.count, words = 0
     cdef u64* keys = begin(self, count)
-    cdef Span* spans = <Span*>self.spans.data + start
+    reserve(&self.chosen, (count + 1) * sizeof(u32))
     cdef u32* chosen = <u32*>self.chosen.data
     for i in range(count):
-        keys[i], spans[i] = <u64>family << FAMILY_SHIFT | tokens[i].id, Span(i, i)
-    finish(self, family, count)
+        keys[i] = <u64>family << FAMILY_SHIFT | tokens[i].id
+    if self.locating:
+        for i in range(count):
+            (<Span*>self.spans.data)[start + i] = Span(i, i)
+    finish(self, family, count, TOKEN_RUN)
     if self.bag or self.locating:
         for i in range(count):
             chosen[words] = i
@@ -208,15 +229,22 @@ cdef Py_ssize_t add_tokens(Extractor self, u32 family) except -1 nogil:
     for i in (<u32*>self.firsts.data)[:self.count - start]:
         chosen[words] = i
         words += (tokens[i].id != UNKNOWN) & has_pieces(tokens + i)
-    # Unknown words all have one id, so they are told apart by their signatures.
-    keys = begin(self, count)
+    return words + choose_unknown(self, unknown, chosen + words) if unknown else words
+
+
+cdef Py_ssize_t choose_unknown(Extractor self, size_t unknown, u32* chosen) except -1 nogil:
+    """List each different unknown word that has pieces. They all have one id, so go by their signatures."""
+    cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
+    cdef u64* signatures = begin(self, unknown)
+    cdef u32* firsts = <u32*>self.firsts.data
+    cdef size_t i, count = 0
+    for i in (<u32*>self.unknown.data)[:unknown]:
+        signatures[count], chosen[count] = tokens[i].signature, i
+        count += has_pieces(tokens + i)
+    count = sift(&self.sieve, signatures, count, firsts, NULL)
     for i in range(count):
-        keys[unknown], chosen[words + unknown] = tokens[i].signature, i
-        unknown += (tokens[i].id == UNKNOWN) & has_pieces(tokens + i)
-    unknown = sift(&self.sieve, keys, unknown, <u32*>self.firsts.data, NULL)
-    for i in range(unknown):
-        chosen[words + i] = chosen[words + (<u32*>self.firsts.data)[i]]
-    return words + unknown
+        chosen[i] = chosen[firsts[i]]
+    return count
 
 
 cdef inline bint has_pieces(const Token* token) noexcept nogil:
@@ -225,56 +253,83 @@ cdef inline bint has_pieces(const Token* token) noexcept nogil:
 
 cdef int add_pairs(Extractor self, u32 family) except -1 nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef u64* keys = begin(self, self.tokenizer.count + 1)
+    cdef size_t i, last = 0, count = 0, size = self.tokenizer.count
+    cdef u64* keys = begin(self, size + 1)
     cdef Span* spans = <Span*>self.spans.data + self.count
-    cdef size_t i, last = 0, count = 0
     cdef u64 before = EDGE, prefix = <u64>family << FAMILY_SHIFT
-    for i in range(self.tokenizer.count):
+    cdef bint locating = self.locating
+    for i in range(size):
         if tokens[i].kind < FILLER:
-            keys[count], spans[count] = prefix | before << 26 | tokens[i].id, Span(last, i)
-            before, last, count = tokens[i].id, i, count + 1
+            keys[count] = prefix | before << 26 | tokens[i].id
+            if locating:
+                spans[count] = Span(last, i)
+            before, last = tokens[i].id, i
+            count += 1
     keys[count], spans[count] = prefix | before << 26 | EDGE, Span(last, last)
-    return finish(self, family, count + 1)
+    return finish(self, family, count + 1, OTHER_RUN)
 
 
 cdef int add_triples(Extractor self, u32 family) except -1 nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef u64* keys = begin(self, self.tokenizer.count)
+    cdef size_t i, run = 0, first = 0, second = 0, count = 0, size = self.tokenizer.count
+    cdef u64* keys = begin(self, size)
     cdef Span* spans = <Span*>self.spans.data + self.count
-    cdef size_t i, run = 0, first = 0, second = 0, count = 0
     cdef u64 window = 0, prefix = <u64>family << FAMILY_SHIFT
-    for i in range(self.tokenizer.count):
+    cdef bint locating = self.locating
+    for i in range(size):
         if tokens[i].kind < FILLER:
             window = (window << 17 | tokens[i].id & 0x1FFFF) & ((1ULL << 51) - 1)
             run = (run + 1) * ((tokens[i].kind == CHARACTER) & (tokens[i].id < 1 << 17))
-            keys[count], spans[count] = prefix | window, Span(first, i)
-            first, second, count = second, i, count + (run >= 3)
-    return finish(self, family, count)
+            keys[count] = prefix | window
+            if locating:
+                spans[count] = Span(first, i)
+            first, second = second, i
+            count += run >= 3
+    return finish(self, family, count, OTHER_RUN)
 
 
-cdef int add_pieces(Extractor self, u32 family, size_t words, bint has_characters) except -1 nogil:
+cdef int add_pieces(Extractor self, u32 family, size_t words) except -1 nogil:
+    """Add the pieces of the first `words` in `chosen`, and those of any clusters."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
-    cdef size_t i, j, found, count = 0, first_word = self.pieced_count
+    cdef const u32* folded = <u32*>self.tokenizer.folded.data
+    cdef size_t i, j, found, count = 0, most = 0, first_word = self.pieced_count
     cdef bint per_word = self.pieces != ONCE_PER_TEXT and not (self.bag or self.locating)
-    reserve(&self.pieced, (first_word + words) * sizeof(u32))
+    if per_word and self.pieces == AS_WORDS:
+        words = list_known_words(self, words)
     for i in (<u32*>self.chosen.data)[:words]:
-        count += tokens[i].length
-    cdef u64* keys = begin(self, count + self.tokenizer.count)
-    count = cluster_pieces(self, family, keys) if has_characters else 0
-    if per_word:
-        count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, NULL)
+        most += tokens[i].length
+    cdef u64* keys = begin(self, most + self.tokenizer.count)
+    if self.tokenizer.oddities & HAS_CLUSTERS:
+        count = cluster_pieces(self, family, keys)
+        if per_word:
+            count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, NULL)
     for i in (<u32*>self.chosen.data)[:words]:
-        if per_word and self.pieces == AS_WORDS and tokens[i].id != UNKNOWN:
-            (<u32*>self.pieced.data)[self.pieced_count] = tokens[i].id - FIRST_WORD
-            self.pieced_count += 1
-            continue
-        found = pieces_of(<u32*>self.tokenizer.folded.data + tokens[i].first, tokens[i].length, family, keys + count)
-        for j in range(found if self.locating else 0):
-            (<Span*>self.spans.data)[self.count + count + j] = Span(i, i)
+        found = pieces_of(folded + tokens[i].first, tokens[i].length, family, keys + count)
+        if self.locating:
+            for j in range(found):
+                (<Span*>self.spans.data)[self.count + count + j] = Span(i, i)
         count += found
-    if per_word:
-        return add_run(self, Run(family, self.count, self.count + count, first_word, self.pieced_count, True))
-    return finish(self, family, count)
+    if not per_word:
+        return finish(self, family, count, PIECE_RUN)
+    cdef Run run = Run(family, self.count, self.count + count, first_word, self.pieced_count, True, PIECE_RUN)
+    return add_run(self, run)
+
+
+cdef Py_ssize_t list_known_words(Extractor self, size_t words) except -1 nogil:
+    """Move the known words from `chosen` to `pieced`, and return how many are left."""
+    cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
+    reserve(&self.pieced, (self.pieced_count + words + 1) * sizeof(u32))
+    cdef u32* chosen = <u32*>self.chosen.data
+    cdef u32* pieced = <u32*>self.pieced.data
+    cdef size_t i, left = 0, listed = self.pieced_count, known = self.words.count
+    cdef u32 number
+    for i in chosen[:words]:
+        number = tokens[i].id - FIRST_WORD
+        pieced[listed], chosen[left] = number, i
+        listed += number < known
+        left += number >= known
+    self.pieced_count = listed
+    return left
 
 
 cdef size_t cluster_pieces(Extractor self, u64 family, u64* keys) noexcept nogil:
@@ -317,13 +372,13 @@ cdef inline u64* begin(Extractor self, size_t most) except NULL nogil:
     return <u64*>self.keys.data + self.count
 
 
-cdef int finish(Extractor self, u32 family, size_t count) except -1 nogil:
+cdef int finish(Extractor self, u32 family, size_t count, RunKind kind) except -1 nogil:
     cdef u64* keys = <u64*>self.keys.data + self.count
     if self.bag and not self.locating:
         count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, <u32*>self.times.data + self.count)
     elif not self.locating:  # a call of its own, so that the compiler drops the counting from its loop
         count = sift(&self.sieve, keys, count, <u32*>self.firsts.data, NULL)
-    return add_run(self, Run(family, self.count, self.count + count, 0, 0, False))
+    return add_run(self, Run(family, self.count, self.count + count, 0, 0, False, kind))
 
 
 cdef inline int add_run(Extractor self, Run run) except -1 nogil:

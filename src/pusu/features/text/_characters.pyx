@@ -147,17 +147,37 @@ cdef inline size_t append(const Characters* table, u32* out, size_t n, u32 entry
 
 cdef inline size_t fold_simply(const Characters* table, Text text, size_t start, u32* out) noexcept nogil:
     """Fold code point for code point, up to the first that needs more than that, and return how many."""
-    cdef size_t i
+    cdef size_t i, count = text.length - start
     cdef u32 entry
-    for i in range(start, text.length):
-        if text.width == 1:
-            entry = table.latin_1[(<const u8*>text.data)[i]]
-        else:
-            entry = look_up(table, code_at(text, i))
+    if text.width == 1:
+        return fold_latin_1(table.latin_1, <const u8*>text.data + start, count, out)
+    cdef const u32* block_numbers = table.block_numbers  # copied, so that writing to `out` cannot change them
+    cdef const u32* blocks = table.blocks
+    for i in range(count):
+        entry = code_at(text, start + i)
+        entry ^= blocks[block_numbers[entry >> 7] << 7 | entry & 127]
         if entry >= <u32>MARK << 28:
-            return i - start
-        out[i - start] = entry
-    return text.length - start
+            return i
+        out[i] = entry
+    return count
+
+
+cdef inline size_t fold_latin_1(const u32* entries, const u8* codes, size_t count, u32* out) noexcept nogil:
+    """The same for a text of one byte per character, with one test for each eight."""
+    cdef size_t i = 0, j
+    cdef u32 highest
+    while i + 8 <= count:
+        highest = 0
+        for j in range(i, i + 8):
+            out[j] = entries[codes[j]]
+            highest |= out[j] + (2U << 28)  # the top bit, from MARK on
+        if highest >> 31:
+            break
+        i += 8
+    while i < count and entries[codes[i]] < <u32>MARK << 28:
+        out[i] = entries[codes[i]]
+        i += 1
+    return i
 
 
 cdef Py_ssize_t fold(const Characters* table, Text text, Buffer* folded, Buffer* places) except -1 nogil:

@@ -12,4 +12,5 @@ cdef inline u32 letter_for_symbol(u32 code) noexcept nogil:
 cdef bint is_filler(u32 entry) noexcept nogil
 cdef void join_symbols(u32* text, size_t length, int version) noexcept nogil
 cdef bint hides_latin(const Characters* table, const u32* text, size_t length) noexcept nogil
-cdef size_t join_spaced(u32* text, size_t first, size_t* stop) noexcept nogil
+cdef size_t spaced_end(const u32* text, size_t first) noexcept nogil
+cdef size_t gather_letters(u32* text, size_t first, size_t stop) noexcept nogil

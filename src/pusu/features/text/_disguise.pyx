@@ -108,23 +108,25 @@ cdef inline bint same_spacing(
     return True
 
 
-cdef size_t join_spaced(u32* text, size_t first, size_t* stop) noexcept nogil:
-    """Gather s.t.u.p.i.d, which starts with the lone letter at `first`, into one word.
+cdef size_t spaced_end(const u32* text, size_t first) noexcept nogil:
+    """Where s.t.u.p.i.d, which starts with the lone letter at `first`, stops; else where that letter does.
 
-    Returns the word's length and moves `stop` past it. A gap that is spaced differently ends the word.
+    A gap that is spaced differently ends the word.
     """
     cdef size_t first_width = gap_to_lone_letter(text + first + 1)
-    cdef size_t width = first_width, last = first, letters = 1, i
+    cdef size_t width = first_width, last = first, letters = 1
     while width and same_spacing(text + first + 1, first_width, text + last + 1, width):
         last += width + 1
         letters += 1
         width = gap_to_lone_letter(text + last + 1)
-    if letters < FEWEST_SPACED:
-        return 1
-    letters = 0
-    for i in range(first, last + 1):
+    return last + 1 if letters >= FEWEST_SPACED else first + 1
+
+
+cdef size_t gather_letters(u32* text, size_t first, size_t stop) noexcept nogil:
+    """Move spaced-out letters together, and return their number."""
+    cdef size_t i, letters = 0
+    for i in range(first, stop):
         if in_word(text[i]):
             text[first + letters] = text[i]
             letters += 1
-    stop[0] = last + 1
     return letters

@@ -25,6 +25,7 @@ cdef enum:
 cdef int read_again(Tokenizer tokenizer, Lexicon lexicon, u64 family, u64 pair_family) except -1 nogil:
     """Change the tokens that hide known words. `pair_family` is 0 if the model counts no pairs."""
     if tokenizer.oddities & SUSPECT:
+        tokenizer.is_latin_text()  # now, before words are changed in place
         join_at_symbols(tokenizer, lexicon, family, pair_family)
         if respell_words(tokenizer, lexicon, family) * DISGUISED_ONE_IN >= tokenizer.count:
             respell_codes(tokenizer, lexicon, family)

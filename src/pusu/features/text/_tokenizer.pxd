@@ -13,6 +13,7 @@ cdef enum:
 cdef enum:
     GATHERED = 1  # from letters that were spaced out
     SUSPECT = 2  # it has what disguises are made of: digits, symbols, unusual letters or a stretch
+    HAS_CLUSTERS = 4  # only among a text's `oddities`
 
 cdef struct Token:
     u64 signature
@@ -45,6 +46,7 @@ cdef class Tokenizer:
 
     # Of the last text:
     cdef Buffer folded  # u32
+    cdef Buffer outlined  # u8, see _plain_words.pxd
     cdef Buffer places  # u32, two for each of the `located` first characters of `folded`
     cdef Buffer tokens  # Token
     cdef size_t length, located, count

@@ -9,14 +9,15 @@ from libc.stdlib cimport free
 
 from pusu._memory cimport prefetch, reserve
 from pusu.features.text._characters cimport (
-    CHARACTER, CLOSES_SYLLABLE, CODE, DIGIT, EMOJI, HAN, JOINS_NEXT, LATIN, LETTER, MARK, PUNCTUATION,
-    STAND_IN, ascii_letter, character_table, code_at, describe, fold, in_word, inside, is_clustered,
-    is_symbol, kind_of, script_of, spelled,
+    CHARACTER, CLOSES_SYLLABLE, CLUSTERED, CODE, DIGIT, EMOJI, HAN, JOINS_NEXT, LATIN, LETTER, MARK,
+    PADDING, PUNCTUATION, STAND_IN, ascii_letter, character_table, code_at, describe, fold, in_word, inside,
+    is_clustered, is_symbol, kind_of, script_of, spelled,
 )
-from pusu.features.text._disguise cimport hides_latin, is_filler, join_spaced, join_symbols
+from pusu.features.text._disguise cimport gather_letters, hides_latin, is_filler, join_symbols, spaced_end
 from pusu.features.text._guesses cimport LONGEST_GUESSED, Guesses, guess_words
+from pusu.features.text._plain_words cimport is_letter_before_word, outline, plain_word_at
 from pusu.features.text._version_1 cimport restore_word
-from pusu.features.text._words cimport LONGEST_PACKED, signature_of
+from pusu.features.text._words cimport signature_of
 
 from pusu.features.text.characters import TABLE_VERSION
 
@@ -25,6 +26,7 @@ VERSION = 2  # Any change to the tokens of any text needs a new one, and saved m
 cdef enum:
     LONGEST_HOST = 253  # by the rules of DNS
     MOST_FILLERS = 3
+    TOKENS_AT_ONCE = 256
     # An entry with none of these bits is a letter from a to z. DIGIT and MARK each have one of the top two.
     NOT_PLAIN = 3 << 28 | STAND_IN | CODE & ~127
 
@@ -55,6 +57,7 @@ cdef class Tokenizer:
 
     def __dealloc__(self):
         free(self.folded.data)
+        free(self.outlined.data)
         free(self.places.data)
         free(self.tokens.data)
 
@@ -117,43 +120,19 @@ cdef class Tokenizer:
         """
         cdef size_t length = fold(self.table, typed, &self.folded, &self.places if locate else NULL)
         cdef u32* text = <u32*>self.folded.data
-        cdef size_t at = 0, count = 0, host_end = 0, room = self.tokens.capacity // sizeof(Token)
-        cdef Token* tokens = <Token*>self.tokens.data
-        cdef u32 entry
-        self.length, self.located, self.oddities = length, length if locate else 0, 0
+        cdef size_t at = 0, host_end = 0
+        self.length, self.located = length, length if locate else 0
+        self.count = self.oddities = 0
         self.latin_text = -1 if typed.width > 1 else 0
         if self.undisguise:
             join_symbols(text, length, self.version)
-            self.is_latin_text()  # now, before any word is changed in place
-        while True:
-            at += text[at] == c' '  # the usual single space costs no branch
-            while at < length and text[at] == c' ':
-                at += 1
-            if at >= length:
-                break
-            if count + 2 > room:
-                reserve(&self.tokens, (count + 64) * sizeof(Token))
-                tokens, room = <Token*>self.tokens.data, self.tokens.capacity // sizeof(Token)
-            entry = text[at]
-            if in_word(entry):
-                if starts_host(text, at) and at >= host_end and self.punctuation:
-                    host_end = read_host(text, at, tokens + count)
-                    count += host_end > at
-                at = read_word(self, text, at, tokens + count, self.undisguise and at >= host_end)
-                prefetch(known.slots + known.home(tokens[count].signature))
-                count += 1
-                continue
-            if kind_of(entry) == CHARACTER and self.undisguise:
-                mark_fillers(text, tokens, count)
-            tokens[count] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), 0)
-            if is_clustered(entry):
-                read_cluster(text, tokens + count)
-            elif (is_symbol(entry, c'@') or is_symbol(entry, c'!')) and in_word(text[at + 1]):
-                if self.undisguise and self.version > 1:
-                    flag(self, tokens + count, SUSPECT)
-            at = tokens[count].stop
-            count += self.punctuation or kind_of(entry) != PUNCTUATION
-        self.count = count
+        reserve(&self.outlined, length + PADDING)
+        outline(text, length, <u8*>self.outlined.data)
+        while at < length:
+            reserve(&self.tokens, (self.count + TOKENS_AT_ONCE + 2) * sizeof(Token))
+            at = read_common_tokens(self, at, known)
+            if at < length:
+                at = read_any_token(self, at, &host_end)
         if self.min_length > 1 or self.longest_stop_word:
             drop_unwanted(self, self.min_length)
         return 0
@@ -182,8 +161,6 @@ cdef class Tokenizer:
                 flag(self, token, SUSPECT)
             at += length + 1
         self.count, self.length, self.located, self.latin_text = count, at, 0, -1
-        if self.oddities:
-            self.is_latin_text()
         if are_words and self.longest_stop_word:
             drop_unwanted(self, 0)
         return 0
@@ -194,24 +171,94 @@ cdef inline void flag(Tokenizer self, Token* token, u8 oddity) noexcept nogil:
     self.oddities |= oddity
 
 
+cdef size_t read_common_tokens(Tokenizer self, size_t at, Words known) noexcept nogil:
+    """Read up to TOKENS_AT_ONCE tokens that no rule applies to, and return where the next one starts.
+
+    It is a shortcut: `read_any_token` gives the same tokens.
+    """
+    cdef const u32* text = <u32*>self.folded.data
+    cdef const u8* letters = <u8*>self.outlined.data
+    cdef Token* token = <Token*>self.tokens.data + self.count
+    cdef const Token* limit = token + TOKENS_AT_ONCE
+    cdef size_t length, end = self.length
+    cdef u64 signature
+    cdef u32 entry
+    while at < end and token < limit:
+        entry = text[at]
+        if in_word(entry):
+            length = plain_word_at(letters + at, &signature)
+            if not length and is_letter_before_word(text + at, letters + at):
+                length, signature = 1, entry & CODE
+            if not length or at and is_symbol(text[at - 1], c'/'):  # a host may start here
+                break
+            token[0] = Token(signature, at, length, at, at + length, 0, LETTER, LATIN, 0)
+            prefetch(known.slots + known.home(signature))
+            token += 1
+            at += length
+        elif kind_of(entry) == CHARACTER:
+            if entry & CLUSTERED or token > <Token*>self.tokens.data and token[-1].kind <= EMOJI:
+                break
+            while True:
+                token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, CHARACTER, script_of(entry), 0)
+                token += 1
+                at += 1
+                entry = text[at]
+                if entry >> 26 != CHARACTER << 2 or token == limit:
+                    break
+        elif entry == c' ':
+            at += 1
+        elif is_symbol(entry, c'@') or is_symbol(entry, c'!'):
+            break
+        else:
+            token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), 0, 0)
+            token += self.punctuation or kind_of(entry) != PUNCTUATION
+            at += 1
+        at += text[at] == c' '  # the usual single space costs no branch
+    self.count = token - <Token*>self.tokens.data
+    return at
+
+
+cdef size_t read_any_token(Tokenizer self, size_t at, size_t* host_end) noexcept nogil:
+    """Read the token here, and any host that it starts, and return where it stops."""
+    cdef u32* text = <u32*>self.folded.data
+    cdef Token* token = <Token*>self.tokens.data + self.count
+    cdef u32 entry = text[at]
+    if entry == c' ':
+        return at + 1
+    if in_word(entry):
+        if at >= host_end[0] and self.punctuation and starts_host(text, at):
+            host_end[0] = read_host(text, at, token)
+            if host_end[0] > at:
+                token += 1
+                self.count += 1
+        self.count += 1
+        return read_word(self, text, at, token, self.undisguise and at >= host_end[0])
+    if kind_of(entry) == CHARACTER and self.undisguise:
+        mark_fillers(text, <Token*>self.tokens.data, self.count)
+    token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), 0)
+    if is_clustered(entry):
+        read_cluster(text, token)
+        self.oddities |= HAS_CLUSTERS
+    elif (is_symbol(entry, c'@') or is_symbol(entry, c'!')) and in_word(text[at + 1]):
+        if self.undisguise and self.version > 1:
+            flag(self, token, SUSPECT)
+    self.count += self.punctuation or kind_of(entry) != PUNCTUATION
+    return token.stop
+
+
 cdef inline size_t read_word(
     Tokenizer self, u32* text, size_t first, Token* token, bint undisguise
 ) noexcept nogil:
     """Read the word or number at `first`, and return where it stops."""
     cdef size_t stop = first, length
-    cdef u64 packed = 0
     cdef u32 seen = 0
     cdef bint stretched = False
     while in_word(text[stop]):
         seen |= text[stop]
-        packed = packed << 5 | text[stop] & 31
-        stretched |= (packed ^ packed >> 5) & 0x3FF == 0
+        stretched |= (text[stop] == text[stop + 1]) & (text[stop] == text[stop + 2])
         stop += 1
     length = stop - first
-    token[0] = Token(packed, first, length, first, stop, 0, LETTER, LATIN, 0)
-    if not (seen & NOT_PLAIN | stretched | (length == 1) | (length > LONGEST_PACKED)):
-        return stop  # a plain ASCII word, as most are
-
+    token[0] = Token(0, first, length, first, stop, 0, LETTER, LATIN, 0)
     if all_digits(text + first, length):
         while self.punctuation and is_symbol(text[stop], c'.') and starts_number(text + stop + 1):
             stop += 1  # 3.14 and 192.168.0.1 are one token
@@ -219,15 +266,16 @@ cdef inline size_t read_word(
                 stop += 1
         token.kind, length = DIGIT, stop - first
     elif undisguise:
-        if length == 1:
-            length = join_spaced(text, first, &stop)
-            if length > 1:
-                flag(self, token, GATHERED)
+        if length == 1 and spaced_end(text, first) > stop:
+            self.is_latin_text()  # now, before the text is changed in place
+            stop = spaced_end(text, first)
+            length = gather_letters(text, first, stop)
+            flag(self, token, GATHERED)
         if self.version > 1:
             if seen & NOT_PLAIN or stretched or token.flags:
                 flag(self, token, SUSPECT)
         elif length > 1 or seen & CODE & ~127:
-            length = restore_word(self.table, text + first, length, self.latin_text)
+            length = restore_word(self.table, text + first, length, self.is_latin_text())
     token.signature, token.length, token.stop = sign(text + first, length), length, stop
     token.script = script_of(text[first])
     return stop

@@ -5,7 +5,7 @@ from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy
 
 from pusu.features.text._characters cimport Text, code_at, inside, spelled
-from pusu._memory cimport address, bits_for, i64, reserve, zeroed
+from pusu._memory cimport address, bits_for, i64, reserve, zeroed_table
 
 import os
 
@@ -56,7 +56,7 @@ cdef class Words:
             return 0
         cdef WordSlot* old = self.slots
         cdef size_t i, old_size = <size_t>1 << self.bits if old != NULL else 0
-        self.slots = <WordSlot*>zeroed(<size_t>1 << bits, sizeof(WordSlot))
+        self.slots = <WordSlot*>zeroed_table(sizeof(WordSlot) << bits)
         self.bits = bits
         for i in range(old_size):
             if old[i].signature:

@@ -11,14 +11,9 @@ class Counter:
     waiting: int
     def __init__(self, extractor: Extractor, table: CountTable) -> None: ...
     def gather(
-        self,
-        batch: Batch,
-        start: int,
-        stop: int,
-        labels: ndarray | None,
-        traits: ndarray,
-        totals: ndarray | None,
-        label_starts: ndarray | None = None,
+        self, batch: Batch, items: ndarray, labels: ndarray, traits: ndarray, totals: ndarray
     ) -> None: ...
+    def flush(self) -> None: ...
 
+def read_traits(extractor: Extractor, batch: Batch, start: int, stop: int, traits: ndarray) -> None: ...
 def count_shards_of(counters: list[Counter], start: int, stop: int, sizes: ndarray) -> None: ...

@@ -11,7 +11,7 @@ from pusu._memory cimport i64, prefetch, scatter, u32, u64
 cdef enum:
     SHARD_BITS = 5
     SHARDS = 1 << SHARD_BITS
-    AHEAD = 16  # how many keys ahead memory is fetched
+    AHEAD = 32  # how many keys ahead memory is fetched
 
 cdef struct Count:
     u32 label
@@ -55,6 +55,18 @@ cdef class CountTable:
 
     cdef inline Slot* home(self, u64 key) noexcept nogil:
         return self.slots + (scatter(key ^ self.salt) >> (64 - self.bits))
+
+    cdef inline void fetch_slot(self, u64 key) noexcept nogil:
+        """Start to fetch the key's slot from memory. It is nearly always among the three from its home."""
+        prefetch(self.home(key))
+        prefetch(self.home(key) + 2)
+
+    cdef inline void fetch_row(self, u64 key) noexcept nogil:
+        """Once its slot has been fetched, start to fetch the key's row, if that is on the heap."""
+        cdef u64 ref = self.slot(key).ref
+        if ref >> 62 == 2:
+            prefetch(on_heap(ref))
+            prefetch(on_heap(ref).cells + 7)
 
     cdef inline Slot* slot(self, u64 key) noexcept nogil:
         """The key's slot, or the empty one where it would go."""

@@ -103,9 +103,9 @@ cdef class CountTable:
         cdef size_t i
         cdef const Slot* slot
         for i in range(min(count, <size_t>AHEAD)):
-            prefetch(self.home(keys[i]))
+            self.fetch_slot(keys[i])
         for i in range(count):
-            prefetch(self.home(keys[min(i + AHEAD, count - 1)]))
+            self.fetch_slot(keys[min(i + AHEAD, count - 1)])
             slot = self.slot(keys[i])
             refs[i] = search(self, keys[i]) if self.stored.count and slot.key == 0 else slot.ref
 

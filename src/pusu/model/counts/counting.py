@@ -9,7 +9,7 @@ from pusu.features._batch import Batch
 from pusu.features._extractor import NewWords
 from pusu.features.encoder import Encoder
 from pusu.features.text._words import Words
-from pusu.model.counts._counter import SHARD_COUNT, Counter, count_shards_of
+from pusu.model.counts._counter import SHARD_COUNT, Counter, count_shards_of, read_traits
 from pusu.model.counts._table import CountTable
 from pusu.threads import chunk_ranges, parallel_for
 
@@ -41,20 +41,22 @@ def count(
 
     Each item has one of the `labels`, unless `per_item` says how many of them, in turn, each one has.
     """
-    lengths = batch.lengths()
-    label_starts = None
+    items = np.arange(batch.size)
     if per_item is not None:
-        label_starts = np.append(0, np.cumsum(per_item))
-        lengths = lengths * per_item  # an item's keys wait in memory once for each label
+        items = np.repeat(items, per_item)
+    by_label = np.argsort(labels, kind="stable")
+    items, labels = items[by_label], labels[by_label]
+    lengths = batch.lengths()[items]
     threads = min(threads, SHARD_COUNT, 1 + batch.length // JOB_LENGTH)
     counters = [Counter(encoder.extractor(words), table) for _ in range(threads)]
     # Each thread has its own sums, padded so that no two share a cache line.
     own_totals = np.zeros((threads, len(totals) + 8, totals.shape[1]), np.int64)
     own_sizes = np.zeros((threads, len(sizes) + 8), np.int64)
-    traits = np.zeros((batch.size, 3), np.uint64)
+    found_traits = np.zeros((len(items), 3), np.uint64)
 
     def gather(thread: int, job: tuple[int, int]) -> None:
-        counters[thread].gather(batch, *job, labels, traits, own_totals[thread], label_starts)
+        part = slice(*job)
+        counters[thread].gather(batch, items[part], labels[part], found_traits[part], own_totals[thread])
 
     def count_shards(thread: int, job: tuple[int, int]) -> None:
         count_shards_of(counters, *job, own_sizes[thread])
@@ -68,22 +70,29 @@ def count(
         parallel_for(gather, chunk_ranges(lengths[start:stop], JOB_LENGTH, start), threads)
         if found:
             words.extend(found.words)
+        if stop == len(items):
+            for counter in counters:
+                counter.flush()
         parallel_for(count_shards, shards, threads)
         while waiting := sum(counter.waiting for counter in counters):
             table.grow(waiting // 4)
             parallel_for(count_shards, shards, threads)
     totals += own_totals.sum(0)[: len(totals)]
     sizes += own_sizes.sum(0)[: len(sizes)]
+    traits = np.zeros((batch.size, 3), np.uint64)
+    traits[items] = found_traits
+    if per_item is not None:  # an item with no label is not counted, but has traits all the same
+        extractor = encoder.extractor(words)
+        for item in np.flatnonzero(per_item == 0).tolist():
+            read_traits(extractor, batch, item, item + 1, traits)
     return _unpacked(traits)
 
 
 def traits_of(encoder: Encoder, words: Words, batch: Batch, threads: int) -> Traits:
     """The same, without counting."""
     jobs, traits = chunk_ranges(batch.lengths(), JOB_LENGTH), np.zeros((batch.size, 3), np.uint64)
-    counters = [
-        Counter(encoder.extractor(words), CountTable(words.salt)) for _ in range(min(threads, len(jobs)))
-    ]
-    parallel_for(lambda thread, job: counters[thread].gather(batch, *job, None, traits, None), jobs, threads)
+    extractors = [encoder.extractor(words) for _ in range(min(threads, len(jobs)))]
+    parallel_for(lambda thread, job: read_traits(extractors[thread], batch, *job, traits), jobs, threads)
     return _unpacked(traits)
 
 
