@@ -70,6 +70,10 @@ def test_a_word_that_was_learned_is_read_as_written_until_it_is_forgotten(word):
     assert read_as(model, word) & rude_words
 
 
+def test_a_classic_method_can_have_the_second_reading_too():
+    assert read_as(trained(method="multinomial", undisguise=True), "1d10t @ss") == {"idiot", "ass"}
+
+
 def test_without_undisguising_there_is_no_second_reading():
     assert read_as(trained(undisguise=False), "1d10t stüpíd") == set()
 

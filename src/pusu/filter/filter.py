@@ -16,7 +16,6 @@ from pusu.filter.intake import Intake, LessonBatch
 from pusu.filter.lesson_queries import LessonQueries
 from pusu.filter.lists import Lists
 from pusu.filter.lists.list_methods import ListMethods
-from pusu.filter.phrases import Phrases
 from pusu.filter.teaching import Taught
 from pusu.filter.upkeep.base_link import Freezer
 from pusu.filter.upkeep.links import Links
@@ -260,11 +259,6 @@ class Filter(LessonQueries, ListMethods):
     def lists(self) -> Lists:
         """The lists to block, review and allow, as they stand."""
         return self._maintenance.view().lists
-
-    @property
-    def phrases(self) -> Phrases:
-        """For the HTTP routes, until they read `lists`."""
-        return Phrases(self.lists)
 
     # The folder
 

@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from pusu.features._extractor import Extractor
 from pusu.features.encoder import Encoded
 from pusu.features.keys import family_of
 from pusu.model.counts import _rows
+from pusu.model.counts._counted_lexicon import CountedLexicon
 from pusu.model.counts.counts import Counts
 from pusu.model.evidence.source import Question, Source
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
@@ -107,7 +109,7 @@ class Classic(Scorer):
         copies = self.copies_by_class(left_out)
         weighed = self._weigh(encoded, 0, 1, copies)
         bias = self._bias(1, copies) + weighed.bias
-        occurrences = self.counts.encoder.extractor(self.counts.words).locate(encoded.batch)
+        occurrences = self._extractor(copies).locate(encoded.batch)
         return Breakdown(weighed.features.keys, weighed.weights, bias[0], occurrences)
 
     def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
@@ -130,9 +132,16 @@ class Classic(Scorer):
         """[items, classes]: what leaving out the items' features does to the bias. Usually nothing."""
         return np.zeros(copies.shape)
 
+    def _extractor(self, copies: ndarray | None) -> Extractor:
+        """An item that is left out must give just the features that it was counted with."""
+        counts = self.counts
+        extractor = counts.encoder.extractor(counts.words)
+        if copies is None and counts.encoder.settings.tokenizer_version > 1:
+            extractor.lexicon = CountedLexicon(counts.words, counts.table, counts.totals.sum(1))
+        return extractor
+
     def _weigh(self, encoded: Encoded, start: int, stop: int, copies: ndarray | None) -> Weighed:
-        extractor = self.counts.encoder.extractor(self.counts.words)
-        items, keys, times, scripts = extractor.collect(encoded.batch, start, stop)
+        items, keys, times, scripts = self._extractor(copies).collect(encoded.batch, start, stop)
         is_scored = self.is_scored[family_of(keys)] & ~np.isin(keys, self.masked)
         usable = is_scored & (self.counts.table.find(keys) != 0)
         features = self.describe(keys[usable])._replace(items=items[usable], times=times[usable])
