@@ -1,14 +1,17 @@
 from numpy import ndarray
 
+from pusu.model.counts._table import CountTable
+
 FORMS: int
 TOTALS: int
 
 def add_up(
+    table: CountTable,
+    refs: ndarray,
     texts: ndarray,
     bins: ndarray,
-    rows: ndarray,
-    starts: ndarray,
-    cells: ndarray,
+    columns: ndarray,
+    every_text: int,
     shares: ndarray,
     own: ndarray | None,
     least: int,

@@ -1,7 +1,10 @@
-"""The tagger's loop: what each feature's row of counts says about each tag. tag_scorer.py explains the forms."""
+"""The tagger's loop: what each feature's counts say about each tag. tag_scorer.py explains the forms."""
 
-from libc.math cimport logf
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t
+
+from pusu._memory cimport i64, u32, u64
+from pusu.model.counts._table cimport Count, CountTable, position
+from pusu.model.methods._forms cimport log_of
 
 import numpy as np
 
@@ -10,65 +13,81 @@ TOTALS = 6  # for all tags: features, attention, and the two parts that a tag wi
 
 
 def add_up(
-    const int64_t[::1] texts,
-    const int64_t[::1] bins,
-    const uint32_t[::1] rows,
-    const uint64_t[::1] starts,
-    const uint32_t[:, ::1] cells,
+    CountTable table not None,
+    const u64[::1] refs,
+    const i64[::1] texts,
+    const i64[::1] bins,
+    const i64[::1] columns,
+    u32 every_text,
     const float[::1] shares,
     const int32_t[:, ::1] own,
-    int64_t least,
+    i64 least,
     float[:, :, ::1] forms,
     float[:, ::1] totals,
 ):
     """Add each feature to `forms[bin]` and `totals[bin]`. Only the tags that it has a count with cost anything.
 
-    Feature i is in text `texts[i]`, and has the counts of row `rows[i]`. In a row, column 0 counts all the
-    texts, and column k + 1 those with tag k. `own[text]`, if given, is taken out of the row first. A feature
-    that is then in fewer than `least` texts is unknown.
+    The label numbered `every_text` counts all the texts, and any other is the tag `columns[label] - 1`.
+    `own[text, column]`, if given, is taken out first. A feature then in under `least` texts is unknown.
     """
-    cdef float[:, ::1] values = np.empty((len(shares), 3), np.float32)
+    cdef float[:, ::1] scratch = np.empty((5, len(columns)), np.float32)
+    cdef float* n = &scratch[0, 0]
+    cdef float* share = &scratch[1, 0]
+    cdef float* lift = &scratch[2, 0]
+    cdef float* gain = &scratch[3, 0]
+    cdef float* excess = &scratch[4, 0]
+    cdef i64[::1] tags = np.empty(len(columns), np.int64)
+    cdef const int32_t[::1] nothing = np.zeros(len(shares) + 1, np.int32)
     cdef bint leaves_out = own is not None
-    cdef Py_ssize_t i, j, form, first, size, tag
-    cdef int64_t count, total
-    cdef float n, t, expected, absent_lift, lift, gain, attention
+    cdef const int32_t* left_out
+    cdef Count spare[2]
+    cdef const Count* cells
+    cdef size_t i, j, at, size, present
+    cdef i64 total, column
+    cdef float zero = 0, one = 1, t, over, absent_lift, attention, net_lift, net_gain
+    cdef double informative  # a float would round differently for each numbering of the tags
     cdef float* out
     with nogil:
-        for i in range(rows.shape[0]):
-            first = starts[rows[i]]
-            size = starts[rows[i] + 1] - first - 1
-            if size < 0 or cells[first, 0] != 0:
+        for i in range(<size_t>refs.shape[0]):
+            left_out = &own[texts[i], 0] if leaves_out else &nothing[0]
+            size = table.read(refs[i], spare, &cells)
+            at = position(cells, size, every_text)
+            if at == size or cells[at].label != every_text or <i64>cells[at].count - left_out[0] < least:
                 continue
-            total = <int64_t>cells[first, 1] - (own[texts[i], 0] if leaves_out else 0)
-            if total < least:
-                continue
+            total, present = <i64>cells[at].count - left_out[0], 0
+            for j in range(size):
+                column = columns[cells[j].label]
+                if column:
+                    tags[present], share[present] = column - 1, shares[column - 1]
+                    n[present] = min(max(<i64>cells[j].count - left_out[column], <i64>0), total)
+                    present += 1
+
             t = total
-            absent_lift = logf(1 + t / 10)
-            attention = 0
-            for j in range(size):
-                tag = cells[first + 1 + j, 0] - 1
-                count = <int64_t>cells[first + 1 + j, 1] - (own[texts[i], tag + 1] if leaves_out else 0)
-                n = min(max(count, 0), total)
-                expected = shares[tag] * t
-                values[j, 0] = logf(1 + n / (10 * shares[tag]))
-                values[j, 1] = n / (t + 10)
-                values[j, 2] = 0
-                if n > expected:
-                    lift, gain = values[j, 0] - absent_lift, (n - expected) / (t + 10)
-                    values[j, 2] = logf((n + 2) / (expected + 2))
-                    attention += lift * gain
-                    out = &forms[bins[i], tag, 0]
-                    out[6], out[7], out[8] = max(out[6], lift), max(out[7], gain), max(out[8], values[j, 2])
-            attention *= attention
-            for j in range(size):
-                out = &forms[bins[i], cells[first + 1 + j, 0] - 1, 0]
-                for form in range(3):
-                    out[form] += values[j, form]
-                    out[3 + form] += attention * values[j, form]
+            over, absent_lift = one / (t + 10), log_of(one + t / 10)
+            for j in range(present):  # with no branch, so that the compiler takes several tags at a time
+                lift[j] = log_of(one + n[j] / (10 * share[j]))
+                gain[j] = n[j] * over
+                excess[j] = max(log_of((n[j] + 2) / (share[j] * t + 2)), zero)
+            informative = 0
+            for j in range(present):
+                net_lift, net_gain = max(lift[j] - absent_lift, zero), max(gain[j] - share[j] * t * over, zero)
+                informative += net_lift * net_gain
+                out = &forms[bins[i], tags[j], 0]
+                out[6], out[7], out[8] = max(out[6], net_lift), max(out[7], net_gain), max(out[8], excess[j])
+            attention = informative * informative
+            for j in range(present):
+                out = &forms[bins[i], tags[j], 0]
+                out[0] += lift[j]
+                out[1] += gain[j]
+                out[2] += excess[j]
+                out[3] += attention * lift[j]
+                out[4] += attention * gain[j]
+                out[5] += attention * excess[j]
+
             out = &totals[bins[i], 0]
             out[0] += 1
             out[1] += attention
             out[2] += absent_lift
-            out[3] += t / (t + 10)
+            out[3] += t * over
             out[4] += attention * absent_lift
-            out[5] += attention * t / (t + 10)
+            out[5] += attention * t * over

@@ -12,6 +12,7 @@ from pusu.features.inputs import chunks, is_frame, item_list, label_list
 from pusu.features.labels import label_key
 from pusu.model.tags.tag_sample import Tags
 
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 AS_LISTS = 'give each text a list of its tags, such as ["billing", "delivery"] or []'
 
 
@@ -45,13 +46,16 @@ def tagged_chunks(items: Any, lists: Any) -> Iterator[tuple[list[Any], list[Tags
 
 def tag_sets(lists: Iterable[Any], first_row: int = 0) -> list[Tags]:
     """Each list as a set of checked labels."""
-    lists = [_one_list(some, row) for row, some in enumerate(lists, first_row)]
+    lists = list(lists)
+    if not set(map(type, lists)) <= {list, tuple}:
+        lists = [_one_list(some, row) for row, some in enumerate(lists, first_row)]
     if not set(map(type, chain.from_iterable(lists))) <= {str, int}:
         lists = [[label_list([tag], row)[0] for tag in some] for row, some in enumerate(lists, first_row)]
     if _are_indicators(lists):
         raise InputError(f"the tags look like rows of 0s and 1s; {AS_LISTS}")
-    sets = list(map(frozenset, lists))
-    for tag in frozenset().union(*sets):
+    shared: dict[Tags, Tags] = {}  # most texts have one of a few sets, which are kept once
+    sets = [shared.setdefault(some, some) for some in map(frozenset, lists)]
+    for tag in frozenset().union(*shared):
         if not label_key(tag):
             row = next(row for row, some in enumerate(sets, first_row) if tag in some)
             raise InputError(f"row {row} has a blank tag (rows count from 0); {AS_LISTS}")
@@ -65,7 +69,7 @@ def _lists(lists: Any) -> Iterable[Any]:
 
 
 def _one_list(some: Any, row: int) -> list[Any]:
-    if isinstance(some, list | tuple | set | frozenset | np.ndarray):
+    if isinstance(some, _COLLECTIONS):
         return list(some)
     found = "no list of tags" if is_absent(some) else f"{some!r:.60} for its tags"
     raise InputError(f"row {row} has {found} (rows count from 0); {AS_LISTS}")

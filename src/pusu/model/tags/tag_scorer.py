@@ -9,9 +9,10 @@ A feature is in t texts, n of which have a tag whose share of all texts is s. It
 Over a text's features of one kind, each is gathered in three ways: their sum, divided by the root of their
 number; their mean, weighted by attention; and the largest. A feature's attention is the square of its
 lift times gain, summed over the tags that it favours: one telling word, such as "thanks", outweighs many
-vague ones. On GoEmotions the sums alone give a macro-F1 of 46.6, and all nine forms 48.9.
+vague ones. On GoEmotions, attention and the largest are worth two points of macro-F1.
 
-A tag's score is its bias plus its scale times a weighted sum of these. All tags share the weights.
+A tag's score is its bias plus a weighted sum of these. All tags share the weights, and each has its own scale
+for each kind and way, which is worth a point of micro-F1: some tags hang on one word, and some on the tone.
 """
 
 from collections.abc import Iterator
@@ -24,7 +25,6 @@ from pusu.features._extractor import Extractor
 from pusu.features.encoder import Encoded
 from pusu.features.items import Label
 from pusu.features.keys import family_of
-from pusu.model.counts import _rows
 from pusu.model.counts._counted_lexicon import CountedLexicon
 from pusu.model.counts.counts import Counts
 from pusu.model.tags._tag_sums import FORMS, TOTALS, add_up
@@ -33,17 +33,18 @@ from pusu.threads import chunk_ranges, parallel_for
 EVERY_TEXT = ""  # the label under which the table counts every text, beside its tags
 KINDS = ("token", "pair", "triple", "piece", "cell")
 _KIND_OF_FAMILY = {"token": 0, "pair": 1, "triple": 2, "piece": 3, "category": 4, "bin": 4, "group": 4}
+WAYS = 3  # of gathering: the sum, the mean by attention, and the largest
 LEAST_ATTENTION = 0.05  # added to a text's total, so that a text of vague words attends to none of them
 JOB_LENGTH = 60_000  # characters that a thread takes at a time
 JOB_FORMS = 1_000_000  # and the most values that their forms may take
 
 
 class TagWeights(NamedTuple):
-    """What tuning finds. A tag that came later has the scale 1 and the common offset."""
+    """What tuning finds. A tag that came later has scales of 1 and the common offset."""
 
     forms: list[list[float]]  # [kinds, forms]
     offset: float  # added to the log-odds of every tag's share
-    scales: dict[Label, float]
+    scales: dict[Label, list[list[float]]]  # [kinds, ways]
     offsets: dict[Label, float]
 
 
@@ -74,13 +75,16 @@ class TagScorer:
         shares = (np.minimum(self.examples, self.texts) + 0.5) / (self.texts + 1)
         self.shares = shares.astype(np.float32)
         self.prior = np.log(shares / (1 - shares))
-        self.weights = np.array(weights.forms, np.float32)
-        self.scales = np.array([weights.scales.get(tag, 1.0) for tag in self.tags])
         self.bias = self.prior + weights.offset + [weights.offsets.get(tag, 0.0) for tag in self.tags]
         self._family_totals = counts.totals.sum(1)
         self._kinds = np.array([_KIND_OF_FAMILY.get(family.kind, -1) for family in counts.schema.families])
         # Only the kinds that the model has take any room: English has no triples, and a text no cells.
         self.kinds = np.unique(self._kinds[(counts.sizes > 0) & (self._kinds >= 0)])
+        scales = np.ones((len(self.tags), len(KINDS), WAYS))
+        for column, tag in enumerate(self.tags):
+            scales[column] = weights.scales.get(tag, 1.0)
+        by_tag = np.repeat(scales, FORMS // WAYS, axis=2) * weights.forms
+        self.weights = by_tag.transpose(1, 0, 2)[self.kinds].astype(np.float32)  # [kinds, tags, forms]
 
     def score(self, encoded: Encoded, threads: int, own: ndarray | None = None) -> TagScores:
         """`own` [texts, 1 + tags] is how many copies of each text to leave out, in all and of each tag."""
@@ -89,10 +93,8 @@ class TagScorer:
 
         def work(_: int, job: tuple[int, int]) -> None:
             inputs, known = self.inputs(encoded, *job, own)
-            evidence = np.einsum("ektf,kf->et", inputs, self.weights[self.kinds])
-            scores.log_odds[slice(*job)] = np.where(
-                known[:, None], self.bias + self.scales * evidence, self.prior
-            )
+            evidence = np.einsum("ektf,ktf->et", inputs, self.weights)
+            scores.log_odds[slice(*job)] = np.where(known[:, None], self.bias + evidence, self.prior)
             scores.known[slice(*job)] = known
 
         parallel_for(work, self.jobs(encoded), threads)
@@ -137,7 +139,7 @@ class TagScorer:
             forms[mine, 3:6] /= LEAST_ATTENTION + attention
             largest = forms[mine, 6:] == forms[mine, 6:].max(0, initial=0)  # a tie is shared equally
             forms[mine, 6:] *= largest / np.maximum(largest.sum(0), 1)
-        evidence = self.scales[tag] * (forms * self.weights[self.kinds][kinds]).sum(1)
+        evidence = (forms * self.weights[kinds, tag]).sum(1)
         is_known = totals[:, 0] > 0
         return keys[is_known], evidence[is_known]
 
@@ -158,11 +160,14 @@ class TagScorer:
     def _add_up(
         self, texts: ndarray, keys: ndarray, bins: ndarray, bin_count: int, own: ndarray | None
     ) -> tuple[ndarray, ndarray]:
-        table = self.counts.table
-        rows = _rows.distinct(table, table.find(keys), self.columns)
+        counts = self.counts
         forms = np.zeros((bin_count, len(self.tags), FORMS), np.float32)
         totals = np.zeros((bin_count, TOTALS), np.float32)
-        add_up(texts, bins, *rows, self.shares, own, max(self.counts.least_count, 1), forms, totals)
+        if self.texts:
+            add_up(
+                counts.table, counts.table.find(keys), texts, bins, self.columns, counts.numbers[EVERY_TEXT],
+                self.shares, own, max(counts.least_count, 1), forms, totals,
+            )  # fmt: skip
         # The loop gives the lift and the gain less what they would be with no count, which is added here.
         forms[:, :, 0] -= totals[:, 2, None]
         forms[:, :, 1] -= totals[:, 3, None] * self.shares

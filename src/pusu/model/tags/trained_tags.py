@@ -27,6 +27,7 @@ from pusu.model.trained import Columns, LastTuning
 from pusu.model.tuning.schedule import RETUNE_SHARE, WITHDRAW_SHARE, retuning_is_due
 from pusu.threads import thread_count
 
+MOST_TAGS = 5_000  # every text is scored for every tag
 WITHDRAWN = (
     "Since the model was last tuned, {}, and a model file keeps no texts to tune on. Until it is given "
     "some (tune() in Python, or --tune for merge), it keeps its old thresholds and its F1 is not known."
@@ -96,7 +97,8 @@ class TrainedTagger:
         tags = self.known(tags)
         if unknown := frozenset().union(*tags).difference(self.scorer.tags):
             raise InputError(f"the model does not know the tag {min(map(repr, unknown))}")
-        return own_copies(self._traits(encoded), indicators(tags, self.scorer.tags), np.ones(len(tags), int))
+        fingerprints, sizes, _ = self._traits(encoded)
+        return own_copies(fingerprints, sizes, indicators(tags, self.scorer.tags), np.ones(len(tags), int))
 
     def tags_given(self, scores: TagScores) -> list[list[Label]]:
         """Each text's tags that reach their thresholds, likeliest first. An unknown text gets none."""
@@ -144,6 +146,8 @@ class TrainedTagger:
     ) -> None:
         """Count examples, and leave the tuning to the caller."""
         labels, per_item = _labels_of(tags)
+        if len({*self.examples, *labels}) > MOST_TAGS + 1:
+            raise InputError(f"there are more than {MOST_TAGS:,} tags; are they ids or free text?")
         checks.room_for_labels(self.counts, labels)
         schema = self.counts.schema.copy()
         extend_schema(schema, items, {**declared, **(self.options.columns or {})})
