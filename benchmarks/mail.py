@@ -3,6 +3,7 @@
 Both run as whole processes at their defaults. Needs the programs bogofilter and spamc.
 """
 
+import argparse
 import compileall
 import json
 import shutil
@@ -23,7 +24,6 @@ import pusu
 PUSU = [sys.executable, "-m", "pusu"]
 FOLDERS = {"ham": ["easy_ham", "easy_ham_2", "hard_ham"], "spam": ["spam", "spam_2"]}
 BOGOFILTER_ACTIONS = {"S": "block", "U": "review", "H": "pass"}
-REPEATS = 5
 
 Mails = dict[str, list[Path]]  # by label
 
@@ -128,14 +128,14 @@ def accuracy_cells(judged: list[Judged]) -> str:
     return " | ".join(cells + [f"{share:.1%}" for share in shares])
 
 
-def bulk_seconds(peers, train: dict[str, Path], test: dict[str, Path]) -> dict[str, list[float]]:
+def bulk_seconds(peers, boxes: dict[str, Path], repeats: int) -> dict[str, list[float]]:
     """The median time of each peer. They take turns, so that a busy moment costs both alike."""
     times = {"learn": [[] for _ in peers], "predict": [[] for _ in peers]}
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         for number, peer in enumerate(peers):
-            shutil.rmtree(peer.folder)
-            times["learn"][number].append(seconds(peer.learn, train))
-            times["predict"][number].append(seconds(peer.predict, test))
+            shutil.rmtree(peer.folder, ignore_errors=True)
+            times["learn"][number].append(seconds(peer.learn, boxes))
+            times["predict"][number].append(seconds(peer.predict, boxes))
     return {job: [statistics.median(each) for each in runs] for job, runs in times.items()}
 
 
@@ -160,29 +160,51 @@ def single_seconds(ours: Pusu, theirs: Bogofilter, mails: list[bytes]) -> dict[s
     }
 
 
-def main(scratch: Path) -> None:
-    compileall.compile_dir(Path(pusu.__file__).parent, quiet=1)  # as pip does when it installs
-    corpus = unpacked_corpus(scratch)
-    print(f"pusu {pusu.__version__}, {output('bogofilter', '-V').decode().splitlines()[0]}\n")
+def copied(mails: Mails, folder: Path, copies: int) -> dict[str, Path]:
+    """Maildirs with several copies of each mail, each with a last line of its own."""
+    for label, paths in mails.items():
+        for name in ("cur", "new"):
+            (folder / label / name).mkdir(parents=True)
+        for number, path in enumerate(paths * copies):
+            (folder / label / "cur" / f"{number:06}").write_bytes(path.read_bytes() + b"copy %d\n" % number)
+    return {label: folder / label for label in mails}
+
+
+def print_accuracy(corpus: Path, scratch: Path) -> None:
     print("| split | filter | 1-AUC % | ham blocked | spam blocked | ham not passed | spam not passed |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name, (train, test) in splits(corpus).items():
         folder = scratch / name.replace(" ", "-")
         train_boxes, test_boxes = as_maildirs(train, folder / "train"), as_maildirs(test, folder / "test")
-        peers = Pusu(folder), Bogofilter(folder)
-        for peer in peers:
+        for peer in (Pusu(folder), Bogofilter(folder)):
             peer.learn(train_boxes)
             print(f"| {name} | {peer.folder.name} | {accuracy_cells(peer.judge(test_boxes))} |", flush=True)
-        if name == "mixed":
-            times = bulk_seconds(peers, train_boxes, test_boxes)
-            times |= single_seconds(
-                *peers, [path.read_bytes() for paths in test.values() for path in paths[::3]]
-            )
-    print("\n| job, on the mixed split | pusu, ms | bogofilter, ms | pusu's speed |\n|---|--:|--:|--:|")
+
+
+def print_speed(corpus: Path, scratch: Path, copies: int, repeats: int) -> None:
+    train, test = splits(corpus)["mixed"]
+    boxes = copied(train, scratch / "copies", copies)
+    peers = Pusu(scratch), Bogofilter(scratch)
+    count = copies * sum(map(len, train.values()))
+    times = {f"{job} {count:,} mails": each for job, each in bulk_seconds(peers, boxes, repeats).items()}
+    times |= single_seconds(*peers, [path.read_bytes() for paths in test.values() for path in paths[::3]])
+    print("\n| job | pusu, ms | bogofilter, ms | pusu's speed |\n|---|--:|--:|--:|")
     for job, (ours, theirs) in times.items():
         print(f"| {job} | {ours * 1000:,.1f} | {theirs * 1000:,.1f} | {theirs / ours:.2f}× |")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--copies", type=int, default=10, help="of the training mail, for speed; 1 is quick")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--corpus", type=Path, help="the corpus, if it is unpacked already")
+    args = parser.parse_args()
+    compileall.compile_dir(Path(pusu.__file__).parent, quiet=1)  # as pip does when it installs
+    print(f"pusu {pusu.__version__}, {output('bogofilter', '-V').decode().splitlines()[0]}\n")
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+        corpus = args.corpus or unpacked_corpus(Path(name))
+        if args.only != "speed":
+            print_accuracy(corpus, Path(name))
+        if args.only != "accuracy":
+            print_speed(corpus, Path(name), args.copies, args.repeats)
