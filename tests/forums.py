@@ -1,16 +1,20 @@
 """A forum's filter and its server, for the tests of the queue and the HTTP service."""
 
+import atexit
 import csv
 import functools
 import os
 import random
 import re
+import shutil
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 
 from support import PUSU, ROOT, package
 
+import pusu
 from pusu.ledger import queue_tables
 from pusu.moderation.trays import Trays
 
@@ -89,3 +93,18 @@ def spam_wave(count, language="en"):
     rng = random.Random(0)
     codes = ("".join(rng.choices("bcdfgkqxz", k=6)) for _ in range(count))
     return [f"{rng.choice(greetings)} {body.format(rng.randrange(100, 999))} {code}" for code in codes]
+
+
+@functools.cache
+def _taught_once():
+    scratch = tempfile.TemporaryDirectory()
+    atexit.register(scratch.cleanup)
+    with pusu.Filter(scratch.name, flag="abusive") as forum:
+        forum.learn_many(*example_comments())
+    return scratch
+
+
+def taught_forum(path):
+    """A filter that has learned the example comments. It is a copy, which saves tuning it for each test."""
+    shutil.copytree(_taught_once().name, path)
+    return pusu.Filter(path)

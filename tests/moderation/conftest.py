@@ -1,7 +1,7 @@
 from contextlib import closing
 
 import pytest
-from forums import example_comments, put_on_list
+from forums import put_on_list, taught_forum
 
 import pusu
 from pusu.moderation.queue import Queue
@@ -14,8 +14,7 @@ def empty(tmp_path):
 
 
 @pytest.fixture
-def queue(empty):
-    empty.learn_many(*example_comments())
-    put_on_list(empty, "block", "casino")
-    with closing(Queue(empty)) as queue:
+def queue(tmp_path):
+    with taught_forum(tmp_path / "forum") as forum, closing(Queue(forum)) as queue:
+        put_on_list(forum, "block", "casino")
         yield queue

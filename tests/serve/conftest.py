@@ -1,7 +1,7 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from forums import SITE_KEY, TOKEN, example_comments
+from forums import SITE_KEY, TOKEN, taught_forum
 from support import package
 
 import pusu
@@ -14,9 +14,9 @@ def empty(tmp_path):
 
 
 @pytest.fixture
-def forum(empty):
-    empty.learn_many(*example_comments())
-    return empty
+def forum(tmp_path):
+    with taught_forum(tmp_path / "forum") as forum:
+        yield forum
 
 
 @pytest.fixture

@@ -137,7 +137,7 @@ def test_every_sentence_of_the_page_and_of_the_queue_has_its_chinese():
     pairs = re.findall(rf"({quoted}):\s+({quoted})", (PAGE / "chinese.js").read_text())
     chinese = {json.loads(english): json.loads(translated) for english, translated in pairs}
     scripts, html = "".join(map(type(PAGE).read_text, PAGE.glob("*.js"))), (PAGE / "index.html").read_text()
-    sentences = set(map(json.loads, re.findall(rf"\bt\(({quoted})", scripts)))
+    sentences = set(map(json.loads, re.findall(rf"\bt\(\s*({quoted})", scripts)))
     sentences.update(
         map(unescape, re.findall(r'(?:data-t(?: hidden)?>|placeholder="|aria-label=")([^<"]+)', html))
     )

@@ -38,7 +38,11 @@ function likelihood(probability) {
 const percent = (share) => `${+(share * 100).toFixed(share < 0.01 ? 2 : 1)}%`;
 
 function inUnits(seconds) {
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
+  const units = [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+  ];
   const [unit, length] = units.find(([, length]) => seconds >= length) ?? ["second", 1];
   return [Math.floor(seconds / length), unit];
 }

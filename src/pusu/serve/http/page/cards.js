@@ -9,7 +9,10 @@ class Card {
 
   constructor(tray, comment) {
     this.tray = tray;
-    this.element = el("li", { className: "card comment", onclick: () => this.element.isConnected && tray.select(this) });
+    this.element = el("li", {
+      className: "card comment",
+      onclick: () => this.element.isConnected && tray.select(this),
+    });
     this.update(comment);
   }
 
@@ -35,7 +38,13 @@ class Card {
 
   parts() {
     const { text, fields, explanation, copies } = this.comment;
-    const body = el("div", { className: "body" }, fieldChips(fields, explanation), ...markedText(text, explanation), this.meta());
+    const body = el(
+      "div",
+      { className: "body" },
+      fieldChips(fields, explanation),
+      ...markedText(text, explanation),
+      this.meta(),
+    );
     const buttons = state.status.job === "labelling" ? this.labelButtons() : this.verdictButtons();
     return [body, el("div", { className: "actions" }, ...buttons), copies.length > 0 && this.waveStrip()];
   }
@@ -63,8 +72,10 @@ class Card {
   verdictButtons() {
     const decide = (choice) => () => this.tray.decide(this, choice);
     const approval = this.action("good", "a", decide({ action: "pass" }), this.tray.words.approve);
-    if (this.labels.length === 0) return [approval, this.action("bad", "r", decide({ action: "block" }), this.tray.words.reject)];
-    const rejection = (label, place) => this.action("bad", place + 1, decide({ action: "block", label }), usersText(label));
+    if (this.labels.length === 0)
+      return [approval, this.action("bad", "r", decide({ action: "block" }), this.tray.words.reject)];
+    const rejection = (label, place) =>
+      this.action("bad", place + 1, decide({ action: "block", label }), usersText(label));
     return [approval, ...this.labels.map(rejection)];
   }
 
@@ -72,9 +83,18 @@ class Card {
     const chances = this.comment.explanation.verdict.probabilities;
     const buttons = this.labels.map((label, place) => {
       const chance = Object.keys(chances).length > 1 && el("small", {}, ` ${likelihood(chances[label] ?? 0)}`);
-      return this.action("plain", place + 1, () => this.tray.decide(this, { label }), usersText(excerpt(label)), chance);
+      return this.action(
+        "plain",
+        place + 1,
+        () => this.tray.decide(this, { label }),
+        usersText(excerpt(label)),
+        chance,
+      );
     });
-    return [...buttons, this.action("other", "l", () => this.pickLabel(), buttons.length ? t("Other label…") : t("New label…"))];
+    return [
+      ...buttons,
+      this.action("other", "l", () => this.pickLabel(), buttons.length ? t("Other label…") : t("New label…")),
+    ];
   }
 
   waveStrip() {
@@ -91,23 +111,42 @@ class Card {
 
   // A search among all the labels, which also makes new ones.
   pickLabel() {
-    const box = el("input", { type: "search", maxLength: 200, ariaLabel: t("Label"), placeholder: t("Find or make a label") });
+    const box = el("input", {
+      type: "search",
+      maxLength: 200,
+      ariaLabel: t("Label"),
+      placeholder: t("Find or make a label"),
+    });
     const list = el("div", { className: "choices" });
     const choose = (choice) => () => {
       byId("dialog").close();
       this.tray.decide(this, choice);
     };
-    const plain = (label) => String(label).normalize("NFKC").toLowerCase().replace(/[\s_-]+/g, " ").trim();
+    const plain = (label) =>
+      String(label)
+        .normalize("NFKC")
+        .toLowerCase()
+        .replace(/[\s_-]+/g, " ")
+        .trim();
     box.oninput = () => {
       const typed = box.value.trim();
       const known = state.status.good_labels.filter((label) => Object.hasOwn(state.status.labels, label));
-      const found = known.filter((label) => plain(typed).split(" ").every((word) => plain(label).includes(word)));
-      const rank = (label) => (plain(label) === plain(typed) ? 2 : (this.comment.explanation.verdict.probabilities[label] ?? 0));
+      const found = known.filter((label) =>
+        plain(typed)
+          .split(" ")
+          .every((word) => plain(label).includes(word)),
+      );
+      const rank = (label) =>
+        plain(label) === plain(typed) ? 2 : (this.comment.explanation.verdict.probabilities[label] ?? 0);
       found.sort((a, b) => rank(b) - rank(a));
       const isNew = typed && !found.some((label) => plain(label) === plain(typed));
       fill(
         list,
-        ...found.slice(0, 200).map((label) => button("", choose({ label }), usersText(label), el("small", {}, number(state.status.labels[label])))),
+        ...found
+          .slice(0, 200)
+          .map((label) =>
+            button("", choose({ label }), usersText(label), el("small", {}, number(state.status.labels[label]))),
+          ),
         isNew && button("new", choose({ label: typed, new_label: true }), t("New label “{label}”", { label: typed })),
       );
     };

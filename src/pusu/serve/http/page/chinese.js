@@ -181,7 +181,8 @@ const CHINESE = {
   "Author, email, link and IP address": "作者、邮箱、链接和 IP 地址",
   "Type or paste a text": "输入或粘贴一段文本",
   "Paste a whole mail, with its headers": "粘贴一封完整的邮件，包括邮件头",
-  "This text has {length} characters, and at most {limit} can be tried here.": "这段文本有 {length} 个字符，这里最多只能测试 {limit} 个。",
+  "This text has {length} characters, and at most {limit} can be tried here.":
+    "这段文本有 {length} 个字符，这里最多只能测试 {limit} 个。",
   "This is too long to try here.": "内容太长，无法在这里测试。",
   "pass": "通过",
   "review": "送审",
@@ -214,6 +215,8 @@ const CHINESE = {
   "passed": "通过",
   "held": "送审",
   "blocked": "拦截",
+  "This is for texts like its lessons. Those from the queue are the hard cases, so see below for all comments.":
+    "预测针对的是与样本相似的内容。来自待审队列的样本都是难判的，全部评论的情况请看下方。",
   "There is no forecast until it has enough good and bad lessons.": "正常样本和不良样本都足够之后，才能给出预测。",
   "Nothing is blocked, because the budget for blocking good texts is 0.": "误拦上限设为 0，所以模型不拦截任何内容。",
   "The model blocks nothing yet: it needs more good lessons.": "模型暂不拦截：还需要更多正常样本。",
@@ -252,6 +255,7 @@ const CHINESE = {
   "always giving the commonest label": "总是回答最常见的标签",
   "and {count} more labels": "还有 {count} 个标签",
   "On its lessons, it is not yet shown to be better than the baseline.": "从现有样本看，还不能证明它优于基线。",
-  "Lessons that look wrong: about {count}. “pusu audit” lists them.": "约有 {count} 条样本可能标错了，可用“pusu audit”查看。",
+  "Lessons that look wrong: about {count}. “pusu audit” lists them.":
+    "约有 {count} 条样本可能标错了，可用“pusu audit”查看。",
   "All notes, as “pusu status” gives them": "“pusu status”给出的全部提示（英文）",
 };

@@ -48,7 +48,8 @@ function markedText(text, { verdict, highlights, phrases }) {
   return [paragraph, el("p", { className: "goes-on" }, t("↓ The text goes on: scroll it"))];
 }
 
-const weightFor = (weight, label) => t("{weight} for {label}", { weight: Math.abs(weight).toFixed(2), label: String(label) });
+const weightFor = (weight, label) =>
+  t("{weight} for {label}", { weight: Math.abs(weight).toFixed(2), label: String(label) });
 
 // A comment's author, email, link and address, each a button that finds the rest of what came with it.
 function fieldChips(fields, marks) {
@@ -86,6 +87,13 @@ function reasonText(reason, { verdict, deciding }) {
 
 // A card of named bars. Each row is [name, length from 0 to 1, tone, figure].
 function barChart(title, rows) {
-  const cells = rows.flatMap(([name, length, tone, figure]) => [usersText(name), bar(length, tone), el("span", {}, figure)]);
-  return rows.length > 0 && el("div", { className: "card stack" }, el("h3", {}, title), el("div", { className: "bars" }, ...cells));
+  const cells = rows.flatMap(([name, length, tone, figure]) => [
+    usersText(name),
+    bar(length, tone),
+    el("span", {}, figure),
+  ]);
+  return (
+    rows.length > 0 &&
+    el("div", { className: "card stack" }, el("h3", {}, title), el("div", { className: "bars" }, ...cells))
+  );
 }

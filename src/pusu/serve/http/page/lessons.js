@@ -7,7 +7,9 @@ const lessonsView = {
 
   open() {
     const chosen = byId("lessons-label").value;
-    const options = Object.keys(state.status.labels).map((label) => el("option", { value: label, selected: label === chosen }, excerpt(label)));
+    const options = Object.keys(state.status.labels).map((label) =>
+      el("option", { value: label, selected: label === chosen }, excerpt(label)),
+    );
     fill(byId("lessons-label"), el("option", { value: "" }, t("All labels")), ...options);
     return this.show(0);
   },
@@ -18,7 +20,8 @@ const lessonsView = {
     if (!answer) return;
     const { lessons, total } = answer;
     this.offset = offset;
-    byId("lessons-summary").textContent = search || label ? t("{total} found", { total }) : t("{total} in all, newest first", { total });
+    byId("lessons-summary").textContent =
+      search || label ? t("{total} found", { total }) : t("{total} in all, newest first", { total });
     fill(byId("lessons"), ...lessons.map((lesson) => this.row(lesson)));
     const goTo = (to) => this.show(to).then(() => scrollTo(0, 0), complain);
     fill(byId("lessons-pager"), ...pagerButtons(offset, LESSONS_SHOWN, total, goTo));
@@ -34,8 +37,18 @@ const lessonsView = {
       refreshSoon();
       await this.show(this.offset);
     };
-    const meta = el("p", { className: "meta" }, el("span", {}, usersText(excerpt(id)), ` · ${ago(time)}`), by && el("span", {}, t("by {name}", { name: by })));
-    const actions = el("div", { className: "actions" }, this.labelMenu(lesson, path), button("quiet", () => forget().catch(complain), t("Forget")));
+    const meta = el(
+      "p",
+      { className: "meta" },
+      el("span", {}, usersText(excerpt(id)), ` · ${ago(time)}`),
+      by && el("span", {}, t("by {name}", { name: by })),
+    );
+    const actions = el(
+      "div",
+      { className: "actions" },
+      this.labelMenu(lesson, path),
+      button("quiet", () => forget().catch(complain), t("Forget")),
+    );
     return el("li", {}, el("div", { className: "body" }, fieldChips(fields), plainText(text), meta), actions);
   },
 
@@ -49,7 +62,12 @@ const lessonsView = {
       const chosen = labels[menu.selectedIndex];
       const text = t("Relabelled as “{label}”.", { label: String(chosen) });
       const onSaved = ({ site }) => {
-        const news = { told: t("The site will hear of it."), edited: t("The site is not told: its comment has been edited or deleted since, and this lesson has the old words.") };
+        const news = {
+          told: t("The site will hear of it."),
+          edited: t(
+            "The site is not told: its comment has been edited or deleted since, and this lesson has the old words.",
+          ),
+        };
         label = chosen;
         showLabel();
         toast(site === "edited" ? "error" : "", `${text} ${news[site] ?? ""}`.trim());

@@ -29,8 +29,16 @@ const listsView = {
 
   card(list) {
     const kinds = state.status.job === "mail" ? ["phrase", "sender"] : ["phrase", ...Object.keys(FIELD_NAMES)];
-    const kind = el("select", { ariaLabel: t("Kind of entry") }, ...kinds.map((value) => el("option", { value }, KIND_NAMES[value])));
-    const box = el("textarea", { rows: 1, placeholder: t("One on each line"), ariaLabel: t("Add to “{list}”", { list: LIST_NAMES[list] }) });
+    const kind = el(
+      "select",
+      { ariaLabel: t("Kind of entry") },
+      ...kinds.map((value) => el("option", { value }, KIND_NAMES[value])),
+    );
+    const box = el("textarea", {
+      rows: 1,
+      placeholder: t("One on each line"),
+      ariaLabel: t("Add to “{list}”", { list: LIST_NAMES[list] }),
+    });
     const form = el("form", {}, kind, box, el("button", {}, t("Add")));
     box.oninput = () => this.draw();
     box.onkeydown = (event) => {
@@ -46,7 +54,13 @@ const listsView = {
       await this.refresh().catch(complain);
     };
     const heading = el("div", {}, el("h3", {}, LIST_NAMES[list]), hint(LIST_HINTS[list]));
-    return el("div", { id: `${list}-list`, className: `card stack ${list}` }, heading, el("ul", { className: "chips" }), form);
+    return el(
+      "div",
+      { id: `${list}-list`, className: `card stack ${list}` },
+      heading,
+      el("ul", { className: "chips" }),
+      form,
+    );
   },
 
   // A long list shows its newest entries, and what is typed in its box narrows it.
@@ -55,7 +69,8 @@ const listsView = {
       const card = byId(`${list}-list`);
       let entries = this.entries.filter((entry) => entry.list === list && !this.removing.has(entry.number));
       const typed = card.querySelector("textarea").value.trim().toLowerCase();
-      if (entries.length > ENTRIES_SHOWN) entries = entries.filter(({ phrase }) => phrase.toLowerCase().includes(typed));
+      if (entries.length > ENTRIES_SHOWN)
+        entries = entries.filter(({ phrase }) => phrase.toLowerCase().includes(typed));
       const [shown, hidden] = [entries.slice(-ENTRIES_SHOWN), entries.length - ENTRIES_SHOWN];
       drawIfChanged(card.querySelector("ul"), [shown, hidden], () => [
         ...shown.map((entry) => this.chip(entry)),
@@ -65,7 +80,11 @@ const listsView = {
   },
 
   chip(entry) {
-    const remove = button("quiet", singleClick(() => this.remove(entry)), "×");
+    const remove = button(
+      "quiet",
+      singleClick(() => this.remove(entry)),
+      "×",
+    );
     remove.ariaLabel = t("Remove {phrase}", entry);
     const kind = entry.kind !== "phrase" && el("small", {}, KIND_NAMES[entry.kind]);
     return el("li", { className: "tag" }, kind, usersText(entry.phrase), remove);
@@ -79,7 +98,12 @@ const listsView = {
     const text = t("Removed “{phrase}” from “{list}”", { phrase, list: LIST_NAMES[list] });
     outbox.post({ request: ["DELETE", `phrases/${number}`], text });
     const restored = t("Put back “{phrase}”", { phrase });
-    const undo = () => outbox.post({ request: ["POST", "phrases", { list, kind, phrases: [phrase] }], text: restored, onSaved: () => toast("", restored) });
+    const undo = () =>
+      outbox.post({
+        request: ["POST", "phrases", { list, kind, phrases: [phrase] }],
+        text: restored,
+        onSaved: () => toast("", restored),
+      });
     this.undoStack.push({ text, undo });
   },
 };
@@ -90,11 +114,17 @@ async function addToList(list, kind, values) {
   let failure;
   for (let start = 0; start < values.length && !failure; start += MAX_BATCH) {
     const body = { list, kind, phrases: values.slice(start, start + MAX_BATCH) };
-    await api("POST", "phrases", body).then((answer) => changes.push(...answer.changes), (error) => (failure = error));
+    await api("POST", "phrases", body).then(
+      (answer) => changes.push(...answer.changes),
+      (error) => (failure = error),
+    );
   }
   const named = (outcome) => {
     const found = changes.filter((change) => change.outcome === outcome);
-    const names = found.slice(0, 5).map(({ phrase }) => `“${excerpt(phrase)}”`).join(t(", "));
+    const names = found
+      .slice(0, 5)
+      .map(({ phrase }) => `“${excerpt(phrase)}”`)
+      .join(t(", "));
     return found.length > 5 ? t("{names} and {count} more", { names, count: found.length - 5 }) : names;
   };
   const [added, moved, unchanged] = ["added", "moved", "unchanged"].map(named);
@@ -119,26 +149,54 @@ async function showAuthor(field, value) {
     refreshSoon();
   };
   const erase = async () => {
-    if (!confirm(t("Erase every comment and lesson that came with “{value}”? This cannot be undone.", { value }))) return;
+    if (!confirm(t("Erase every comment and lesson that came with “{value}”? This cannot be undone.", { value })))
+      return;
     toast("", t("Erased. Comments: {comments}. Lessons: {lessons}.", await api("DELETE", path)));
     await currentView().open();
   };
   const actions = el(
     "div",
     { className: "actions" },
-    field !== "url" && button("good", closing(() => addToList("allow", field, [value])), t("Trust")),
-    button("bad", closing(() => addToList("block", field, [value])), t("Ban")),
+    field !== "url" &&
+      button(
+        "good",
+        closing(() => addToList("allow", field, [value])),
+        t("Trust"),
+      ),
+    button(
+      "bad",
+      closing(() => addToList("block", field, [value])),
+      t("Ban"),
+    ),
     button("quiet", closing(erase), t("Erase all…")),
   );
-  const caution = ["author", "email"].includes(field) && hint(t("Trust a name or an email only if your site checks that it is the writer's own."));
+  const caution =
+    ["author", "email"].includes(field) &&
+    hint(t("Trust a name or an email only if your site checks that it is the writer's own."));
   showDialog(title, actions, caution, summary, rows);
   try {
     const { comments, lessons, total_comments: undecided, total_lessons: decided } = await api("GET", path);
     const states = { waiting: [t("waiting"), "review"], blocked: [t("blocked"), "bad"], passed: [t("passed"), "good"] };
     const row = ({ text, time }, name, tone) =>
-      el("li", {}, el("div", {}, plainText(text), el("p", { className: "meta" }, el("span", { className: `tag ${tone}` }, usersText(name)), ago(time))));
-    fill(summary, t("Undecided: {undecided}. Decided: {decided}. Comments that passed are not kept.", { undecided, decided }));
-    fill(rows, ...comments.map((comment) => row(comment, ...states[comment.tray])), ...lessons.map((lesson) => row(lesson, lesson.label, toneOf(lesson.label))));
+      el(
+        "li",
+        {},
+        el(
+          "div",
+          {},
+          plainText(text),
+          el("p", { className: "meta" }, el("span", { className: `tag ${tone}` }, usersText(name)), ago(time)),
+        ),
+      );
+    fill(
+      summary,
+      t("Undecided: {undecided}. Decided: {decided}. Comments that passed are not kept.", { undecided, decided }),
+    );
+    fill(
+      rows,
+      ...comments.map((comment) => row(comment, ...states[comment.tray])),
+      ...lessons.map((lesson) => row(lesson, lesson.label, toneOf(lesson.label))),
+    );
   } catch (error) {
     fill(summary, error.message);
   }

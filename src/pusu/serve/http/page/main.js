@@ -10,18 +10,22 @@ const views = {
     reject: t("Reject"),
     pass: t("Approved"),
     block: t("Rejected"),
-    empty: () => ({
-      comments: [t("Nothing is waiting."), t("New comments appear here by themselves.")],
-      mail: [t("Mail does not wait here."), t("The filter marks each mail, and your mail server delivers it.")],
-      labelling: [t("Nothing is left to label."), t("Load more texts with “pusu learn --queue”.")],
-    })[state.status.job],
+    empty: () =>
+      ({
+        comments: [t("Nothing is waiting."), t("New comments appear here by themselves.")],
+        mail: [t("Mail does not wait here."), t("The filter marks each mail, and your mail server delivers it.")],
+        labelling: [t("Nothing is left to label."), t("Load more texts with “pusu learn --queue”.")],
+      })[state.status.job],
   }),
   blocks: new Tray("blocks", {
     approve: t("Restore"),
     reject: t("Confirm"),
     pass: t("Restored"),
     block: t("Confirmed"),
-    empty: () => [t("No recent blocks."), state.status.job === "mail" ? t("Blocked mail is not kept here. Status counts it.") : ""],
+    empty: () => [
+      t("No recent blocks."),
+      state.status.job === "mail" ? t("Blocked mail is not kept here. Status counts it.") : "",
+    ],
   }),
   lists: listsView,
   try: tryView,
@@ -39,11 +43,15 @@ async function refreshStatus() {
   if (!state.status) return;
   const { queue, examples, name, job } = state.status;
   const counts = { queue: queue.waiting + queue.past, blocks: queue.blocked, lessons: examples };
-  for (const [section, count] of Object.entries(counts)) byId(`${section}-count`).textContent = count ? number(count) : "";
-  const summary = job === "labelling" ? [t("{count} to label, the most useful first", { count: counts.queue })] : [
-    t("{count} waiting", { count: queue.waiting }),
-    queue.past > 0 && t("{count} past, the most useful first", { count: queue.past }),
-  ];
+  for (const [section, count] of Object.entries(counts))
+    byId(`${section}-count`).textContent = count ? number(count) : "";
+  const summary =
+    job === "labelling"
+      ? [t("{count} to label, the most useful first", { count: counts.queue })]
+      : [
+          t("{count} waiting", { count: queue.waiting }),
+          queue.past > 0 && t("{count} past, the most useful first", { count: queue.past }),
+        ];
   byId("queue-summary").textContent = summary.filter(Boolean).join(" · ");
   const notice = job === "comments" && PASSES_NOTHING[state.status.passes_nothing];
   Object.assign(byId("queue-notice"), { hidden: !notice, textContent: notice || "" });
@@ -54,9 +62,16 @@ async function refreshStatus() {
 }
 
 function keyGuide(job) {
-  const deciding = job === "labelling"
-    ? [[["1", "9"], t("give a label")], [["l"], t("find or make a label")]]
-    : [[["a"], t("approve or restore")], [["r"], t("reject")]];
+  const deciding =
+    job === "labelling"
+      ? [
+          [["1", "9"], t("give a label")],
+          [["l"], t("find or make a label")],
+        ]
+      : [
+          [["a"], t("approve or restore")],
+          [["r"], t("reject")],
+        ];
   const keys = [...deciding, [["u"], t("undo")], [["j", "k"], t("next, previous")], [["/"], t("search")]];
   return keys.flatMap(([caps, meaning]) => [el("dt", {}, ...caps.map(keyCap)), el("dd", {}, meaning)]);
 }
@@ -65,6 +80,7 @@ async function showView() {
   const current = viewName();
   if (current !== "queue") leaveQueue();
   byId("toast").hidden = true;
+  byId("dialog").close();
   for (const name of Object.keys(views)) byId(`${name}-view`).hidden = name !== current;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${current}` ? "page" : null;
   views.queue.undoStack.show();

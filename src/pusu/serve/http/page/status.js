@@ -1,5 +1,6 @@
 // What the filter expects to do, what it really did, and the two budgets that the owner can move.
 
+const MANY_DECISIONS = 20;
 const BUDGETS = {
   max_false_positives: {
     title: t("Good texts that may be blocked"),
@@ -38,11 +39,20 @@ function splitBar(title, counts) {
     segment.style.flexGrow = counts[action];
     return segment;
   });
-  const legend = Object.entries(names).map(([action, name]) => el("span", { className: action }, el("b", {}, number(counts[action])), ` ${name}`));
-  return el("div", { className: "split" }, el("p", {}, title), el("p", { className: "legend" }, ...legend), el("div", { className: "segments" }, ...segments));
+  const legend = Object.entries(names).map(([action, name]) =>
+    el("span", { className: action }, el("b", {}, number(counts[action])), ` ${name}`),
+  );
+  return el(
+    "div",
+    { className: "split" },
+    el("p", {}, title),
+    el("p", { className: "legend" }, ...legend),
+    el("div", { className: "segments" }, ...segments),
+  );
 }
 
-const figure = (name, value, detail) => el("div", { className: "figure" }, hint(name), el("strong", {}, value), detail && hint(detail));
+const figure = (name, value, detail) =>
+  el("div", { className: "figure" }, hint(name), el("strong", {}, value), detail && hint(detail));
 
 const statusView = {
   read: latestOnly(),
@@ -57,21 +67,37 @@ const statusView = {
     const { status } = state;
     byId("outlook").hidden = status.job === "labelling";
     this.drawForecast();
-    if (!this.trial) drawIfChanged(byId("budgets"), [status.max_false_positives, status.max_missed, status.role], () => this.sliders());
-    drawIfChanged(byId("status-body"), status, () => [status.job !== "labelling" && this.recent(status), this.knowledge(status)]);
+    if (!this.trial)
+      drawIfChanged(byId("budgets"), [status.max_false_positives, status.max_missed, status.role], () =>
+        this.sliders(),
+      );
+    drawIfChanged(byId("status-body"), status, () => [
+      status.job !== "labelling" && this.recent(status),
+      this.knowledge(status),
+    ]);
     byId("notes").hidden = status.notes.length === 0;
-    drawIfChanged(byId("notes").querySelector("ul"), status.notes, () => status.notes.map((note) => el("li", {}, note)));
+    drawIfChanged(byId("notes").querySelector("ul"), status.notes, () =>
+      status.notes.map((note) => el("li", {}, note)),
+    );
   },
 
   drawForecast() {
     const { forecast } = this.trial ?? state.status;
     const title = this.trial ? t("What it would do with these budgets") : t("What it expects to do");
     const remarks = this.trial ? [] : this.remarks(state.status);
-    drawIfChanged(byId("forecast"), [title, forecast, remarks], () => [
+    const { approved, rejected } = state.status.recent;
+    const isFromQueue = Boolean(forecast) && approved + rejected >= MANY_DECISIONS;
+    drawIfChanged(byId("forecast"), [title, forecast, remarks, isFromQueue], () => [
       el("h3", {}, title),
       forecast && splitBar(t("Of 100 good texts"), inHundreds(forecast.good)),
       forecast && splitBar(t("Of 100 bad texts"), inHundreds(forecast.bad)),
       !forecast && hint(t("There is no forecast until it has enough good and bad lessons.")),
+      isFromQueue &&
+        hint(
+          t(
+            "This is for texts like its lessons. Those from the queue are the hard cases, so see below for all comments.",
+          ),
+        ),
       ...remarks.map((remark) => el("p", { className: "notice" }, remark)),
     ]);
   },
@@ -101,7 +127,13 @@ const statusView = {
     const isOwner = state.status.role === "owner";
     const sliders = Object.entries(BUDGETS).map(([name, { title, advice, steps }]) => {
       const values = [...new Set([...steps, state.status[name]])].sort((a, b) => a - b);
-      const slider = el("input", { type: "range", min: 0, max: values.length - 1, value: values.indexOf(state.status[name]), ariaLabel: title });
+      const slider = el("input", {
+        type: "range",
+        min: 0,
+        max: values.length - 1,
+        value: values.indexOf(state.status[name]),
+        ariaLabel: title,
+      });
       const shown = el("output", {}, percent(state.status[name]));
       slider.ariaValueText = shown.textContent;
       slider.oninput = () => {
@@ -126,35 +158,89 @@ const statusView = {
       }
       save.disabled = false;
     };
-    return [...sliders, el("p", { className: "submit" }, !isOwner && hint(t("Only the owner can save them.")), cancel, save)];
+    return [
+      ...sliders,
+      el("p", { className: "submit" }, !isOwner && hint(t("Only the owner can save them.")), cancel, save),
+    ];
   },
 
   recent({ recent, job }) {
-    const { days, passed, held, blocked, approved, rejected, restored, missed, median_wait: median, longest_wait: longest } = recent;
+    const {
+      days,
+      passed,
+      held,
+      blocked,
+      approved,
+      rejected,
+      restored,
+      missed,
+      median_wait: median,
+      longest_wait: longest,
+    } = recent;
     const title = el("h3", {}, t("What happened in the last {days} days", { days }));
     const total = passed + held + blocked;
-    const verdicts = total > 0 ? splitBar(t("Verdicts: {total}", { total }), { pass: passed, review: held, block: blocked }) : hint(t("No server has judged anything."));
+    const verdicts =
+      total > 0
+        ? splitBar(t("Verdicts: {total}", { total }), { pass: passed, review: held, block: blocked })
+        : hint(t("No server has judged anything."));
     const decisions = el(
       "div",
       { className: "figures" },
-      figure(t("Held, then decided"), number(approved + rejected), t("{approved} approved, {rejected} rejected", { approved, rejected })),
-      figure(t("Overturned"), number(restored + missed), t("{restored} wrongly blocked, {missed} missed", { restored, missed })),
-      figure(t("Usual wait"), median === null ? "–" : duration(median), longest !== null && t("the oldest has waited {time}", { time: duration(longest) })),
+      figure(
+        t("Held, then decided"),
+        number(approved + rejected),
+        t("{approved} approved, {rejected} rejected", { approved, rejected }),
+      ),
+      figure(
+        t("Overturned"),
+        number(restored + missed),
+        t("{restored} wrongly blocked, {missed} missed", { restored, missed }),
+      ),
+      figure(
+        t("Usual wait"),
+        median === null ? "–" : duration(median),
+        longest !== null && t("the oldest has waited {time}", { time: duration(longest) }),
+      ),
     );
     return el("div", { className: "card stack" }, title, verdicts, job === "comments" && decisions);
   },
 
-  knowledge({ examples, features, labels, accuracy, accuracy_interval: interval, baseline, wrong_lessons: wrong, base }) {
+  knowledge({
+    examples,
+    features,
+    labels,
+    accuracy,
+    accuracy_interval: interval,
+    baseline,
+    wrong_lessons: wrong,
+    base,
+  }) {
     const figures = el(
       "div",
       { className: "figures" },
-      figure(t("Lessons"), number(examples), base ? t("on top of {base}", { base: excerpt(base) }) : t("{features} features", { features })),
-      figure(t("Expected accuracy"), accuracy === null ? "–" : percent(accuracy), interval ? t("probably {low} to {high}", { low: percent(interval[0]), high: percent(interval[1]) }) : t("not known yet")),
+      figure(
+        t("Lessons"),
+        number(examples),
+        base ? t("on top of {base}", { base: excerpt(base) }) : t("{features} features", { features }),
+      ),
+      figure(
+        t("Expected accuracy"),
+        accuracy === null ? "–" : percent(accuracy),
+        interval
+          ? t("probably {low} to {high}", { low: percent(interval[0]), high: percent(interval[1]) })
+          : t("not known yet"),
+      ),
       figure(t("Baseline"), baseline === null ? "–" : percent(baseline), t("always giving the commonest label")),
     );
     const largest = Object.entries(labels).sort((a, b) => b[1] - a[1]);
     const toneByName = (name) => toneOf(state.status.bad_labels.find((label) => String(label) === name));
-    const cells = largest.slice(0, 30).flatMap(([name, count]) => [usersText(name), bar(count / (largest[0][1] || 1), toneByName(name)), el("span", {}, number(count))]);
+    const cells = largest
+      .slice(0, 30)
+      .flatMap(([name, count]) => [
+        usersText(name),
+        bar(count / (largest[0][1] || 1), toneByName(name)),
+        el("span", {}, number(count)),
+      ]);
     return el(
       "div",
       { className: "card stack" },
@@ -162,8 +248,14 @@ const statusView = {
       figures,
       cells.length > 0 && el("div", { className: "bars" }, ...cells),
       largest.length > 30 && hint(t("and {count} more labels", { count: largest.length - 30 })),
-      interval?.[0] <= baseline && el("p", { className: "notice" }, t("On its lessons, it is not yet shown to be better than the baseline.")),
-      wrong > 0 && el("p", { className: "notice" }, t("Lessons that look wrong: about {count}. “pusu audit” lists them.", { count: wrong })),
+      interval?.[0] <= baseline &&
+        el("p", { className: "notice" }, t("On its lessons, it is not yet shown to be better than the baseline.")),
+      wrong > 0 &&
+        el(
+          "p",
+          { className: "notice" },
+          t("Lessons that look wrong: about {count}. “pusu audit” lists them.", { count: wrong }),
+        ),
     );
   },
 };

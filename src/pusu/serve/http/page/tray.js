@@ -23,8 +23,11 @@ class Tray {
     const part = (selector) => byId(`${name}-view`).querySelector(selector);
     Object.assign(this, { name, words, list: part(".comments"), empty: part(".empty"), pager: part(".pager") });
     Object.assign(this, { scopeBar: part(".scope"), searchBox: part("[type=search]") });
-    this.searchBox.oninput = debounced(() => this.show(this.searchBox.value.trim() ? { search: this.searchBox.value.trim(), offset: 0 } : {}));
-    this.searchBox.onkeydown = (event) => ["Enter", "Escape"].includes(event.key) && !event.isComposing && this.searchBox.blur();
+    this.searchBox.oninput = debounced(() =>
+      this.show(this.searchBox.value.trim() ? { search: this.searchBox.value.trim(), offset: 0 } : {}),
+    );
+    this.searchBox.onkeydown = (event) =>
+      ["Enter", "Escape"].includes(event.key) && !event.isComposing && this.searchBox.blur();
   }
 
   get isShare() {
@@ -62,7 +65,9 @@ class Tray {
     for (const [number, { savedAt }] of this.changes) if (savedAt < askedAt) this.changes.delete(number);
     const isDecided = (number) => this.changes.get(number)?.isDecided;
     const comments = answer.comments.filter(({ number }) => !isDecided(number));
-    this.merge(comments.map((comment) => ({ ...comment, copies: comment.copies.filter((number) => !isDecided(number)) })));
+    this.merge(
+      comments.map((comment) => ({ ...comment, copies: comment.copies.filter((number) => !isDecided(number)) })),
+    );
     if (this.cards.length === 0 && this.changes.size === 0) {
       if (this.scope.wave) return this.show({});
       if (this.scope.offset) return this.show({ ...this.scope, offset: Math.max(this.scope.offset - PAGE_SIZE, 0) });
@@ -93,7 +98,8 @@ class Tray {
 
   // Blocks are newest first. In the queue, live comments come before past ones, since their authors wait.
   placeFor({ number, tray }) {
-    const comesLater = ({ comment }) => (tray === "blocked" ? comment.number < number : tray === "waiting" && comment.tray === "past");
+    const comesLater = ({ comment }) =>
+      tray === "blocked" ? comment.number < number : tray === "waiting" && comment.tray === "past";
     const place = this.cards.findIndex(comesLater);
     return place < 0 ? this.cards.length : place;
   }
@@ -133,16 +139,31 @@ class Tray {
     });
     this.scopeBar.hidden = !(wave || search || (this.name === "queue" && !this.isShare));
     drawIfChanged(this.scopeBar, [total, this.cards.length], () => {
-      const name = wave ? t("{total} near-copies", { total }) : search ? t("{total} found", { total }) : t("The whole queue, with what others are offered");
-      return [button("", () => this.show({}), t("← Back")), el("strong", {}, name), ...(wave ? this.waveButtons() : [])];
+      const name = wave
+        ? t("{total} near-copies", { total })
+        : search
+          ? t("{total} found", { total })
+          : t("The whole queue, with what others are offered");
+      return [
+        button("", () => this.show({}), t("← Back")),
+        el("strong", {}, name),
+        ...(wave ? this.waveButtons() : []),
+      ];
     });
   }
 
   waveButtons() {
     const numbers = () => this.cards.slice(1).map(({ comment }) => comment.number);
-    const decideAll = (action) => singleClick(() => this.cards.every((card) => this.isSettled(card)) && this.decide(this.cards[0], { action, copies: numbers() }));
+    const decideAll = (action) =>
+      singleClick(
+        () =>
+          this.cards.every((card) => this.isSettled(card)) && this.decide(this.cards[0], { action, copies: numbers() }),
+      );
     const count = this.cards.length;
-    return [button("good", decideAll("pass"), t("Approve these {count}", { count })), button("bad", decideAll("block"), t("Reject these {count}", { count }))];
+    return [
+      button("good", decideAll("pass"), t("Approve these {count}", { count })),
+      button("bad", decideAll("block"), t("Reject these {count}", { count })),
+    ];
   }
 
   // Whether a card has stood long enough for a tap, or a key, to have been meant for it.
@@ -157,8 +178,18 @@ class Tray {
     const { number, text } = card.comment;
     const numbers = [number, ...(choice.copies ?? [])];
     const verb = choice.action ? this.words[choice.action] : t("Labelled “{label}”", { label: String(choice.label) });
-    const name = numbers.length > 1 ? t("{count} comments like “{text}”", { count: numbers.length, text: excerpt(text) }) : excerpt(text);
-    const step = { text: t("{verb}: {name}", { verb, name }), card, name, numbers, place: this.cards.indexOf(card), undo: () => this.undo(step) };
+    const name =
+      numbers.length > 1
+        ? t("{count} comments like “{text}”", { count: numbers.length, text: excerpt(text) })
+        : excerpt(text);
+    const step = {
+      text: t("{verb}: {name}", { verb, name }),
+      card,
+      name,
+      numbers,
+      place: this.cards.indexOf(card),
+      undo: () => this.undo(step),
+    };
     const change = this.noteChange(numbers, true);
     for (const each of this.cards.filter(({ comment }) => numbers.includes(comment.number))) this.remove(each);
     this.select(this.selected, state.usesKeys);
@@ -172,7 +203,11 @@ class Tray {
         change.savedAt = performance.now();
         step.wasRefused = true;
         this.undoStack.drop(step);
-        const cause = error.decision ? whoDecided(error.decision) : error.status === 404 ? t("It was edited or deleted meanwhile.") : error.message;
+        const cause = error.decision
+          ? whoDecided(error.decision)
+          : error.status === 404
+            ? t("It was edited or deleted meanwhile.")
+            : error.message;
         toast("error", t("Not saved: “{name}”. {cause}", { name, cause }));
       },
     });
@@ -226,7 +261,8 @@ class Tray {
     const action = this.actionFor(key, isShifted);
     if (key === "/") this.searchBox.focus();
     else if (!step && !action) return false;
-    else if (!this.selected?.isInSight()) this.select(this.cards.find((card) => card.isInSight()) ?? this.selected, true);
+    else if (!this.selected?.isInSight())
+      this.select(this.cards.find((card) => card.isInSight()) ?? this.selected, true);
     else if (step) this.select(this.cards[this.cards.indexOf(this.selected) + step] ?? this.selected, true);
     else if (this.isSettled(this.selected, this.reselectedAt ?? -Infinity)) action();
     return true;
@@ -236,5 +272,7 @@ class Tray {
 function whoDecided({ by, action, label }) {
   const values = { name: by ?? t("A moderator"), label: String(label) };
   if (state.status.job === "labelling") return t("{name} has labelled it “{label}”.", values);
-  return action === "pass" ? t("{name} has approved it, as “{label}”.", values) : t("{name} has rejected it, as “{label}”.", values);
+  return action === "pass"
+    ? t("{name} has approved it, as “{label}”.", values)
+    : t("{name} has rejected it, as “{label}”.", values);
 }

@@ -5,7 +5,9 @@ const ACTION_NAMES = { pass: t("pass"), review: t("review"), block: t("block") }
 
 const tryView = {
   read: latestOnly(),
-  fieldBoxes: Object.entries(FIELD_NAMES).map(([name, title]) => el("input", { name, ariaLabel: title, placeholder: title, maxLength: 2000 })),
+  fieldBoxes: Object.entries(FIELD_NAMES).map(([name, title]) =>
+    el("input", { name, ariaLabel: title, placeholder: title, maxLength: 2000 }),
+  ),
 
   open() {
     const isMail = state.status.job === "mail";
@@ -17,14 +19,18 @@ const tryView = {
 
   async judge() {
     const text = byId("try-text").value;
-    const fields = Object.fromEntries(this.fieldBoxes.filter(({ value }) => value.trim()).map(({ name, value }) => [name, value]));
+    const fields = Object.fromEntries(
+      this.fieldBoxes.filter(({ value }) => value.trim()).map(({ name, value }) => [name, value]),
+    );
     const isMail = state.status.job === "mail";
     const length = Array.from(text).length;
     const isTooLong = !isMail && length > MAX_EXPLAINED_LENGTH;
     if (!text.trim() || isTooLong) {
       this.read = latestOnly(); // and the answer that is on its way is dropped below
       const limit = MAX_EXPLAINED_LENGTH;
-      return this.say(isTooLong && t("This text has {length} characters, and at most {limit} can be tried here.", { length, limit }));
+      return this.say(
+        isTooLong && t("This text has {length} characters, and at most {limit} can be tried here.", { length, limit }),
+      );
     }
     const read = this.read;
     try {
@@ -44,7 +50,10 @@ const tryView = {
     const { action, label, probability, probabilities, reason, unsure } = verdict;
     const outcome = action
       ? [el("span", { className: `tag ${action}` }, ACTION_NAMES[action]), riskGauge(verdict)]
-      : [label !== null && el("span", { className: "tag plain" }, usersText(label), ` ${likelihood(probability)}`), unsure && el("span", {}, t("unsure"))];
+      : [
+          label !== null && el("span", { className: "tag plain" }, usersText(label), ` ${likelihood(probability)}`),
+          unsure && el("span", {}, t("unsure")),
+        ];
     const meta = el("p", { className: "meta outcome" }, ...outcome, reasonText(reason, explanation));
     const unseen = unknown.length > 0 && hint(t("Never seen: "), usersText(excerpt(unknown.join(", "), 300)));
     const ranked = Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
@@ -54,12 +63,21 @@ const tryView = {
       return [excerpt(word), Math.abs(weight / words[0][1]) || 0, toneOf(favoured), weightFor(weight, favoured)];
     });
     return [
-      el("div", { className: "card stack" }, meta, fieldChips(fields, explanation), ...markedText(text, explanation), unseen),
+      el(
+        "div",
+        { className: "card stack" },
+        meta,
+        fieldChips(fields, explanation),
+        ...markedText(text, explanation),
+        unseen,
+      ),
       ranked.length > 2 && barChart(t("Likeliest labels"), labelRows),
       barChart(t("Strongest evidence"), evidenceRows),
     ];
   },
 };
 
-byId("try-fields").querySelector("div").append(...tryView.fieldBoxes);
+byId("try-fields")
+  .querySelector("div")
+  .append(...tryView.fieldBoxes);
 byId("try-view").oninput = debounced(() => tryView.judge());
