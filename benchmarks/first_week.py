@@ -55,10 +55,11 @@ def one_day(queue, day, comments, rng):
     truth = {f"{day}-{place}": comment for place, comment in enumerate(comments)}
     actions = {id: queue.moderate(id, text).action for id, (text, _) in truth.items()}
     read = set()
-    while cards := trays.upcoming(PAGE).cards:
-        for card in cards:
-            read.add(card.comment.id)
-            decide(queue.filter, card.comment.number, "block" if truth[card.comment.id][1] else "pass")
+    while cards := trays.upcoming(len(comments)).cards:
+        ids = [card.comment.id for card in cards]
+        labels = ["abusive" if truth[id][1] else "ok" for id in ids]
+        teach(queue.filter, [truth[id][0] for id in ids], labels, ids)
+        read.update(ids)
     blocks = {card.comment.id: card.comment.number for card in trays.blocks(len(comments)).cards}
     for id, (text, is_bad) in truth.items():
         action = "review" if id in read else "block" if id in blocks else "pass"

@@ -13,21 +13,26 @@ examples:
 import argparse
 import os
 from contextlib import ExitStack, closing
+from typing import TypeVar
 
 from pusu.cli.arguments import add_model_path
 from pusu.cli.commands.filter import add_authserv_id
 from pusu.cli.output import note
 from pusu.errors import OptionError, require
 from pusu.filter.filter import Filter
-from pusu.filter.opening import open_model
+from pusu.filter.opening import open_any_model, open_model
 from pusu.model.classifier import Classifier
+from pusu.model.tagger import Tagger
 from pusu.moderation.queue import MAX_WAITING, Queue
+
+Model = TypeVar("Model")
 
 HTTP_PORT, SPAMD_PORT = 8000, 783
 _LOOPBACK = "127.0.0.1"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
     add_model_path(parser)
     parser.add_argument("--host", help=f"the address to listen on (default: {_LOOPBACK})")
     parser.add_argument(
@@ -50,27 +55,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Serve until SIGTERM or Ctrl-C."""
     _check(args)
     host = args.host or _LOOPBACK
     port = args.port if args.port is not None else SPAMD_PORT if args.spamd else HTTP_PORT
     with ExitStack() as stack:
-        model = open_model(args.model, background=True)
-        if isinstance(model, Filter):
-            stack.callback(model.close)
         if args.spamd:
-            from pusu.serve.spamd import server as spamd
-
-            spamd.run(
-                model,
-                host=host,
-                port=port,
-                socket=args.socket,
-                allow_tell=args.allow_tell,
-                per_user=args.per_user,
-                authserv_ids=args.authserv_id,
-            )
+            model = _closed_later(open_model(args.model, background=True), stack)
+            _serve_spamd(model, host, port, args)
         else:
-            _serve_http(model, host, port, args.max_waiting or MAX_WAITING)
+            served = _closed_later(open_any_model(args.model, background=True), stack)
+            _serve_http(served, host, port, args.max_waiting or MAX_WAITING)
+
+
+def _closed_later(model: Model, stack: ExitStack) -> Model:
+    if isinstance(model, Filter):
+        stack.callback(model.close)
+    return model
+
+
+def _serve_spamd(model: Classifier | Filter, host: str, port: int, args: argparse.Namespace) -> None:
+    from pusu.serve.spamd import server as spamd
+
+    spamd.run(
+        model,
+        host=host,
+        port=port,
+        socket=args.socket,
+        allow_tell=args.allow_tell,
+        per_user=args.per_user,
+        authserv_ids=args.authserv_id,
+    )
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -84,7 +99,7 @@ def _check(args: argparse.Namespace) -> None:
         raise OptionError("--max-waiting takes a number from 1 up, and does not go with --spamd")
 
 
-def _serve_http(model: Classifier | Filter, host: str, port: int, max_waiting: int) -> None:
+def _serve_http(model: Classifier | Tagger | Filter, host: str, port: int, max_waiting: int) -> None:
     for package in ("starlette", "uvicorn", "httptools", "msgspec", "prometheus_client"):
         require(package, "serve", "the HTTP service")
     from pusu.serve.http import running

@@ -6,15 +6,9 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from pusu.filter.lists import EntryKind, ListName
 from pusu.ledger.queue_tables import Action, Ruling, Tray
-from pusu.model.verdicts.reasons import Obstacle
-from pusu.moderation.access_keys import KeyRole
 from pusu.moderation.deciding import SiteNews
 
 Label = str | int
-Forecast = Annotated[
-    dict[str, dict[str, float]] | None,
-    Meta(description="For `good` and `bad` texts, the shares `block`, `review` and `pass`."),
-]
 
 
 class Ruled(Struct):
@@ -307,68 +301,3 @@ class ChangedLists(ListedPhrases):
     """All the lists, and what has just changed."""
 
     changes: list[ListChange]
-
-
-class Trust(Struct):
-    """How much the filter does alone: `progress` is the forecast share of good comments that it passes."""
-
-    trusted: bool
-    progress: float
-    message: str
-
-
-class QueueCounts(Struct):
-    """The undecided comments in each tray."""
-
-    waiting: int
-    past: int
-    blocked: int
-
-
-class Budgets(Struct):
-    """The two budgets, and the forecast under them."""
-
-    max_false_positives: float
-    max_missed: float
-    forecast: Forecast
-
-
-class RecentActivity(Struct):
-    """What happened in the last `days` days. Waits are in seconds."""
-
-    days: int
-    passed: int
-    held: int
-    blocked: int
-    approved: int
-    rejected: int
-    restored: Annotated[int, Meta(description="Blocks that a person overturned.")]
-    missed: Annotated[int, Meta(description="Passes that a person overturned.")]
-    median_wait: float | None
-    longest_wait: Annotated[float | None, Meta(description="Of the comments that wait now.")]
-
-
-class Status(Budgets):
-    """How the filter is doing, and who is asking."""
-
-    name: str
-    role: KeyRole
-    job: Literal["comments", "mail", "labelling"]
-    base: str | None
-    examples: int
-    features: int
-    labels: dict[str, int]
-    good_labels: list[Label]
-    bad_labels: list[Label]
-    accuracy: float | None
-    accuracy_interval: tuple[float, float] | None
-    baseline: float | None
-    wrong_lessons: int
-    block_above: float | None
-    review_above: float | None
-    blocks_nothing: Obstacle | None
-    passes_nothing: Obstacle | None
-    notes: list[str]
-    trust: Trust
-    queue: QueueCounts
-    recent: RecentActivity

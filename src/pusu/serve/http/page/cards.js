@@ -65,7 +65,7 @@ class Card {
   }
 
   action(className, key, onPress, ...content) {
-    const onclick = singleClick(() => this.tray.isSettled(this) && onPress());
+    const onclick = singleClick(() => this.tray.isSettled(this.movedAt) && onPress());
     return button(className, onclick, ...content, " ", keyCap(key));
   }
 

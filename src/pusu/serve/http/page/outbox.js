@@ -35,7 +35,8 @@ const outbox = {
   },
 
   async send(letter) {
-    while (!letter.isMoot?.()) {
+    if (letter.isMoot?.()) return letter.onSaved({});
+    for (;;) {
       try {
         const answer = await api(...letter.request);
         return letter.onSaved?.(answer);

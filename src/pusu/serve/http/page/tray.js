@@ -12,6 +12,7 @@ const IDLE_MILLISECONDS = 180000; // after which a page's share of the queue goe
 class Tray {
   cards = [];
   selected = null;
+  reselectedAt = -Infinity; // when something other than this moderator last changed the selection
   scope = {}; // empty for this moderator's share; or a `wave`; or a `search` and an `offset`
   undoStack = new UndoStack();
   undone = new Set(); // the numbers of comments that an undo has brought back, which stay on the page
@@ -23,11 +24,13 @@ class Tray {
     const part = (selector) => byId(`${name}-view`).querySelector(selector);
     Object.assign(this, { name, words, list: part(".comments"), empty: part(".empty"), pager: part(".pager") });
     Object.assign(this, { scopeBar: part(".scope"), searchBox: part("[type=search]") });
-    this.searchBox.oninput = debounced(() =>
-      this.show(this.searchBox.value.trim() ? { search: this.searchBox.value.trim(), offset: 0 } : {}),
-    );
-    this.searchBox.onkeydown = (event) =>
-      ["Enter", "Escape"].includes(event.key) && !event.isComposing && this.searchBox.blur();
+    this.searchBox.oninput = debounced(() => {
+      const search = this.searchBox.value.trim();
+      this.show(search ? { search, offset: 0 } : {});
+    });
+    this.searchBox.onkeydown = (event) => {
+      if (["Enter", "Escape"].includes(event.key) && !event.isComposing) this.searchBox.blur();
+    };
   }
 
   get isShare() {
@@ -91,7 +94,8 @@ class Tray {
     if (!this.selected) this.select(this.cards.find((card) => !card.comment.held_by));
     if (this.isFresh) return;
     for (const card of this.cards) {
-      if (!(Math.abs(before.tops.get(card) - topOf(card)) < 8)) card.movedAt = performance.now();
+      const hasMoved = !before.tops.has(card) || Math.abs(before.tops.get(card) - topOf(card)) > 8;
+      if (hasMoved) card.movedAt = performance.now();
     }
     if (this.selected !== before.selected) this.reselectedAt = performance.now();
   }
@@ -139,11 +143,9 @@ class Tray {
     });
     this.scopeBar.hidden = !(wave || search || (this.name === "queue" && !this.isShare));
     drawIfChanged(this.scopeBar, [total, this.cards.length], () => {
-      const name = wave
-        ? t("{total} near-copies", { total })
-        : search
-          ? t("{total} found", { total })
-          : t("The whole queue, with what others are offered");
+      let name = t("The whole queue, with what others are offered");
+      if (wave) name = t("{total} near-copies", { total });
+      if (search) name = t("{total} found", { total });
       return [
         button("", () => this.show({}), t("← Back")),
         el("strong", {}, name),
@@ -153,12 +155,12 @@ class Tray {
   }
 
   waveButtons() {
-    const numbers = () => this.cards.slice(1).map(({ comment }) => comment.number);
     const decideAll = (action) =>
-      singleClick(
-        () =>
-          this.cards.every((card) => this.isSettled(card)) && this.decide(this.cards[0], { action, copies: numbers() }),
-      );
+      singleClick(() => {
+        const [first, ...others] = this.cards;
+        const copies = others.map(({ comment }) => comment.number);
+        if (first && this.cards.every((card) => this.isSettled(card.movedAt))) this.decide(first, { action, copies });
+      });
     const count = this.cards.length;
     return [
       button("good", decideAll("pass"), t("Approve these {count}", { count })),
@@ -167,8 +169,8 @@ class Tray {
   }
 
   // Whether a card has stood long enough for a tap, or a key, to have been meant for it.
-  isSettled(card, since = card.movedAt) {
-    if (!(performance.now() - since < SETTLING_MILLISECONDS)) return true;
+  isSettled(since) {
+    if (performance.now() - since >= SETTLING_MILLISECONDS) return true;
     toast("", t("The list has just changed, so nothing was decided."));
     return false;
   }
@@ -203,12 +205,7 @@ class Tray {
         change.savedAt = performance.now();
         step.wasRefused = true;
         this.undoStack.drop(step);
-        const cause = error.decision
-          ? whoDecided(error.decision)
-          : error.status === 404
-            ? t("It was edited or deleted meanwhile.")
-            : error.message;
-        toast("error", t("Not saved: “{name}”. {cause}", { name, cause }));
+        toast("error", t("Not saved: “{name}”. {cause}", { name, cause: causeOf(error) }));
       },
     });
   }
@@ -225,14 +222,13 @@ class Tray {
     outbox.post({
       request: ["DELETE", `queue/${card.comment.number}/decision`],
       text: t("Undone: {name}", { name }),
-      isMoot: () => step.wasRefused && (change.savedAt = performance.now()),
+      isMoot: () => step.wasRefused,
       onSaved: () => (change.savedAt = performance.now()),
       onRefused: (error) => {
         change.savedAt = performance.now();
         this.remove(card);
         this.reselectedAt = performance.now();
-        const cause = error.decision ? whoDecided(error.decision) : t("It was edited or deleted meanwhile.");
-        toast("error", t("Not undone: “{name}”. {cause}", { name, cause }));
+        toast("error", t("Not undone: “{name}”. {cause}", { name, cause: causeOf(error) }));
       },
     });
   }
@@ -256,20 +252,26 @@ class Tray {
     return label === undefined ? null : () => this.decide(card, { action: "block", label });
   }
 
+  selectInSight() {
+    this.select(this.cards.find((card) => card.isInSight()) ?? this.selected, true);
+  }
+
   press(key, isShifted) {
     const step = { j: 1, arrowdown: 1, k: -1, arrowup: -1 }[key];
     const action = this.actionFor(key, isShifted);
     if (key === "/") this.searchBox.focus();
     else if (!step && !action) return false;
-    else if (!this.selected?.isInSight())
-      this.select(this.cards.find((card) => card.isInSight()) ?? this.selected, true);
+    else if (!this.selected?.isInSight()) this.selectInSight();
     else if (step) this.select(this.cards[this.cards.indexOf(this.selected) + step] ?? this.selected, true);
-    else if (this.isSettled(this.selected, this.reselectedAt ?? -Infinity)) action();
+    else if (this.isSettled(this.reselectedAt)) action();
     return true;
   }
 }
 
-function whoDecided({ by, action, label }) {
+// Why a decision or an undo was refused.
+function causeOf({ decision, status, message }) {
+  if (!decision) return status === 404 ? t("It was edited or deleted meanwhile.") : message;
+  const { by, action, label } = decision;
   const values = { name: by ?? t("A moderator"), label: String(label) };
   if (state.status.job === "labelling") return t("{name} has labelled it “{label}”.", values);
   return action === "pass"

@@ -7,7 +7,7 @@ from pusu.moderation.activity import recent_activity
 from pusu.moderation.queue import Queue
 from pusu.moderation.refusals import NoFlagError
 from pusu.moderation.sides import Sides
-from pusu.serve.http import answer_shapes as answers
+from pusu.serve.http import status_shapes as answers
 from pusu.serve.http.access import Caller, Role
 from pusu.serve.http.endpoints import endpoint
 from pusu.serve.http.request_shapes import NewBudgets
