@@ -264,3 +264,21 @@ def test_a_model_too_large_for_the_driver_is_a_plain_error_with_the_remedy(spark
             pusu.spark.fit(frame([comments]))
     finally:
         settings.remove("spark.driver.maxResultSize")
+
+
+def test_a_tagger_predicts_lists_and_cannot_be_trained_there(spark):
+    tagger = pusu.Tagger().fit(["parcel late", "charged twice", "hello"], [["post", "slow"], ["bill"], []])
+    df = spark.createDataFrame([("late parcel", ["post"]), (None, [])], "text string, label array<string>")
+    late, empty = pusu.spark.predict(tagger, df).collect()
+    assert (set(late.predicted_labels), empty.predicted_labels, empty.unsure) == ({"post", "slow"}, [], True)
+    assert late.probabilities == pytest.approx(tagger.classify("late parcel").probabilities)
+    with pytest.raises(InputError, match="cannot train a Tagger"):
+        pusu.spark.fit(df)
+
+
+def test_a_base_and_a_label_for_none_of_these_work_as_on_one_machine(frame, comments):
+    options = {"flag": "abusive", "base": "starter:abuse", "other": "none"}
+    model, texts = pusu.spark.fit(frame(dealt(comments, 2)), **options), [text for text, _ in comments]
+    assert_same(model, local_fit(comments, **options), texts)
+    found = pusu.spark.predict(model, frame([comments])).collect()
+    assert [row.action for row in found] == [verdict.action for verdict in model.classify_many(texts)]

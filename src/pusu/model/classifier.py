@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy import ndarray
 
-from pusu.errors import InputError, StorageError
+from pusu.errors import InputError
 from pusu.features.inputs import (
     chunks,
     declared_categories,
@@ -22,7 +22,7 @@ from pusu.features.inputs import (
 from pusu.features.items import ColumnKind, Item, Label
 from pusu.model.base.frozen import Base
 from pusu.model.estimator import unpickle
-from pusu.model.file import container, storage
+from pusu.model.file import storage
 from pusu.model.final_verdicts import final_verdicts
 from pusu.model.fitting import train
 from pusu.model.inspection import Inspection, label_array
@@ -30,7 +30,6 @@ from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
 from pusu.model.scikit_learn import MetadataRouting, weight_array, weighted_examples
 from pusu.model.trained import TrainedModel
-from pusu.model.tuning.calibration import Calibration
 from pusu.model.verdicts.second_reading import may_be_revised
 from pusu.model.verdicts.verdict import Judge, Verdict
 
@@ -322,16 +321,6 @@ class Classifier(Inspection, MetadataRouting):
             encoded = trained.encode(items)
             left_out = None if leave_out is None else trained.left_out(encoded, leave_out)
             yield trained, trained.scorer.score(encoded, trained.threads, left_out)
-
-
-def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier:
-    """As `pusu.load`, where only a model of one label per text will do."""
-    stored = storage.parse(container.content_of(path), path)
-    if not isinstance(stored.calibration, Calibration):
-        raise StorageError(
-            f"{path} gives several labels to a text, and a model that gives one is needed here"
-        )
-    return Classifier.from_file(stored, path, base, embeddings)
 
 
 _unpickle = unpickle  # the name under which a model that release 0.1 pickled asks for it

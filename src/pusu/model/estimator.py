@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from pusu.errors import InputError, NotFittedError, OptionError, PusuError, StorageError
+from pusu.errors import InputError, NotFittedError, OptionError, PusuError
 from pusu.features.inputs import item_size
 from pusu.model.bases import open_base
 from pusu.model.file import storage
-from pusu.model.file.provenance import made_now, of_file
+from pusu.model.file.provenance import made_now
 from pusu.model.options import Options
 from pusu.model.scikit_learn import ScikitLearnEstimator
 from pusu.model.tags.trained_tags import TrainedTagger
@@ -54,26 +54,6 @@ class Estimator(ScikitLearnEstimator, Generic[Trained]):
         options = trained.options.to_params()
         model = cls(**{name: options[name] for name in cls._defaults})
         model._hold(trained)
-        return model
-
-    @classmethod
-    def from_file(
-        cls, stored: storage.Stored, path: str | os.PathLike[str], base: Any, embeddings: Any
-    ) -> Self:
-        """The estimator of what a model file held. `pusu.load` explains the rest."""
-        if isinstance(stored.options.base, str):
-            if base is None:
-                raise StorageError(
-                    f"{path} does not hold its base, {stored.options.base!r}; give that as base="
-                )
-            stored = stored._replace(options=replace(stored.options, base=open_base(base)))
-            base = None
-        model = cls.from_trained(cast("Trained", stored.trained(path)))
-        model.metadata, model.provenance = stored.metadata, of_file(stored.provenance, path)
-        for name, value in (("base", base), ("embeddings", embeddings)):
-            if value is not None:
-                model.set_params(**{name: value})
-        model._take_up_parameters()  # so that one that does not fit is refused now
         return model
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

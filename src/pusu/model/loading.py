@@ -1,12 +1,15 @@
 """`pusu.load`: from a model file to the `Classifier` or `Tagger` that was saved in it."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
+from pusu.errors import StorageError
+from pusu.model.bases import open_base
 from pusu.model.classifier import Classifier
-from pusu.model.file import container, storage
+from pusu.model.file import container, provenance, storage
 from pusu.model.tagger import Tagger
-from pusu.model.tags.tag_tuning import TagTuning
+from pusu.model.trained import TrainedModel
 
 
 def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier | Tagger:
@@ -16,6 +19,28 @@ def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = No
     only names its base, and `embeddings` if its encoder was an object or has moved.
     """
     stored = storage.parse(container.content_of(path), path)
-    if isinstance(stored.calibration, TagTuning):
-        return Tagger.from_file(stored, path, base, embeddings)
-    return Classifier.from_file(stored, path, base, embeddings)
+    if isinstance(stored.options.base, str):
+        if base is None:
+            raise StorageError(f"{path} does not hold its base, {stored.options.base!r}; give that as base=")
+        stored = stored._replace(options=replace(stored.options, base=open_base(base)))
+        base = None
+    trained = stored.trained(path)
+    model = (
+        Classifier.from_trained(trained)
+        if isinstance(trained, TrainedModel)
+        else Tagger.from_trained(trained)
+    )
+    model.metadata, model.provenance = stored.metadata, provenance.of_file(stored.provenance, path)
+    given = {name: value for name, value in (("base", base), ("embeddings", embeddings)) if value is not None}
+    with model.set_params(**given).reading():  # which takes them up, so one that does not fit is refused now
+        return model
+
+
+def load_classifier(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier:
+    """As `load`, where only a model of one label per text will do."""
+    model = load(path, base=base, embeddings=embeddings)
+    if isinstance(model, Tagger):
+        raise StorageError(
+            f"{path} gives several labels to a text, and a model that gives one is needed here"
+        )
+    return model

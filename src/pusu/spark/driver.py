@@ -50,7 +50,8 @@ def fit(
         raise InputError(f"the column {label!r} cannot be both the label and something to learn it from")
     # No task may infer a column's kind from its own rows, or the tasks could disagree.
     declared = {name: (checked.columns or {}).get(name, kind) for name, kind in kinds.items()}
-    plan = Plan(replace(checked, columns=declared), shards, pusu.__version__)
+    # A base has no sums, so only the driver's tuning needs it.
+    plan = Plan(replace(checked, columns=declared, base=None, trust_base=False), shards, pusu.__version__)
 
     rows = df.select(items.alias("item"), frames.labels_of(df, label).alias("label"))
     with plain_errors():

@@ -42,6 +42,11 @@ def items_of(df: "DataFrame", text: str | Sequence[str]) -> tuple["Column", dict
 
 def labels_of(df: "DataFrame", label: str) -> "Column":
     wanted = "a string, a whole number or a boolean"
+    if label in df.columns and df.schema[label].dataType.typeName() == "array":
+        raise InputError(
+            f"the column {label!r} holds lists, and Spark cannot train a Tagger. Fit one on one machine, "
+            "or merge those of several; pusu.spark.predict can then run it"
+        )
     column, kind = _column(df, label, ("string", "boolean", *NUMBERS), wanted)
     return column.cast("double") if kind == "decimal" else column
 

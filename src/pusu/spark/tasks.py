@@ -117,6 +117,7 @@ def joined(options: Options, batches: Iterable["RecordBatch"]) -> TrainedModel:
     model.first_rows.give_up()
     while parts:
         _take(model, parts.pop(), shards.join)
+    model.set_options(options)  # which gives the sums of vectors this process's own encoder
     return model
 
 

@@ -21,7 +21,8 @@ from pusu.ledger.head import Head
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.records import Change
 from pusu.model.base.frozen import Base
-from pusu.model.classifier import Classifier, load
+from pusu.model.classifier import Classifier
+from pusu.model.loading import load_classifier
 from pusu.model.options import Options
 from pusu.model.trained import TrainedModel
 from pusu.model.tuning.schedule import RETUNE_SHARE, retuning_is_due
@@ -69,7 +70,7 @@ class ModelCache:
         """The snapshot, unless it is missing or of no use. It is never the only copy of anything."""
         try:
             opened = links.opened(head.options)
-            model = load(folder / SNAPSHOT, base=opened["base"], embeddings=opened["embeddings"])
+            model = load_classifier(folder / SNAPSHOT, base=opened["base"], embeddings=opened["embeddings"])
             note = model.metadata["filter"]
             if note["format"] != FORMAT or not model.reads_as_latest:
                 return None
