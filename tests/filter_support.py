@@ -57,7 +57,7 @@ def files_holding(folder, text=SECRET):
     code = """
         words = [word.encode() for word in sys.argv[2].split()]
         for file in Path(sys.argv[1]).rglob("*"):
-            if any(word in file.read_bytes() for word in words):
+            if file.is_file() and any(word in file.read_bytes() for word in words):
                 print(file.name)
     """
     return sorted(finish(start(code, folder, text, imports="")).split())

@@ -133,6 +133,14 @@ def test_a_forgotten_text_goes_from_the_comments_that_have_it(inbox, item, way):
     assert not files_holding(inbox.path)
 
 
+def test_a_named_text_goes_from_the_personal_filters_in_the_folder_too(inbox):
+    with pusu.Filter(inbox.path / "users/ann", base=inbox, trust_base=True) as ann:
+        ann.learn_many([SECRET, "her own"], ["ham", "ham"])
+        assert "Also forgot 1 lesson" in run("forget", "-m", inbox.path, "-", stdin=SECRET).err
+        assert held(ann) == [("her own", "ham")]
+    assert not files_holding(inbox.path)
+
+
 def test_an_id_takes_one_lesson_and_names_the_others_with_its_text(inbox):
     inbox.learn_many(["thanks", "thanks"], ["ham", "ham"], ["c1", "c2"])
     Queue(inbox).moderate("c3", "thanks")

@@ -15,6 +15,8 @@ from pusu.filter.drafts import drafts_of
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten, Location
 from pusu.filter.teaching import Outcome, Taught
+from pusu.terminal import counted
+from pusu.ledger.file import LEDGER
 from pusu.ledger.folder.place import locate
 from pusu.sources.addressing import Source, parse_source, parse_sources
 from pusu.sources.example import Example
@@ -142,7 +144,21 @@ def forget(
         older_than=older_than,
         dry_run=dry_run,
     )
+    if examples:
+        notes += _forget_in_personal_filters(taught, examples, dry_run)
     return forgotten, notes
+
+
+def _forget_in_personal_filters(taught: Filter, examples: Sequence[Example], dry_run: bool) -> list[str]:
+    """A text that is named must leave the whole folder, and with it the users' own filters inside."""
+    notes = []
+    for ledger in sorted(taught.path.glob(f"*/*/{LEDGER}")):
+        with Filter(ledger.parent, create=False) as personal:
+            gone = personal.forget_where(examples=examples, dry_run=dry_run).lessons
+        if gone:
+            done = "Would also forget" if dry_run else "Also forgot"
+            notes.append(f"{done} {counted(len(gone), 'lesson')} in {ledger.parent}.")
+    return notes
 
 
 def _may_be_empty(source: Source) -> bool:
