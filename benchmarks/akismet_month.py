@@ -50,5 +50,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
             ["set", "mistakes reported", "spam blocked in week 1", "2", "3", "4", "good texts blocked"],
-            (month(Path(scratch), name, share) for name in ("youtube-spam", "sms-spam") for share in (1.0, 0.8)),
+            (
+                month(Path(scratch), name, share)
+                for name in ("youtube-spam", "sms-spam")
+                for share in (1.0, 0.8)
+            ),
         )

@@ -48,6 +48,8 @@ def test_learn_says_which_filter_it_wrote_to_and_what_it_did(path, tmp_path):
     rows = [("one", "ham"), ("two", "spam"), ("four", "ham"), ("five", "ham"), ("five", "spam")]
     done = run("learn", table(tmp_path / "b.csv", rows), env=os.environ | {"PUSU_MODEL": str(path)})
     assert done.out.splitlines() == [
+        "Of 100 good texts, it will block 0, hold 100 and pass 0.",
+        "Of 100 bad texts, it will block 0, hold 100 and pass 0.",
         f"Filter {path}",
         "  lessons: 1 added, 1 moved to another label, 1 skipped as already known, "
         "2 skipped for having two labels",

@@ -156,7 +156,7 @@ def test_a_snapshot_that_cannot_be_written_fails_an_erasure_but_no_lesson(path, 
     inbox = taught(path, 20)
     inbox.learn_many([SECRET, *lessons(20, start=20)[0]], ["ham"] * 21, ids=range(21))
 
-    def no_room(*_):
+    def no_room(*_, **_options):
         raise StorageError("cannot write the snapshot: No space left on device")
 
     with monkeypatch.context() as patch:

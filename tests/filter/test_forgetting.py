@@ -78,6 +78,13 @@ def test_a_renamed_file_is_forgotten_under_any_name(inbox, name, left):
     assert len(held(inbox)) == left
 
 
+@pytest.mark.parametrize("first", ["a", "b"])
+def test_a_lesson_that_two_sources_of_one_run_taught_goes_with_the_second(inbox, first):
+    inbox.learn_examples([Example("shared", "ham", source=source) for source in "ab"])
+    assert len(forget(inbox, learned_from=first).kept) == 1
+    assert len(forget(inbox, learned_from="ab".replace(first, "")).lessons) == 1
+
+
 def test_a_later_file_with_a_renamed_files_old_name_is_another_source(inbox):
     learn_file(inbox, "today.csv", GOOD[:2]).unlink()
     archived = learn_file(inbox, "monday.csv", GOOD[:2])

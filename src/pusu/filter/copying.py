@@ -33,6 +33,8 @@ def back_up(path: str | os.PathLike[str], destination: str | os.PathLike[str]) -
     and filters. It is checked for damage, and appears whole or not at all.
     """
     folder = find_filter(path)
+    if not os.fspath(destination):
+        raise OptionError("the path of the backup is empty")
     target = Path(os.path.expanduser(destination)).absolute()  # noqa: PTH111 (Path's raises on "~name")
     if target.resolve().is_relative_to(folder.resolve()):
         raise OptionError(f"a backup cannot be inside the filter {folder}; choose another place")

@@ -15,13 +15,13 @@ from pusu.filter.drafts import drafts_of
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten, Location
 from pusu.filter.teaching import Outcome, Taught
-from pusu.terminal import counted
 from pusu.ledger.file import LEDGER
 from pusu.ledger.folder.place import locate
 from pusu.sources.addressing import Source, parse_source, parse_sources
 from pusu.sources.example import Example
 from pusu.sources.formats.mailboxes import is_maildir
 from pusu.sources.reading import Reading, read
+from pusu.terminal import counted
 
 Reader: TypeAlias = Callable[..., Reading]  # `pusu.read`, with any options of the caller's bound to it
 Progress: TypeAlias = Callable[..., Iterable[Example]]

@@ -44,6 +44,7 @@ class TeachingPlan:
     to_store: list[Record] = field(default_factory=list)
     overruled: list[Revision] = field(default_factory=list)
     confirmations: list[Record] = field(default_factory=list)  # of known lessons, by other sources or people
+    repeats: list[Record] = field(default_factory=list)  # of the batch's own lessons, likewise
     renames: set[tuple[str, str]] = field(default_factory=set)  # a file's old name and its new one
 
 
@@ -58,6 +59,8 @@ def plan(db: sqlite3.Connection | None, drafts: Sequence[Draft]) -> TeachingPlan
             result.taught.append(Taught(id, "conflict"))
         elif chosen[id] != index:
             result.taught.append(Taught(id, "repeated"))
+            if not _is_same_origin(draft.record, drafts[chosen[id]].record):
+                result.repeats.append(draft.record._replace(id=id))
         elif db is None or (stored := records.record_of(db, id)) is None:
             result.taught.append(Taught(id, "added"))
             result.to_store.append(draft.record)
@@ -67,7 +70,7 @@ def plan(db: sqlite3.Connection | None, drafts: Sequence[Draft]) -> TeachingPlan
             if outcome != "unchanged":
                 result.to_store.append(record)
                 result.overruled.append(Revision(stored, record))
-            elif (record.source, record.teacher) != (stored.source, stored.teacher):
+            elif not _is_same_origin(record, stored):
                 agreements.append(Revision(stored, record))
     if db is not None and agreements:
         _plan_agreements(db, agreements, result)
@@ -89,6 +92,10 @@ def carry_out(db: sqlite3.Connection, head: Head, planned: TeachingPlan) -> None
     history.add(db, kept + planned.confirmations)
     records.put(db, head, planned.to_store)
     history.drop(db, dropped)
+    for repeat in planned.repeats:
+        stored = records.record_of(db, repeat.id)
+        if stored and not _is_same_origin(repeat, stored) and not history.has(db, _retaught(stored, repeat)):
+            history.add(db, [_retaught(stored, repeat)])
     history.add_renames(db, planned.renames, time.time())
 
 
@@ -121,10 +128,16 @@ def _against_stored(stored: Record, draft: Draft) -> tuple[Outcome, Record]:
     given = draft.record
     if stored.content != given.content and not draft.keeps_item:
         return "replaced", given._replace(id=stored.id)
-    same_item = stored._replace(
-        label=given.label, time=given.time, source=given.source, teacher=given.teacher
-    )
-    return "unchanged" if stored.label == given.label else "moved", same_item
+    return "unchanged" if stored.label == given.label else "moved", _retaught(stored, given)
+
+
+def _retaught(stored: Record, given: Record) -> Record:
+    """Another teaching of the stored item."""
+    return stored._replace(label=given.label, time=given.time, source=given.source, teacher=given.teacher)
+
+
+def _is_same_origin(one: Record, other: Record) -> bool:
+    return (one.source, one.teacher) == (other.source, other.teacher)
 
 
 def _plan_agreements(db: sqlite3.Connection, agreements: list[Revision], result: TeachingPlan) -> None:
