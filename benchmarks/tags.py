@@ -109,23 +109,22 @@ def svms(texts, lists, tags):
 
 
 def measure(system, train, test):
-    """The micro-F1 and macro-F1 in percent, the seconds that fitting took, and the model."""
+    """The micro-F1 and macro-F1 in percent, the seconds and CPU seconds of fitting, and the model."""
     tags = sorted({tag for some in train[1] + test[1] for tag in some})
-    start = time.perf_counter()
+    start = np.array([time.perf_counter(), time.process_time()])
     model, predict = system(*train, tags)
-    seconds = time.perf_counter() - start
+    seconds = np.array([time.perf_counter(), time.process_time()]) - start
     micro, macro = tag_tuning.f1_scores(predict(test[0]), indicators(test[1], tags), np.ones(len(test[0])))
     return 100 * micro, 100 * macro, seconds, model
 
 
 def on_goemotions(size):
     train, test = [column[:size] for column in goemotions("train")], goemotions("test")
-    print("| | micro-F1 | macro-F1 | fit, s | size, MB |\n|---|--:|--:|--:|--:|")
+    print("| | micro-F1 | macro-F1 | fit, s | CPU, s | size, MB |\n|---|--:|--:|--:|--:|--:|")
     for name, system in {"`Tagger`": tagger, "28 `Classifier`s": classifiers, "TF-IDF SVMs": svms}.items():
         micro, macro, seconds, model = measure(system, train, test)
-        print(
-            f"| {name} | {micro:.1f} | {macro:.1f} | {seconds:.1f} | {len(pickle.dumps(model)) / 1e6:.1f} |"
-        )
+        figures = [micro, macro, *seconds, len(pickle.dumps(model)) / 1e6]
+        print(f"| {name} |", " | ".join(f"{figure:.1f}" for figure in figures), "|", flush=True)
 
 
 def with_few_examples():

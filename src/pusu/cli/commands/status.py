@@ -29,13 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     model = open_any_model(args.model)
     summary = model.summary()
-    about = _about(model) if isinstance(model, Filter) else {"model": args.model}
+    about = (
+        _about(model) if isinstance(model, Filter) else {"model": args.model, "provenance": model.provenance}
+    )
     if args.json:
         print_json(summary.to_dict() | about)
         return
     lines = [f"Filter {about['filter']}" if "filter" in about else f"Model {args.model}"]
     if "filter" in about:
         lines += _lines_about(about)
+    else:
+        lines.append(_origin(**about["provenance"]))
     print(safe_lines("\n".join([str(summary), "", *lines])))
 
 
@@ -58,6 +62,13 @@ def describe_options(options: Mapping[str, Any]) -> str:
         return "none" if value is None else str(value)
 
     return "; ".join(f"{name.replace('_', '-')} {spelled(value)}" for name, value in options.items())
+
+
+def _origin(release: str, made: str | None, sources: list[str]) -> str:
+    line = f"Trained by pusu {release}"
+    if sources:
+        line += f" on {excerpt(', '.join(sources))}"
+    return line if made is None else f"{line}; written {made}"
 
 
 def _largest(counts: Mapping[Any, int], plural: str) -> str:
