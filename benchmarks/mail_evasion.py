@@ -12,7 +12,7 @@ import html
 import random
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from pusu.mail.message import parse_mail
 
 CONTENT_FIELDS = re.compile(rb"(?im)^Content-(?:Type|Transfer-Encoding|Disposition):.*\n(?:[ \t].*\n)*")
 LIST_FIELDS = b"List-Id: <news.example.org>\nList-Post: <mailto:news@example.org>\n"
+REPLY_FIELDS = b"In-Reply-To: <1@example.org>\nReferences: <1@example.org>\nUser-Agent: Mutt/1.4i\n"
 GREEK = "αλφα βητα γαμμα δελτα εψιλον ζητα "
 
 
@@ -74,6 +75,11 @@ def multipart(subtype: str, *parts: bytes, boundary: bytes = b"dodge") -> bytes:
         body,
         boundary,
     )
+
+
+def with_good_hops(spam: Spam, good: bytes) -> bytes:
+    hops = re.findall(rb"(?m)^Received:.*\n(?:[ \t].*\n)*", good.partition(b"\n\n")[0] + b"\n")
+    return spam.fields + b"".join(hops) + spam.entity
 
 
 def nested(entity: bytes, levels: int) -> bytes:
@@ -127,6 +133,7 @@ CHANGES: dict[str, Callable[[Spam, str], bytes]] = {
         )
         + spam.entity
     ),
+    "the headers of a reply": lambda spam, _: REPLY_FIELDS + spam.fields + spam.entity,
     "20,000 zero-width spaces first": before_page("&#8203;" * 20_000),
     "30,000 empty tags first": before_page("<b></b>" * 30_000),
     "300 empty parts first": lambda spam, _: spam.within(
@@ -152,7 +159,7 @@ def main(corpus: Path, quick: bool, within_training: bool) -> None:
     )
     good_texts = [mail["text"] for mail in lessons["ham"] if len(mail["text"]) > 500]
 
-    def actions(mails: list[bytes]) -> list[str]:
+    def actions(mails: Iterable[bytes]) -> list[str]:
         return [verdict.action for verdict in model.classify_many(list(map(parse_mail, mails)))]
 
     mails = [path.read_bytes() for path in test["spam"][:: 5 if quick else 1]]
@@ -160,9 +167,12 @@ def main(corpus: Path, quick: bool, within_training: bool) -> None:
     spams = list(filter(None, map(taken_apart, blocked)))
     pick = random.Random(0)
     proses = ["\n".join(pick.sample(good_texts, 20))[:10_000] for _ in spams]
+    changed = {name: map(change, spams, proses) for name, change in CHANGES.items()}
+    good_mails = [path.read_bytes() for path in pick.sample(train["ham"], len(spams))]
+    changed["the `Received` lines of a good mail"] = map(with_good_hops, spams, good_mails)
     rows = []
-    for name, change in CHANGES.items():
-        found = actions(list(map(change, spams, proses)))
+    for name, mails in changed.items():
+        found = actions(mails)
         rows.append([name, f"{found.count('block') / len(found):.1%}", str(found.count("pass"))])
     print_table([f"change to {len(spams)} blocked spams", "still blocked", "passed"], rows)
 

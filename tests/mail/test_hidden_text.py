@@ -117,6 +117,10 @@ PADDED = {
         "\n" + OFFER,
         "Content-Type: message/rfc822\nContent-Disposition: attachment\n\nSubject: unseen\n\n",
     ),
+    "said to be a card": mail(OFFER, content_type="text/vcard"),
+    "said to be a calendar": mail(OFFER, content_type="text/calendar"),
+    "said to be UTF-16": mail(OFFER, content_type="text/plain; charset=utf-16"),
+    "said to be bytes": mail(f"<p>{OFFER}", content_type="application/octet-stream; name=offer.HTML"),
     "only an attachment": multipart("mixed", "Content-Disposition: attachment\n\n" + OFFER),
     "below empty lines": mail(OFFER + "\n \u200b" * 60 + "unseen"),
     "below line breaks": mail(

@@ -14,9 +14,9 @@ def padding_in(str text not None):
     cdef Py_ssize_t position = 0, blanks = 0, invisibles = 0, marks = 0
     cdef Py_UCS4 code
     for code in text:
-        if c" " < code < 0x7F and not (blanks or marks):
-            pass
-        elif code == c" " or code.isspace():
+        if c" " < code < 0x7F and blanks <= USEFUL_INVISIBLES < position:  # by far the usual case
+            blanks = invisibles = marks = 0
+        elif code == c" " or code == c"\n" or code.isspace():
             blanks += 1
         elif is_invisible(code):
             blanks += 1

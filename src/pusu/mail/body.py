@@ -21,6 +21,7 @@ _META_CHARSET = re.compile(r"""charset\s*=[\s"']*([\w.:-]+)""", re.IGNORECASE | 
 _HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
 _PLAIN_TYPES = frozenset(["text/plain", "text/enriched", "text/richtext"])
 _NOT_PROSE = frozenset(["text/rfc822-headers", "text/vcard", "text/x-vcard", "text/directory", "text/css"])
+_TYPE_BY_SUFFIX = {"htm": "text/html", "html": "text/html", "txt": "text/plain"}
 _MESSAGE_TYPES = frozenset(["message/rfc822", "message/global"])
 
 # How readily mail programs show a part. Of alternatives, the last of the highest rank is shown.
@@ -91,10 +92,12 @@ class _Walker:
         name = disposition.parameters.get("filename") or content_type.parameters.get("name")
         if name:
             self.body.attachments.append(field_text(name[-MAX_FIELD_LENGTH:], self.body.codec))
-        if media_type in _NOT_PROSE or not (media_type.startswith("text/") or media_type in _HTML_TYPES):
+        if media_type == "application/octet-stream":  # mail programs then go by the name
+            media_type = _TYPE_BY_SUFFIX.get((name or "").rpartition(".")[2].lower(), media_type)
+        if not (media_type.startswith("text/") or media_type in _HTML_TYPES):
             return View(_UNKNOWN, is_picture=media_type.startswith("image/"))
         is_attached = disposition.value == "attachment" or (bool(name) and disposition.value != "inline")
-        is_attached = is_attached and depth > 0
+        is_attached = (is_attached or media_type in _NOT_PROSE) and depth > 0
         data = undo_transfer(self._within_limit(content, is_attached), transfer)
         view = self._read_text(self._decoded(data, charset, media_type), media_type, content_type)
         if is_attached:
@@ -171,6 +174,8 @@ class _Walker:
         if not codec and media_type in _HTML_TYPES:
             found = _META_CHARSET.search(data[:MAX_FIELD_LENGTH].decode("latin-1"))
             codec = codec_for(found[1][:40]) if found else ""
+        if codec.startswith("utf-16") and data.isascii() and b"\0" not in data:
+            codec = ""  # the label is false, and would turn English into Chinese
         codec = codec or detect_codec(data)
         if codec != "utf-8":
             self.body.codec = self.body.codec or codec
@@ -183,7 +188,7 @@ class _Walker:
             view.rank = _HTML
             text, view.links = self._read_page(text)
         elif media_type == "text/calendar":
-            text = invitation_text(text)
+            text = invitation_text(text) or text
         elif media_type in ("text/enriched", "text/richtext"):
             text = enriched_text(text)
         elif content_type.parameters.get("delsp", "").lower() == "yes":

@@ -20,6 +20,8 @@ _MAIL_CODECS = {
     "utf-16": "utf-16",
 }
 _TELLING_LINES = 10
+_MAX_CACHED_BYTES = 2000
+_cached_encoding_of = functools.lru_cache(maxsize=512)(encoding_of)  # often it is one footer's "©"
 _WORD = r"=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*+{_WORD})*+", re.ASCII)
 
@@ -42,7 +44,9 @@ def detect_codec(data: bytes) -> str:
         return "utf-8"
     # A line of Chinese must not be outvoted by pages of ASCII, which are the same in every charset.
     telling = (line for line in data.split(b"\n") if not line.isascii())
-    return encoding_of(b"\n".join(itertools.islice(telling, _TELLING_LINES))) or "cp1252"
+    sample = b"\n".join(itertools.islice(telling, _TELLING_LINES))
+    detect = _cached_encoding_of if len(sample) <= _MAX_CACHED_BYTES else encoding_of
+    return detect(sample) or "cp1252"
 
 
 def decode_as(data: bytes, codec: str) -> str:

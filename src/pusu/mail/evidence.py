@@ -98,14 +98,15 @@ def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
 
 def route_tokens(headers: Headers) -> list[str]:
     """The public machines that handed the mail on. The recipient's own hops say nothing about the sender."""
-    hops = [
-        hop
-        for line in headers.get("received", ())[:MAX_HOPS]
-        if (hop := _hop_tokens(_FROM_CLAUSE_END.split(line[:MAX_FIELD_LENGTH], 1)[0]))
-    ]
+    hops = []
+    for line in headers.get("received", ())[:MAX_HOPS]:
+        end = _FROM_CLAUSE_END.search(line, 0, MAX_FIELD_LENGTH)
+        if hop := _hop_tokens(line[: end.start() if end else MAX_FIELD_LENGTH]):
+            hops.append(hop)
     if came_by_list(headers):
         mark = f"via:{_site(list_host(headers))}"
-        hops = hops[max((place for place, hop in enumerate(hops) if mark in hop), default=0) + 1 :]
+        last_of_list = max((place for place, hop in enumerate(hops) if mark in hop), default=0)
+        hops = hops[last_of_list + 1 :]
     if not hops:
         return ["hops:0"] if "received" in headers else []
     return [*itertools.chain(*hops), f"first-{hops[-1][0]}", f"hops:{min(len(hops), 4)}"]
@@ -118,7 +119,7 @@ def payload_tokens(body: Body, text: str) -> list[str]:
     """
     targets = " ".join(body.shown.links).lower()
     hosts = list(dict.fromkeys(_LINK_HOST.findall(f"{targets} {text}")))[:MAX_LINKS]
-    tokens = [f"link:{domain}" for host in hosts for domain in _domains(host)]
+    tokens = [token for host in hosts for token in _link_tokens(host)]
     if "mailto:" in targets:
         tokens.append("link:mailto")
     for name in body.attachments[:MAX_ATTACHMENTS]:
@@ -162,6 +163,11 @@ def _domains(host: str) -> tuple[str, ...]:
     if labels[-1].isdigit():
         return ("ip-address", host)
     return tuple(".".join(labels[-count:]) for count in range(1, min(len(labels), 3) + 1) if labels[-1])
+
+
+@_cached
+def _link_tokens(host: str) -> tuple[str, ...]:
+    return tuple([f"link:{domain}" for domain in _domains(host)])
 
 
 @_cached

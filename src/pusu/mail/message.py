@@ -83,7 +83,9 @@ def _document(headers: Headers, content: bytes) -> Document:
         "payload": payload_tokens(body, text) + concealment_tokens(body, text),
     }
     document = Document({TEXT_FIELD: text})
-    document.update({name: list(dict.fromkeys(part)) for name, part in tokens.items() if part})
+    for name, part in tokens.items():
+        if part:
+            document[name] = list(dict.fromkeys(part))
     others = [
         "\n".join(body.hidden),
         *body.passed_over[:_MAX_PASSED_OVER],

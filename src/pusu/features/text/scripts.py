@@ -7,6 +7,7 @@ from pusu.features.text.characters import BLOCK, SCRIPTS, Kind, read_table
 
 # One of these says about as much as three letters of an alphabet.
 _DENSE_SCRIPTS = {SCRIPTS.index("Han"), SCRIPTS.index("Kana"), SCRIPTS.index("Hangul")}
+_LATIN = SCRIPTS.index("Latin")
 _LETTERS_PER_DENSE_CHARACTER = 3
 
 _table = functools.cache(read_table)
@@ -24,6 +25,8 @@ def script_of(character: str) -> int:
 
 def without_scripts(text: str, scripts: int) -> str:
     """The text with a space for each letter of these scripts, which are given as one bit each."""
+    if not scripts or (text.isascii() and not scripts >> _LATIN & 1):
+        return text
     unwanted = [character for character in set(text) if scripts >> script_of(character) & 1]
     return text.translate(dict.fromkeys(map(ord, unwanted), " ")) if unwanted else text
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -17,7 +17,7 @@ from pusu.mail.rendering.styles import PROPERTIES
 _STEPS_PER_ELEMENT = 10
 _STEPS_PER_SELECTOR = 100  # for compiling it
 _MAX_SELECTOR_LENGTH = 500
-_MAX_CACHED_LENGTH = 30_000
+_MAX_CACHED_LENGTH = 20_000
 
 _COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+'|url\([^)]{0,2000}+\)|\\.)|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _SIMPLE_SELECTORS = re.compile(r"(?:[\w.#*-]++|:(?i:link|visited|hover|active|focus)\b| ?, ?)*+")
@@ -52,9 +52,9 @@ class TreeBuilder:
         """How many elements are open."""
         return len(self._open)
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
         """Open an element."""
-        element = ElementTree.Element(tag, dict(attributes))
+        element = ElementTree.Element(tag, attributes or {})
         (self._open[-1] if self._open else self.roots).append(element)
         self._open.append(element)
         if tag == "style":
@@ -188,7 +188,7 @@ def _rules_in_sheet(sheet: str) -> tuple[Rule, ...]:
     return tuple(_rules(tinycss2.parse_stylesheet(sheet, skip_comments=True), parents=""))
 
 
-_cached_rules = functools.lru_cache(maxsize=64)(_rules_in_sheet)
+_cached_rules = functools.lru_cache(maxsize=256)(_rules_in_sheet)
 
 
 def _rules(nodes: list[Any], parents: str) -> Iterator[Rule]:

@@ -91,13 +91,17 @@ class SecondReader:
         text = item.get(TEXT_FIELD) if isinstance(item, Document) else item
         if not isinstance(text, str):
             return verdict
+        rest = without_scripts(text, untrusted)
         excerpts = []
         if is_suspect and isinstance(item, Document) and self._has_suspect_subject(item, text):
-            excerpts = list(_excerpts(text, item.other_texts or ()))
+            excerpts = list(
+                _excerpts(rest, [without_scripts(other, untrusted) for other in item.other_texts or ()])
+            )
         if untrusted:
             item = _item_without_scripts(item, untrusted)
-            excerpts.insert(0, _Excerpt(text, reasons.BLOCKED_WITHOUT_SCRIPT))
-            excerpts = self._spam_without_scripts(text, excerpts, untrusted)
+            excerpts.insert(0, _Excerpt(rest, reasons.BLOCKED_WITHOUT_SCRIPT))
+            is_minor = letter_count(rest) >= (1 - MINOR_SHARE) * letter_count(text)
+            excerpts = self._spam_by_themselves(excerpts, is_minor)
         readings = self._classify([_with_text(item, excerpt.text) for excerpt in excerpts])
         for excerpt, reading in zip(excerpts, readings, strict=True):
             if reading.action != "block":
@@ -115,14 +119,12 @@ class SecondReader:
         (verdict,) = self._classify([_with_text(mail, subject[:SUBJECT_LENGTH])])
         return _log_odds(verdict) > LEAST_HEADER_LOG_ODDS
 
-    def _spam_without_scripts(self, text: str, excerpts: list[_Excerpt], untrusted: int) -> list[_Excerpt]:
-        """The excerpts less their words in these scripts, where what is left is spam by itself.
+    def _spam_by_themselves(self, rests: list[_Excerpt], is_minor: bool) -> list[_Excerpt]:
+        """Of what is left without an untrusted script, the excerpts whose words alone are spam.
 
         A model that has met a script only in spam also holds the charset, the time zone and the country of
         that script's writers against them, so a mail's other parts are not enough.
         """
-        is_minor = letter_count(without_scripts(text, untrusted)) >= (1 - MINOR_SHARE) * letter_count(text)
-        rests = [_Excerpt(without_scripts(words, untrusted), reason) for words, reason in excerpts]
         readings = zip(rests, self._classify([rest.text for rest in rests]), strict=True)
         if is_minor:
             return [rest for rest, alone in readings if _log_odds(alone) > 0 and not alone.unsure]
@@ -155,7 +157,7 @@ def _subject_and_body(text: str) -> tuple[str, str]:
     return (subject, body) if len(subject) <= LONGEST_SUBJECT else ("", text)
 
 
-def _excerpts(text: str, other_texts: tuple[str, ...]) -> Iterator[_Excerpt]:
+def _excerpts(text: str, other_texts: list[str]) -> Iterator[_Excerpt]:
     subject, body = _subject_and_body(text)
     if len(subject) > SUBJECT_LENGTH and body:
         subject = subject[:SUBJECT_LENGTH]
