@@ -166,18 +166,11 @@ def test_alpha_smooths_the_blend():
     assert light.probability > plain.probability > heavy.probability > 0.5
 
 
-def test_a_shift_is_told_from_chance(sms):
-    summary = sms.summary()
-
-    def warning(texts):
-        verdicts = sms.classify_many(texts)
-        unknown = sum(verdict.reason == "nothing in it is known" for verdict in verdicts)
-        return summary.shift_warning(len(texts), sum(verdict.unsure for verdict in verdicts), unknown)
-
-    assert warning(text_set("sms-spam", "test")[0]) is None
-    assert "hold nothing that the model knows" in warning(["今天天气很好"] * 50)
-    assert "are unsure" in summary.shift_warning(200, 60, 0)
-    assert summary.shift_warning(20, 2, 0) is None
+def test_the_share_of_unsure_texts_is_foretold():
+    model = pusu.Classifier().fit(*(column[::3] for column in text_set("mr", "train")))
+    unsure = np.mean([verdict.unsure for verdict in model.classify_many(text_set("mr", "test")[0])])
+    assert model.summary().unsure_share == pytest.approx(unsure, abs=0.05)
+    assert model.summary().unknown_share < 0.01
 
 
 def test_train_says_what_the_model_will_do(tmp_path):

@@ -6,17 +6,13 @@ from typing import Any
 from pusu.features.items import Label
 from pusu.model.methods.scorer import Scorer
 from pusu.model.tuning.calibration import Calibration
-from pusu.model.tuning.intervals import expected_accuracy, wilson
+from pusu.model.tuning.intervals import expected_accuracy
 from pusu.model.tuning.thresholds import NEVER
 from pusu.model.verdicts.advice import LABELS_SHOWN, notes_on
 from pusu.model.verdicts.forecast import Forecast, Outlook, in_hundreds
 from pusu.model.verdicts.reasons import Obstacle
 from pusu.model.verdicts.verdict import Judge, logistic
 from pusu.terminal import percent, printable
-
-# A shift is reported when the share of doubtful texts is surely both this many times the expected one,
-SHIFT_RATIO = 1.5
-SHIFT_MARGIN = 0.05  # and this much higher
 
 
 @dataclass(frozen=True)
@@ -63,25 +59,6 @@ class Summary:
     ) -> Forecast | None:
         """The forecast as it would be under other budgets. The model does not change."""
         return self._outlook.forecast(max_false_positives, max_missed)
-
-    def shift_warning(self, texts: int, unsure: int, unknown: int) -> str | None:
-        """A warning if far more of some new texts are unsure, or hold nothing known, than training foretold.
-
-        `unsure` counts the verdicts that are, and `unknown` those whose reason is `reasons.NOTHING_KNOWN`.
-        """
-        doubts = (
-            ("hold nothing that the model knows", unknown, self.unknown_share),
-            ("are unsure", unsure, self.unsure_share),
-        )
-        for what, count, expected in doubts:
-            if expected is None:
-                continue
-            if wilson(count, texts)[0] > max(SHIFT_RATIO * expected, expected + SHIFT_MARGIN):
-                return (
-                    f"{percent(count / texts)} of the texts {what}, against {percent(expected)} in training. "
-                    "They differ from the examples, so expect a lower accuracy; label some and learn them."
-                )
-        return None
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, by name."""
