@@ -25,6 +25,7 @@ cdef class BlendScorer:
 
     cdef Reader reader
     cdef Memo memo  # by row
+    cdef Memo token_memo  # the same by key, which saves looking the row up
     cdef Memo word_memo  # as doubles: a word's known pieces, their spread, and their weights
     cdef Pieces pieces
     cdef size_t classes
@@ -46,7 +47,9 @@ cdef class BlendScorer:
         self.pieces = ONCE_PER_WORD
         if self.classes <= MOST_REMEMBERED and not reader.extractor.bag:
             self.memo = Memo(2 * self.classes, 17 if self.classes <= 3 else 18)
-            self.word_memo, self.pieces = Memo(4 + 4 * self.classes, 17 if self.classes <= 3 else 15), AS_WORDS
+            self.token_memo = Memo(2 * self.classes, 17 if self.classes <= 3 else 16)
+            self.word_memo = Memo(4 + 4 * self.classes, 17 if self.classes <= 3 else 15)
+            self.pieces = AS_WORDS
 
     def __dealloc__(self):
         free(self.sums)
@@ -139,11 +142,15 @@ cdef class BlendScorer:
                     known += self.reader.times(i)
                     spread[0] += <double>one_spread * self.reader.times(i)
             return known
+        cdef bint by_key = self.reader.extractor.pieces == AS_WORDS and self.reader.is_token[run.family]
         self.memo.make_room()
+        self.token_memo.make_room()
+        if self.classes != 2 and by_key:
+            return self.add_tokens(run, 2 * self.classes, self.sums, spread)
         if self.classes != 2:
             return self.add_remembered(run, 2 * self.classes, self.sums, spread)
         two = [0, 0, 0, 0]  # with the width known, the sums stay in registers
-        known = self.add_remembered(run, 4, two, spread)
+        known = self.add_tokens(run, 4, two, spread) if by_key else self.add_remembered(run, 4, two, spread)
         for i in range(4):
             self.sums[i] = two[i]
         return known
@@ -181,12 +188,35 @@ cdef class BlendScorer:
             prefetch(self.memo.entry(self.reader.ref(min(i + 16, run.stop - 1)), run.family))
             entry = self.memo.entry(self.reader.ref(i), run.family)
             if (entry.ref != self.reader.ref(i)) | (entry.context != run.family):
-                self.remember(entry, i, run.family)
+                self.remember(entry, self.reader.ref(i), run.family)
+                self.memo.misses += 1
             for j in range(width):
                 sums[j] += (<float*>(entry + 1))[j]
             known += entry.spread >= 0
             summed += entry.spread
         spread[0] = summed + (run.stop - run.start - known)  # each unknown one took 1 away
+        return known
+
+    cdef inline size_t add_tokens(self, Run run, size_t width, double* sums, double* spread) noexcept nogil:
+        """The same for tokens, whose rows have not been looked up."""
+        cdef const u64* keys = <u64*>self.reader.extractor.keys.data
+        cdef size_t i, j, known = 0
+        cdef double summed = 0
+        cdef u64 ref
+        cdef Entry* entry
+        for i in range(run.start, run.stop):
+            prefetch(self.token_memo.near(<u32>keys[min(i + 16, run.stop - 1)], run.family))
+            entry = self.token_memo.near(<u32>keys[i], run.family)
+            if entry.ref != keys[i]:
+                self.reader.look_up(keys + i, 1, &ref)
+                self.remember(entry, ref, run.family)
+                entry.ref = keys[i]
+                self.token_memo.misses += 1
+            for j in range(width):
+                sums[j] += (<float*>(entry + 1))[j]
+            known += entry.spread >= 0
+            summed += entry.spread
+        spread[0] = summed + (run.stop - run.start - known)
         return known
 
     cdef Py_ssize_t add_words(self, Run run, double* spread) except -1 nogil:
@@ -216,11 +246,10 @@ cdef class BlendScorer:
                 self.sums[j] += summed[2 + j]
         return <Py_ssize_t>known
 
-    cdef void remember(self, Entry* entry, size_t i, u32 family) noexcept nogil:
+    cdef void remember(self, Entry* entry, u64 ref, u32 family) noexcept nogil:
         cdef double sums[2 * MOST_REMEMBERED]
         cdef size_t j
         memset(sums, 0, 2 * self.classes * sizeof(double))
-        entry[0] = Entry(self.reader.ref(i), family, self.add_feature(self.reader.ref(i), 1, family, sums))
+        entry[0] = Entry(ref, family, self.add_feature(ref, 1, family, sums))
         for j in range(2 * self.classes):
             (<float*>(entry + 1))[j] = sums[j]
-        self.memo.misses += 1

@@ -27,6 +27,7 @@ cdef class Reader:
     cdef const i64* totals
     cdef const i64* family_totals
     cdef const u64* masked
+    cdef const unsigned char* is_token  # for each family
     cdef const float* plain_balance  # [families, labels]
 
     cdef Buffer refs  # u64, one for each of the extractor's keys

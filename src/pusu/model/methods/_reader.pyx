@@ -5,7 +5,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from pusu.features._distinct cimport sift
-from pusu.features._extractor cimport pieces_of
+from pusu.features._extractor cimport AS_WORDS, pieces_of
 from pusu._memory cimport address, last_up_to, reserve, zeroed
 
 from pusu.model.counts._counted_lexicon import CountedLexicon
@@ -25,6 +25,7 @@ cdef class Reader:
         self.masked = <u64*>address(terms.masked, 8)
         extractor.lexicon = CountedLexicon(extractor.words, table, terms.family_totals)
         self.effective_labels, self.least_share, self.alpha = terms.effective_labels, terms.least_share, terms.alpha
+        self.is_token = <unsigned char*>address(terms.is_token, 1)
         self.plain_balance = <float*>address(terms.balance, 4)
         self.blocks = <Block*>zeroed(self.labels // LANES + 1, sizeof(Block))
         self.own_copies = <i64*>zeroed(self.labels + 1, sizeof(i64))
@@ -38,8 +39,12 @@ cdef class Reader:
         free(self.spare.data)
 
     cdef int read(self, Batch batch, size_t item, const OwnCopies* own, Pieces pieces) except -1 nogil:
-        """Find an item's features, and note which copies of it are to be left out."""
+        """Find an item's features, and note which copies of it are to be left out.
+
+        With AS_WORDS the caller remembers what it has made of each token, so tokens are not looked up.
+        """
         cdef size_t i
+        cdef Run run
         if self.own_count:
             memset(self.own_copies, 0, self.labels * sizeof(i64))
         self.own_count = self.own_total = 0
@@ -53,7 +58,14 @@ cdef class Reader:
         self.extractor.as_counted = own.starts != NULL  # it must give just the features that are left out
         self.extractor.extract(batch, item)
         reserve(&self.refs, self.extractor.count * sizeof(u64))
-        self.look_up(<u64*>self.extractor.keys.data, self.extractor.count, <u64*>self.refs.data)
+        cdef const u64* keys = <u64*>self.extractor.keys.data
+        cdef u64* refs = <u64*>self.refs.data
+        if pieces != AS_WORDS:
+            self.look_up(keys, self.extractor.count, refs)
+            return 0
+        for run in (<Run*>self.extractor.runs.data)[:self.extractor.run_count]:
+            if not self.is_token[run.family]:
+                self.look_up(keys + run.start, run.stop - run.start, refs + run.start)
         return 0
 
     cdef void look_up(self, const u64* keys, size_t count, u64* refs) noexcept nogil:

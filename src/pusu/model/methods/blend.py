@@ -68,6 +68,7 @@ class Blend(Scorer):
             drift=np.ascontiguousarray(drift),
             bias=self.log_prior + [coefficients.offsets.get(label, 0.0) for label in labels],
             log_prior=self.log_prior,
+            is_token=counts.schema.mask("token"),
             masked=self.masked,
             least_count=counts.least_count,
         )

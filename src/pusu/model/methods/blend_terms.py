@@ -19,5 +19,6 @@ class Terms(NamedTuple):
     drift: ndarray  # [families, classes]
     bias: ndarray
     log_prior: ndarray  # the score of an item with no known feature
+    is_token: ndarray  # for each family
     masked: ndarray
     least_count: int
