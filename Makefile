@@ -1,6 +1,8 @@
 # Needs Python 3.11 or later, and a C compiler. Each target installs what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+# Installed before the embeddings extra, which would take the newest PyTorch. The tests need only its CPU build.
+TORCH ?= torch==2.13.0
 BUILT_FROM := pyproject.toml setup.py $(shell find src -name "*.pyx" -o -name "*.pxd")
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
@@ -11,7 +13,7 @@ help:
 	@echo 'make test    run the tests; TESTS="tests/model -k merge" picks some'
 	@echo 'make lint    check the style and the types'
 	@echo 'make wheel   build a wheel in dist/ that other Linux machines install with no compiler'
-	@echo 'make setup   install everything, so that `make test` tests Spark too (needs Java 17 or later)'
+	@echo 'make setup   install everything, so that `make test` tests embeddings and Spark too (needs Java 17 or later)'
 	@echo 'make clean   remove .venv and all that was built'
 
 demo: .venv/has-core
@@ -57,5 +59,6 @@ $(BIN)/pip:
 	@touch $@ .venv/has-core .venv/has-test
 
 .venv/has-all: $(BUILT_FROM) | $(BIN)/pip
-	$(INSTALL) '.[dev,spark]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(TORCH)
+	$(INSTALL) '.[dev,spark,embeddings]'
 	@touch $@ .venv/has-core .venv/has-test .venv/has-dev

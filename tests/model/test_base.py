@@ -104,12 +104,28 @@ def test_a_good_base_is_kept(shared, lessons):
 
 
 @pytest.mark.parametrize("kind", ["misleading", "useless"])
-@pytest.mark.parametrize("lessons", [40, 300])
+@pytest.mark.parametrize("lessons", [20, 300])
 def test_a_bad_base_fades(kind, lessons):
     texts, labels = made_up(2000, "base")
     wrong = [*labels[1:], labels[0]] if kind == "misleading" else random.Random(0).sample(labels, len(labels))
     model = pusu.Classifier(base=pusu.Classifier().fit(texts, wrong)).fit(*made_up(lessons, "site"))
     assert auc(model) > auc(pusu.Classifier().fit(*made_up(lessons, "site"))) - 0.015
+
+
+def test_lessons_from_its_own_queue_do_not_make_a_base_fade():
+    base = pusu.Classifier(max_missed=0.3).fit(*made_up(200, "base", own_words=2))
+    texts, labels = made_up(200, "site", own_words=2)
+    passed = [verdict.action == "pass" for verdict in base.classify_many(texts)]
+    queue = [row for row, label in enumerate(labels) if label == "spam" or not passed[row]][:60]
+    model = pusu.Classifier(base=base).fit([texts[row] for row in queue], [labels[row] for row in queue])
+    assert auc(model) > auc(base) - 0.015
+
+
+def test_a_large_batch_is_scored_as_its_texts_are_one_by_one(shared, monkeypatch):
+    model = pusu.Classifier(base=shared).fit(TEST[:3], ["spam"] * 3)
+    whole = model.predict_proba(TEST[:20])
+    monkeypatch.setattr("pusu.model.base.leading.JOB_CELLS", 500)
+    assert model.predict_proba(TEST[:20]) == pytest.approx(whole)
 
 
 def test_a_trusted_base_does_not_fade_under_its_corrections(shared):

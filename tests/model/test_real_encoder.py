@@ -1,4 +1,4 @@
-"""Embeddings with the default encoder, which is downloaded the first time. `make setup` installs its extra."""
+"""Embeddings with the default encoder, which is downloaded once. `make setup` installs its extra."""
 
 import csv
 import json

@@ -20,7 +20,12 @@ from pusu.model.verdicts.explaining import split_score
 from pusu.model.verdicts.verdict import Judge
 
 BASE = Family("", "base")
+WEIGHT = 0.8  # a model from elsewhere is a little too sure of itself
+SPREAD = 0.75  # of that weight; wide enough for 30 lessons to put a misleading base at 0
 CLASSIC_WEIGHT = 0.2  # the classic methods' log-odds are several times too large
+# Lessons seem to come from the base's queue if it would have passed under these shares of them. One that
+# passes more of the bad ones is of little use, however they were chosen.
+QUEUE_GOOD_PASSED, QUEUE_BAD_PASSED = 0.3, 0.6
 
 
 class Base(Source):
@@ -39,7 +44,8 @@ class Base(Source):
         self.calibration = calibration
         self.labels = scorer.classes.labels
         self.flagged = scorer.flagged
-        self.default_weight = 1.0 if scorer.options.method == "auto" else CLASSIC_WEIGHT
+        self.default_weight = WEIGHT if scorer.options.method == "auto" else CLASSIC_WEIGHT
+        self.weight_spread = SPREAD * self.default_weight
         self._columns = {label_key(label): column for column, label in enumerate(self.labels)}
         self._is_flagged = np.array([label in self.flagged for label in self.labels], bool)
 
@@ -92,6 +98,20 @@ class Base(Source):
             verdicts = map(self.judge.verdict, *(array.tolist() for array in scores))
             passes &= np.array([verdict.action == "pass" for verdict in verdicts], bool)
         return passes
+
+    def importance(self, question: Question, truth: ndarray) -> ndarray | float:
+        """Lessons from a review queue are what the base held, and of what it passed only the mistakes.
+
+        Those would make it look backward, so they count only as far as good texts that it passed do.
+        """
+        is_bad = np.array([label in question.flagged for label in question.labels])[truth]
+        if not self.gives_risk or is_bad.all() or not is_bad.any():
+            return 1.0
+        passes = self.passes(question)
+        good_passed, bad_passed = passes[~is_bad].mean(), passes[is_bad].mean()
+        if good_passed >= QUEUE_GOOD_PASSED or bad_passed > QUEUE_BAD_PASSED:
+            return 1.0
+        return np.where(passes & is_bad, good_passed / QUEUE_GOOD_PASSED, 1.0)
 
     def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
         """The base's own rows. What is left, its bias above all, goes to the model's bias."""

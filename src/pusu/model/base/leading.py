@@ -19,9 +19,12 @@ from pusu.model.tuning.calibration import Calibration
 from pusu.model.tuning.thresholds import NEVER, thresholds_for
 from pusu.model.verdicts import reasons
 from pusu.model.verdicts.verdict import Judge
+from pusu.threads import chunk_ranges
 
-# Between these two degrees of resemblance, a verdict passes from the base to the lessons.
+# Between these two degrees of resemblance, a verdict passes from the base to the lessons. On the SpamAssassin
+# corpus, 99% of unrelated mails are under the first, and nearly all of a newsletter's issues over the second.
 UNRELATED, ALIKE = 0.2, 0.45
+JOB_CELLS = 2_000_000  # characters times classes; every feature of them is in memory at once
 MARGIN = 3.0  # how far past the base's threshold, in log-odds, a lesson's copy is put
 
 
@@ -44,12 +47,20 @@ class LedScorer(Scorer):
         self._leads = np.where(is_flagged, block, -review) + MARGIN  # that a lesson's label has on its copy
 
     def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
-        return self._moved(self.question(encoded, threads, left_out))[0]
+        question = self.question(encoded, threads, left_out)
+        jobs = chunk_ranges(encoded.batch.lengths(), JOB_CELLS // max(len(self.examples), 1))
+        if len(jobs) < 2 or not self.examples.any():
+            return self._moved(question)[0]
+        parts = []
+        for start, stop in jobs:
+            some = self.counts.encoder.encode(self.counts.schema, encoded.items[start:stop])
+            copies = None if question.left_out is None else question.left_out[start:stop]
+            parts.append(self._moved(question._replace(encoded=some, left_out=copies))[0])
+        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
     def score_counts(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
-        question = self.question(encoded, threads, left_out)
-        scores = self._moved(question)[0]
-        return scores._replace(joint=scores.joint - self.base.evidence(question))
+        scores = self.score(encoded, threads, left_out)
+        return scores._replace(joint=scores.joint - self.base.evidence(self.question(encoded, threads, None)))
 
     def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown:
         shared = self._moved(self.question(encoded, 1, left_out))[1]

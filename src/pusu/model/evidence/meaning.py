@@ -39,7 +39,8 @@ class Meaning(SummedSource):
     products: ndarray = field(default_factory=_nothing)  # [dimensions, dimensions]
 
     family = MEANING
-    default_weight = 0.2
+    default_weight = 0.15  # the best with 100 examples is 0.1, and with 1,000 it is 0.2
+    weight_spread = 0.07
 
     def added(self, encoded: Encoded, labels: ndarray, label_count: int, sign: int) -> Self:
         vectors = self._vectors(encoded)

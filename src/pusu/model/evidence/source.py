@@ -33,6 +33,9 @@ class Source(ABC):
 
     family: Family  # its name among a model's sources, under which its weight is kept
     default_weight: float  # where tuning starts from, and what it shrinks toward
+    # For a source that reads the same text as the counts, and so may replace them or be of no use: the
+    # standard deviation of its weight before any example is seen. Any other is weighed like a column.
+    weight_spread: float | None = None
 
     @abstractmethod
     def evidence(self, question: Question) -> ndarray:
@@ -41,6 +44,10 @@ class Source(ABC):
     def log_likelihood(self, question: Question) -> ndarray:
         """What the classic methods add instead, which weigh nothing."""
         return self.evidence(question)
+
+    def importance(self, question: Question, truth: ndarray) -> ndarray | float:
+        """How much each lesson should count in tuning, given its class: less, if this source picked it."""
+        return 1.0
 
     @abstractmethod
     def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:

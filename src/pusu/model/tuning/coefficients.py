@@ -30,6 +30,10 @@ HONEST_BELOW = 5000  # with fewer examples than this, the regression's own fit f
 # An example's label is also in the inputs of every example that shares a feature with it, and pulls the
 # weights as far again through those. With 1, the expected accuracy of 20 to 500 rows is 1 to 2.5 points high.
 ECHO = 2
+# Beside a base or embeddings, which tell much of what the words do, the counts start at this share of their
+# defaults, move as one at this cost, and one by one at this many times the usual. Otherwise 100 to 300
+# lessons cost a good base 0.03 of AUC, and embeddings are 9 points too sure with 100 examples.
+SHARED_SCALE, SHARED_SCALE_PENALTY, SHARED_STIFFNESS = 0.4, 16, 4
 
 
 class Weights(NamedTuple):
@@ -54,6 +58,8 @@ def fit_coefficients(blend: Blend, tuning_set: TuningSet, threads: int) -> tuple
     question = blend.question(tuning_set.encoded, threads, tuning_set.left_out)
     evidence = [source.evidence(question) for source in blend.sources.values()]
     importance = tuning_set.importance * _say(tuning_set.label_sizes)[tuning_set.truth]
+    for source in blend.sources.values():
+        importance = importance * source.importance(question, tuning_set.truth)
     # The regression sees the labels in the sample's own shares, and the priors are put right afterwards:
     # weighting a rare label down to its true share would leave nothing to learn it from.
     seen = np.bincount(tuning_set.truth, importance, len(classes))
@@ -64,17 +70,21 @@ def fit_coefficients(blend: Blend, tuning_set: TuningSet, threads: int) -> tuple
         sources=np.array([source.default_weight for source in blend.sources.values()]),
         offsets=np.zeros(len(with_offsets)),
     )
+    spreads = np.array([source.weight_spread or 0.0 for source in blend.sources.values()])
     start_from = np.broadcast_to(log_seen, (len(importance), len(classes)))
     indicators = [(classes == column).astype(np.float32) for column in with_offsets]
     start_from = _plus_sources(start_from, expected.sources, evidence)
     measured = measure(blend, tuning_set, groups, [*evidence, *indicators], start_from, threads)
+    penalty = _penalty(measured.inputs, expected, spreads, max(importance.sum(), 1e-3))
+    if spreads.any():
+        expected = expected._replace(forms=SHARED_SCALE * expected.forms)
     problem = regression.Problem(
         inputs=measured.inputs,
         base=log_seen[measured.rivals],
         truth=(measured.rivals == tuning_set.truth).argmax(0),
         importance=importance,
         expected=expected.joined(),
-        penalty=_penalty(measured.inputs, expected, max(importance.sum(), 1e-3)),
+        penalty=penalty,
         floors=_floors(groups, expected).joined(),
     )
     problem, solution = _solve_without_wrong_lessons(blend, tuning_set, problem)
@@ -206,8 +216,11 @@ def _named(blend: Blend, groups: Groups, weights: Weights, offsets: ndarray) -> 
     )
 
 
-def _penalty(inputs: ndarray, expected: Weights, examples: float) -> ndarray:
-    """Weights may stray from the defaults one by one, or all by one factor: the less data, the less far."""
+def _penalty(inputs: ndarray, expected: Weights, spreads: ndarray, examples: float) -> ndarray:
+    """Weights may stray from the defaults one by one, or all by one factor: the less data, the less far.
+
+    A source that has a spread strays by that alone.
+    """
     classes = len(inputs) + 1
     sums = inputs.sum(0) if len(inputs) > 1 else inputs[0]
     # The inputs' variance across classes, which does not depend on which class is the first.
@@ -218,6 +231,13 @@ def _penalty(inputs: ndarray, expected: Weights, examples: float) -> ndarray:
     each = max(1, FREE_FROM / examples) * (variance + 0.01)
     each[len(each) - len(expected.offsets) :] = OFFSET_PENALTY
     together = SCALE_PENALTY + SCALE_PENALTY_AT_ONE / examples**2
-    pull = each * expected.joined()  # Sherman and Morrison's inverse of the two variances added up
-    penalty: ndarray = np.diag(each) - np.outer(pull, pull) / (together + pull @ expected.joined())
+    direction = expected.joined()
+    if spreads.any():
+        each[: len(expected.forms)] *= SHARED_STIFFNESS
+        together = SHARED_SCALE_PENALTY
+        apart = len(expected.forms) + np.flatnonzero(spreads)
+        each[apart] = spreads[spreads > 0] ** -2
+        direction[apart] = 0
+    pull = each * direction  # Sherman and Morrison's inverse of the two variances added up
+    penalty: ndarray = np.diag(each) - np.outer(pull, pull) / (together + pull @ direction)
     return penalty
