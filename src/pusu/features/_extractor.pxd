@@ -1,5 +1,4 @@
 cimport cython
-from cpython.pythread cimport PyThread_type_lock
 
 from pusu.features._batch cimport Batch
 from pusu.features.text._characters cimport CODE
@@ -7,7 +6,7 @@ from pusu.features._distinct cimport Sieve
 from pusu._memory cimport Buffer, u32, u64
 from pusu.features.text._lexicon cimport Lexicon
 from pusu.features.text._tokenizer cimport Tokenizer
-from pusu.features.text._words cimport Words
+from pusu.features.text._words cimport NewWords, Words
 
 cdef enum:
     FAMILY_SHIFT = 52
@@ -37,12 +36,6 @@ cdef struct Run:  # an item's keys come family by family
     size_t word_stop
     bint repeats  # whether a key can stand more than once
     RunKind kind
-
-
-@cython.final
-cdef class NewWords:
-    cdef readonly Words words
-    cdef PyThread_type_lock lock
 
 
 @cython.final

@@ -3,10 +3,7 @@ from numpy import ndarray
 from pusu.features._batch import Batch
 from pusu.features.text._lexicon import Lexicon
 from pusu.features.text._tokenizer import Tokenizer
-from pusu.features.text._words import Words
-
-class NewWords:
-    words: Words
+from pusu.features.text._words import NewWords, Words
 
 class Extractor:
     new_words: NewWords | None

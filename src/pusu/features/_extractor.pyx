@@ -1,10 +1,6 @@
 """The one kernel that turns an item's fields into feature keys (see keys.py for their layout)."""
 
 cimport cython
-from cpython.pythread cimport (
-    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
-    PyThread_release_lock,
-)
 from libc.stdlib cimport free
 from libc.string cimport memset
 
@@ -20,28 +16,15 @@ import numpy as np
 
 cdef enum:
     UNKNOWN = (1 << 26) - 1  # the id of every word that is not in the list
-    SPINS = 200  # the lock on new words is held for nanoseconds, and sleeping on it costs microseconds
-
-
-@cython.final
-cdef class NewWords:
-    """Where threads that are learning put the words that the model's own list, which they share, lacks."""
-
-    def __cinit__(self):
-        self.words, self.lock = Words(), PyThread_allocate_lock()
-        if self.lock == NULL:
-            raise MemoryError()
-
-    def __dealloc__(self):
-        if self.lock != NULL:
-            PyThread_free_lock(self.lock)
 
 
 @cython.final
 cdef class Extractor:
     """Holds the features of one item at a time, so each thread needs its own."""
 
-    def __init__(self, Tokenizer tokenizer not None, Words words not None, bint bag, bint rich, bint cut_words):
+    def __init__(
+        self, Tokenizer tokenizer not None, Words words not None, bint bag, bint rich, bint cut_words
+    ):
         self.tokenizer, self.words = tokenizer, words
         self.bag, self.rich, self.cut_words = bag, rich, cut_words
         self.sieve.salt = words.salt
@@ -188,24 +171,12 @@ cdef Py_ssize_t identify(Extractor self) except -1 nogil:
             tokens[i].id, places[unknown] = UNKNOWN, i
             unknown += 1
         else:
-            number = self.words.count + add_word(self.new_words, folded + tokens[i].first, tokens + i)
+            number = self.new_words.intern(folded + tokens[i].first, tokens[i].length, tokens[i].signature)
+            number += self.words.count
             if FIRST_WORD + number >= UNKNOWN:
                 raise OverflowError("more than 65 million different words")
             tokens[i].id = FIRST_WORD + number
     return unknown
-
-
-cdef Py_ssize_t add_word(NewWords new, const u32* word, const Token* token) except -1 nogil:
-    cdef int _
-    for _ in range(SPINS):
-        if PyThread_acquire_lock(new.lock, NOWAIT_LOCK):
-            break
-    else:
-        PyThread_acquire_lock(new.lock, WAIT_LOCK)
-    try:
-        return new.words.intern(word, token.length, token.signature)
-    finally:
-        PyThread_release_lock(new.lock)
 
 
 cdef Py_ssize_t add_tokens(Extractor self, u32 family, size_t unknown) except -1 nogil:
@@ -336,27 +307,21 @@ cdef size_t cluster_pieces(Extractor self, u64 family, u64* keys) noexcept nogil
     """Where words have no spaces between them, a piece is the four characters from each cluster's start."""
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
     cdef const u32* folded = <u32*>self.tokenizer.folded.data
-    cdef size_t i, j, last, count = 0, size = self.tokenizer.count
-    cdef u64 window
+    cdef size_t i, last, stop, count = 0, size = self.tokenizer.count
+    cdef u64 spare[4]
     for i in range(size):
-        if not is_clustered(folded[tokens[i].first]):
-            continue
-        last = i
-        while tokens[last].first + tokens[last].length < tokens[i].first + 4 and last + 1 < size:
-            if not (touches(tokens + last, tokens + last + 1) and is_clustered(folded[tokens[last + 1].first])):
+        last, stop = i, tokens[i].first + 4
+        while last < size and is_clustered(folded[tokens[last].first]):
+            if tokens[last].first + tokens[last].length >= stop:
+                # Of a four-letter word's pieces, the middle one is its letters alone.
+                if pieces_of(folded + tokens[i].first, 4, family, spare) == 3:
+                    keys[count] = spare[1]
+                    (<Span*>self.spans.data)[self.count + count] = Span(i, last)
+                    count += 1
+                break
+            if last + 1 < size and not touches(tokens + last, tokens + last + 1):
                 break
             last += 1
-        if tokens[last].first + tokens[last].length < tokens[i].first + 4:
-            continue
-        window = 0
-        for j in range(tokens[i].first, tokens[i].first + 4):
-            window = window << 13 | folded[j] & 0x1FFF
-            if folded[j] & CODE >= 0x2000:
-                break
-        else:
-            keys[count] = family << FAMILY_SHIFT | window
-            (<Span*>self.spans.data)[self.count + count] = Span(i, last)
-            count += 1
     return count
 
 

@@ -35,7 +35,8 @@ def used(keys, worded, size_t words):
 
 def renumber(keys, worded, families, words):
     """The keys once family `f` has become `families[f]`, and word `w` has become `words[w]`."""
-    result, shifts = np.empty(len(keys), np.uint64), np.append(0, words - np.arange(len(words))).astype(np.int64)
+    result = np.empty(len(keys), np.uint64)
+    shifts = np.append(0, words - np.arange(len(words))).astype(np.int64)
     cdef u64* out = <u64*>address(result, 8)
     cdef const u64* key = <u64*>address(keys, 8)
     cdef const u8* has_ids = <u8*>address(worded, 1)

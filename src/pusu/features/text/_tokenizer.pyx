@@ -9,13 +9,14 @@ from libc.stdlib cimport free
 
 from pusu._memory cimport prefetch, reserve
 from pusu.features.text._characters cimport (
-    CHARACTER, CLOSES_SYLLABLE, CLUSTERED, CODE, DIGIT, EMOJI, HAN, JOINS_NEXT, LATIN, LETTER, MARK,
-    PADDING, PUNCTUATION, STAND_IN, ascii_letter, character_table, code_at, describe, fold, in_word, inside,
-    is_clustered, is_symbol, kind_of, script_of, spelled,
+    CHARACTER, CLUSTERED, CODE, DIGIT, EMOJI, HAN, LATIN, LETTER, PADDING, PUNCTUATION, STAND_IN,
+    character_table, code_at, describe, fold, in_word, inside, is_clustered, is_symbol, kind_of, script_of,
+    spelled,
 )
 from pusu.features.text._disguise cimport gather_letters, hides_latin, is_filler, join_symbols, spaced_end
 from pusu.features.text._guesses cimport LONGEST_GUESSED, Guesses, guess_words
 from pusu.features.text._plain_words cimport is_letter_before_word, outline, plain_word_at
+from pusu.features.text._token_ends cimport cluster_end, host_end, number_end
 from pusu.features.text._version_1 cimport restore_word
 from pusu.features.text._words cimport signature_of
 
@@ -24,7 +25,6 @@ from pusu.features.text.characters import TABLE_VERSION
 VERSION = 2  # Any change to the tokens of any text needs a new one, and saved models keep theirs.
 
 cdef enum:
-    LONGEST_HOST = 253  # by the rules of DNS
     MOST_FILLERS = 3
     TOKENS_AT_ONCE = 256
     # An entry with none of these bits is a letter from a to z. DIGIT and MARK each have one of the top two.
@@ -120,7 +120,7 @@ cdef class Tokenizer:
         """
         cdef size_t length = fold(self.table, typed, &self.folded, &self.places if locate else NULL)
         cdef u32* text = <u32*>self.folded.data
-        cdef size_t at = 0, host_end = 0
+        cdef size_t at = 0, in_host_until = 0
         self.length, self.located = length, length if locate else 0
         self.count = self.oddities = 0
         self.latin_text = -1 if typed.width > 1 else 0
@@ -132,7 +132,7 @@ cdef class Tokenizer:
             reserve(&self.tokens, (self.count + TOKENS_AT_ONCE + 2) * sizeof(Token))
             at = read_common_tokens(self, at, known)
             if at < length:
-                at = read_any_token(self, at, &host_end)
+                at = read_any_token(self, at, &in_host_until)
         if self.min_length > 1 or self.longest_stop_word:
             drop_unwanted(self, self.min_length)
         return 0
@@ -203,7 +203,7 @@ cdef size_t read_common_tokens(Tokenizer self, size_t at, Words known) noexcept 
                 token += 1
                 at += 1
                 entry = text[at]
-                if entry >> 26 != CHARACTER << 2 or token == limit:
+                if kind_of(entry) != CHARACTER or entry & CLUSTERED or token == limit:
                     break
         elif entry == c' ':
             at += 1
@@ -218,26 +218,31 @@ cdef size_t read_common_tokens(Tokenizer self, size_t at, Words known) noexcept 
     return at
 
 
-cdef size_t read_any_token(Tokenizer self, size_t at, size_t* host_end) noexcept nogil:
+cdef size_t read_any_token(Tokenizer self, size_t at, size_t* in_host_until) noexcept nogil:
     """Read the token here, and any host that it starts, and return where it stops."""
     cdef u32* text = <u32*>self.folded.data
     cdef Token* token = <Token*>self.tokens.data + self.count
     cdef u32 entry = text[at]
+    cdef size_t length
     if entry == c' ':
         return at + 1
     if in_word(entry):
-        if at >= host_end[0] and self.punctuation and starts_host(text, at):
-            host_end[0] = read_host(text, at, token)
-            if host_end[0] > at:
+        if at >= in_host_until[0] and self.punctuation:
+            in_host_until[0] = host_end(text, at)
+            length = in_host_until[0] - at
+            if length:
+                token[0] = Token(sign(text + at, length), at, length, at, at + length, 0, HOST, 0, 0)
                 token += 1
                 self.count += 1
         self.count += 1
-        return read_word(self, text, at, token, self.undisguise and at >= host_end[0])
+        return read_word(self, text, at, token, self.undisguise and at >= in_host_until[0])
     if kind_of(entry) == CHARACTER and self.undisguise:
         mark_fillers(text, <Token*>self.tokens.data, self.count)
     token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), 0)
     if is_clustered(entry):
-        read_cluster(text, token)
+        token.stop = cluster_end(text, at)
+        token.length = token.stop - at
+        token.signature = sign(text + at, token.length)
         self.oddities |= HAS_CLUSTERS
     elif (is_symbol(entry, c'@') or is_symbol(entry, c'!')) and in_word(text[at + 1]):
         if self.undisguise and self.version > 1:
@@ -260,10 +265,8 @@ cdef inline size_t read_word(
     length = stop - first
     token[0] = Token(0, first, length, first, stop, 0, LETTER, LATIN, 0)
     if all_digits(text + first, length):
-        while self.punctuation and is_symbol(text[stop], c'.') and starts_number(text + stop + 1):
-            stop += 1  # 3.14 and 192.168.0.1 are one token
-            while in_word(text[stop]):
-                stop += 1
+        if self.punctuation:
+            stop = number_end(text, stop)
         token.kind, length = DIGIT, stop - first
     elif undisguise:
         if length == 1 and spaced_end(text, first) > stop:
@@ -281,63 +284,12 @@ cdef inline size_t read_word(
     return stop
 
 
-cdef void read_cluster(const u32* text, Token* token) noexcept nogil:
-    """Lengthen a token of one clustered character to the end of its cluster."""
-    cdef size_t stop = token.stop
-    while kind_of(text[stop]) == MARK or is_clustered(text[stop]) and (
-        text[stop - 1] & JOINS_NEXT or closes_syllable(text + stop + 1)
-    ):
-        stop += 1
-    token.stop, token.length = stop, stop - token.first
-    token.signature = sign(text + token.first, token.length)
-
-
-cdef inline bint closes_syllable(const u32* marks) noexcept nogil:
-    """Whether one of the first two marks on a consonant makes it the end of the syllable before."""
-    if kind_of(marks[0]) != MARK:
-        return False
-    return marks[0] & CLOSES_SYLLABLE or kind_of(marks[1]) == MARK and marks[1] & CLOSES_SYLLABLE
-
-
 cdef inline bint all_digits(const u32* word, size_t length) noexcept nogil:
     cdef size_t i
     for i in range(length):
         if kind_of(word[i]) != DIGIT:
             return False
     return True
-
-
-cdef inline bint starts_number(const u32* text) noexcept nogil:
-    cdef size_t i = 0
-    while kind_of(text[i]) == DIGIT:
-        i += 1
-    return i > 0 and not in_word(text[i])
-
-
-cdef inline bint starts_host(const u32* text, size_t at) noexcept nogil:
-    cdef u32 w = ascii_letter(c'w')
-    if (text[at] == w) & (text[at + 1] == w):
-        if text[at + 2] == w and is_symbol(text[at + 3], c'.'):
-            return True
-    if at < 3 or not is_symbol(text[at - 1], c'/'):
-        return False
-    return is_symbol(text[at - 2], c'/') and is_symbol(text[at - 3], c':')
-
-
-cdef size_t read_host(const u32* text, size_t first, Token* token) noexcept nogil:
-    """Read a host name and return where it stops: at `first`, if it is one word or an IP address."""
-    cdef size_t stop = first
-    cdef bint lettered = False, dotted = False
-    while in_word(text[stop]) or (
-        (is_symbol(text[stop], c'.') or is_symbol(text[stop], c'-')) and in_word(text[stop + 1])
-    ):
-        lettered |= kind_of(text[stop]) == LETTER
-        dotted |= is_symbol(text[stop], c'.')
-        stop += 1
-        if stop - first > LONGEST_HOST:
-            return first
-    token[0] = Token(sign(text + first, stop - first), first, stop - first, first, stop, 0, HOST, 0, 0)
-    return stop if lettered and dotted else first
 
 
 cdef inline void mark_fillers(const u32* text, Token* tokens, size_t count) noexcept nogil:

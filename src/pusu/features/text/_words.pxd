@@ -1,4 +1,5 @@
 cimport cython
+from cpython.pythread cimport PyThread_type_lock
 
 from pusu.features.text._characters cimport CODE
 from pusu._memory cimport Buffer, prefetch, scatter, stir, u32, u64
@@ -50,3 +51,11 @@ cdef class Words:
     cdef bint spells(self, size_t number, const u32* word, size_t length) noexcept nogil
     cdef Py_ssize_t intern(self, const u32* word, size_t length, u64 signature) except -1 nogil
     cdef int grow(self, size_t count) except -1 nogil
+
+
+@cython.final
+cdef class NewWords:
+    cdef readonly Words words
+    cdef PyThread_type_lock lock
+
+    cdef Py_ssize_t intern(self, const u32* word, size_t length, u64 signature) except -1 nogil

@@ -1,6 +1,10 @@
 """An exact, growing list of words, in which a word's number can be found without the GIL."""
 
 cimport cython
+from cpython.pythread cimport (
+    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock,
+)
 from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy
 
@@ -10,6 +14,9 @@ from pusu._memory cimport address, bits_for, i64, reserve, zeroed_table
 import os
 
 import numpy as np
+
+cdef enum:
+    SPINS = 200  # the lock on new words is held for nanoseconds, and sleeping on it costs microseconds
 
 cdef struct Listed:
     const u32* codes
@@ -135,6 +142,33 @@ cdef class Words:
             raise IndexError(number)
         cdef const size_t* start = <size_t*>self.starts.data + number
         return spelled(<u32*>self.codes.data + start[0], start[1] - start[0])
+
+
+@cython.final
+cdef class NewWords:
+    """Where threads that are learning put the words that the model's own list, which they share, lacks."""
+
+    def __cinit__(self):
+        self.words, self.lock = Words(), PyThread_allocate_lock()
+        if self.lock == NULL:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        if self.lock != NULL:
+            PyThread_free_lock(self.lock)
+
+    cdef Py_ssize_t intern(self, const u32* word, size_t length, u64 signature) except -1 nogil:
+        """As `Words.intern`, for any number of threads at once."""
+        cdef int _
+        for _ in range(SPINS):
+            if PyThread_acquire_lock(self.lock, NOWAIT_LOCK):
+                break
+        else:
+            PyThread_acquire_lock(self.lock, WAIT_LOCK)
+        try:
+            return self.words.intern(word, length, signature)
+        finally:
+            PyThread_release_lock(self.lock)
 
 
 cdef int by_spelling(const void* first, const void* second) noexcept nogil:

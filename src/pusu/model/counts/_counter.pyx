@@ -115,11 +115,12 @@ cdef class Counter:
 
     cdef int empty_tally(self) except -1 nogil:
         cdef Sum* sums = <Sum*>self.tally.sums.data
+        cdef const u64* keys = <u64*>self.tally.keys.data
         cdef size_t i
         cdef u32 number
         for i in range(self.tally.touched_count):
             number = (<u32*>self.tally.touched.data)[i]
-            self.put((<u64*>self.tally.keys.data)[number], (self.tallied_label + 1) << 16 | sums[number].texts)
+            self.put(keys[number], (self.tallied_label + 1) << 16 | sums[number].texts)
             sums[number].texts = 0
         self.tally.touched_count = 0
         return 0

@@ -137,7 +137,8 @@ def distinct(CountTable table not None, refs, labels):
                 number[i] = recent_numbers[at]
         starts = np.frombuffer((<char*>rows.starts.data)[:(rows.count + 1) * sizeof(u64)], np.uint64)
         size = starts[rows.count]
-        return numbers, starts, np.frombuffer((<char*>rows.cells.data)[:size * sizeof(Count)], np.uint32).reshape(-1, 2)
+        all_cells = np.frombuffer((<char*>rows.cells.data)[:size * sizeof(Count)], np.uint32)
+        return numbers, starts, all_cells.reshape(-1, 2)
     finally:
         free(rows.slots)
         free(rows.cells.data)

@@ -4,7 +4,7 @@ from pusu._memory cimport i64, prefetch, scatter, u32, u64
 
 # A feature's row of counts is held as a 64-bit `ref`:
 #   0                     no counts
-#   0 | cell | cell       one or two cells inline, each (label + 1) << 16 | count, the lower label in the low half
+#   0 | cell | cell       one or two cells inline, each (label + 1) << 16 | count, the lower label's last
 #   10 | address / 4      a Row on the heap
 #   11 | number           a row of the loaded model file
 # Nine features in ten fit inline, and equal inline rows have equal refs.

@@ -44,9 +44,10 @@ cdef class Tally:
 
     cdef int remember_words(self, size_t count) except -1 nogil:
         """Make room to remember the sums of this many words."""
-        if count > self.word_count:
+        cdef size_t before = self.word_count
+        if count > before:
             reserve(&self.words, count * sizeof(WordSums))
-            memset(<WordSums*>self.words.data + self.word_count, 0, (count - self.word_count) * sizeof(WordSums))
+            memset(<WordSums*>self.words.data + before, 0, (count - before) * sizeof(WordSums))
             self.word_count = count
         return 0
 

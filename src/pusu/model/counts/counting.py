@@ -6,15 +6,14 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.features._batch import Batch
-from pusu.features._extractor import NewWords
 from pusu.features.encoder import Encoder
-from pusu.features.text._words import Words
+from pusu.features.text._words import NewWords, Words
 from pusu.model.counts._counter import SHARD_COUNT, Counter, count_shards_of, read_traits
 from pusu.model.counts._table import CountTable
 from pusu.threads import chunk_ranges, parallel_for
 
 JOB_LENGTH = 40_000  # characters that a thread takes at a time
-ROUND_LENGTH = 1_000_000  # characters per thread between countings; their keys take about 8 MB
+ROUND_LENGTH = 1_000_000  # characters per thread between countings; their keys take up to 20 MB
 
 
 class Traits(NamedTuple):
@@ -63,7 +62,7 @@ def count(
 
     step = SHARD_COUNT if threads == 1 else 2
     shards = [(shard, shard + step) for shard in range(0, SHARD_COUNT, step)]
-    for start, stop in chunk_ranges(lengths, ROUND_LENGTH * threads):
+    for start, stop in _rounds(lengths, threads):
         found = NewWords() if new_words else None
         for counter in counters:
             counter.extractor.new_words = found
@@ -86,6 +85,17 @@ def count(
         for item in np.flatnonzero(per_item == 0).tolist():
             read_traits(extractor, batch, item, item + 1, traits)
     return _unpacked(traits)
+
+
+def _rounds(lengths: ndarray, threads: int) -> list[tuple[int, int]]:
+    """The first is short: until it ends, even the commonest words are new, and threads queue to add those."""
+    rounds = chunk_ranges(lengths, ROUND_LENGTH * threads)
+    if not rounds or rounds[0][1] == 1:
+        return rounds
+    (_, warmed_up), *_ = chunk_ranges(lengths[: rounds[0][1]], 2 * JOB_LENGTH * threads)
+    if warmed_up == rounds[0][1]:
+        return rounds
+    return [(0, warmed_up), (warmed_up, rounds[0][1]), *rounds[1:]]
 
 
 def traits_of(encoder: Encoder, words: Words, batch: Batch, threads: int) -> Traits:
