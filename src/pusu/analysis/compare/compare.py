@@ -10,13 +10,13 @@ from pusu.analysis.compare.differences import Differences, Removal
 from pusu.analysis.compare.groups import Groups
 from pusu.analysis.compare.separation import separation
 from pusu.analysis.compare.terms import TermTable, word_counts
+from pusu.analysis.compare.untuned import untuned_model
 from pusu.analysis.dataset import Loader, ReadingProgress, take_read_options
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
 from pusu.features.text.chinese_words import cut
 from pusu.features.text.stop_words import resolve
 from pusu.features.text.tokens import tokenize
-from pusu.model.classifier import Classifier
 
 
 class Comparison(Differences):
@@ -72,13 +72,15 @@ def compare(
     }
 
     # The model counts a word once per entry, so an entry gains nothing by repeating it.
-    model = Classifier(**options).fit(texts, numbers)
+    model = untuned_model(texts, numbers, options)
     words = word_counts(model)
     apart = separation(texts, numbers, options, seed)
     removal = None
     if stopped or drop_frequent or tags:
         options |= {"stop_words": [*stopped, *list(words)[:drop_frequent]], "pos": tags or None}
-        kept = word_counts(Classifier("multinomial", counts="set", **options).fit(texts, numbers))
+        kept = word_counts(
+            untuned_model(texts, numbers, options | {"method": "multinomial", "counts": "set"})
+        )
         if not kept:
             raise InputError("no word is left to compare: remove fewer")
         removal = Removal([word for word in words if word not in kept], apart)

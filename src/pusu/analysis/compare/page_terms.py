@@ -1,5 +1,6 @@
 """The terms that a comparison's page holds: as many as fit, each with an example."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,10 @@ class PageTerms:
         self._sentences: dict[str, int] = {}
         self._at_no_cost: dict[tuple[Key, int], Quote] = {}  # by term and group, in sentences already held
         self._wanted = set(result.terms.keys)
-        self._lacking = result.terms.lacking_beyond_chance()
         self.spellings: dict[int, str] = {}
         entries: list[list[Any]] = []
-        for row in self._ranked():
-            entry = self._entry(row, is_plotted=len(entries) < PLOTTED)
+        for row, users, figures in self._figures(self._ranked()):
+            entry = self._entry(row, users, figures, is_plotted=len(entries) < PLOTTED)
             if self._room < 0:
                 break
             if entry:
@@ -51,18 +51,23 @@ class PageTerms:
         ranked: list[int] = np.lexsort((-table.totals, rank))[: MOST_CELLS // len(self._groups)].tolist()
         return ranked
 
-    def _entry(self, row: int, is_plotted: bool) -> list[Any] | None:
+    def _figures(self, rows: list[int]) -> Iterator[tuple[int, list[int], list[Any]]]:
+        """Each row, the groups that use its term (that to which it leans first), and its entry's figures."""
+        table, cells = self._result.terms, np.ix_(rows, self._groups)
+        z, counts = table.z[cells], table.counts[cells]
+        is_real = np.where(z > 0, table.beyond_chance[cells], table.lacking_beyond_chance()[cells])
+        bits = is_real @ (1 << np.arange(len(self._groups)))
+        columns = [column.tolist() for column in (table.totals[rows], counts, z.round(2), bits)]
+        leanings = np.argsort(-z, kind="stable").tolist()
+        for row, leaning, total, used, leans, beyond in zip(rows, leanings, *columns, strict=True):
+            if users := [user for user in leaning if used[user]]:
+                yield row, users, [total, used, leans, beyond]
+
+    def _entry(self, row: int, users: list[int], figures: list[Any], is_plotted: bool) -> list[Any] | None:
         """[spelling, entries in all, count per group, z per group, a bit per group: beyond chance, examples].
 
         An example is [group, sentence, start, end]. A term without any gets no entry.
         """
-        table, groups = self._result.terms, self._groups
-        z = table.z[row, groups]
-        users = [
-            number for number in np.argsort(-z, kind="stable").tolist() if table.counts[row, groups[number]]
-        ]
-        if not users:
-            return None
         if is_plotted:
             quotes = [(users[0], quote) for quote in self._sought(row, users[0], 3, LONG_QUOTE)]
             quotes += [(user, quote) for user in users[1:2] for quote in self._one_quote(row, user)]
@@ -70,15 +75,11 @@ class PageTerms:
             quotes = [(users[0], quote) for quote in self._one_quote(row, users[0])]
         if not quotes:
             return None
-        is_real = np.where(z > 0, table.beyond_chance[row, groups], self._lacking[row, groups])
-        entry = [
-            self._result.spelling(row, [quote for user, quote in quotes if user == quotes[0][0]]),
-            int(table.totals[row]),
-            table.counts[row, groups].tolist(),
-            z.round(2).tolist(),
-            sum(1 << number for number in np.flatnonzero(is_real).tolist()),
-            [[user, self._stored(quote.sentence, user), quote.start, quote.end] for user, quote in quotes],
+        spelling = self._result.spelling(row, [quote for user, quote in quotes if user == quotes[0][0]])
+        examples = [
+            [user, self._stored(quote.sentence, user), quote.start, quote.end] for user, quote in quotes
         ]
+        entry = [spelling, *figures, examples]
         self._room -= size(script_json(entry)) + 1
         return entry
 

@@ -17,8 +17,10 @@ SHORTEST, QUOTE_LENGTH = 12, 220
 LONGEST_CHINESE = 4  # characters; few terms are longer
 CONTEXT = 12  # characters on either side of a match, which are cut into words to confirm it
 MOST_FALSE_MATCHES = 50
+BLOCK = 10_000  # characters
 TOKENIZED = 100_000  # characters, in which a term is sought that a plain search cannot find
 _SENTENCE_END = re.compile(r"(?:[.!?][\"'”’)]?(?=\s+[^a-z])|[。！？][”’」）]?|\n)\s*")
+_ASCII_WORD = re.compile("[a-z]+")
 _SPACE = re.compile(r"[^\S ]")
 _NEGATION = re.compile(r"(?<=n)['’]t\b", re.IGNORECASE)
 _INSIDE_WORD = re.compile(f"(?<=[^\\W\\d_\u3040-\ud7ff{HAN}])[^\\W\\d_\u3040-\ud7ff{HAN}]")
@@ -86,6 +88,8 @@ class Quoter:
     def __init__(self, texts: Sequence[str], cut: Cutter) -> None:
         self._texts, self._cut = texts, cut
         self._starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
+        self._block_of: dict[str, int] = {}  # for a word, where the first block of entries that has it starts
+        self._indexed = 0  # characters
 
     def quotes(self, key: Key, most: int = PER_TERM) -> list[Quote]:
         """Examples from the first entries that hold the term."""
@@ -111,7 +115,7 @@ class Quoter:
         """Cutting into words is slow, so a plain search finds the places, and only those are cut."""
         rows: set[int] = set()
         for written in dict.fromkeys([" ".join(key), "".join(key)]):
-            false_matches, at = 0, self._folded.find(written)
+            false_matches, at = 0, self._folded.find(written, self._earliest(written))
             while at >= 0 and false_matches < MOST_FALSE_MATCHES:
                 onward = at + 1
                 if not self._is_part_of_word(at, at + len(written)):
@@ -125,6 +129,17 @@ class Quoter:
                     else:
                         false_matches += 1
                 at = self._folded.find(written, onward)
+
+    def _earliest(self, written: str) -> int:
+        """A place before which a word does not stand. Searching a large group for each rare word is slow."""
+        if not (written.isascii() and written.isalpha()):
+            return 0
+        while written not in self._block_of and self._indexed < len(self._folded):
+            start = self._indexed
+            self._indexed = self._starts[bisect.bisect(self._starts, start + BLOCK, hi=len(self._texts))]
+            words = set(_ASCII_WORD.findall(self._folded, start, self._indexed))
+            self._block_of |= dict.fromkeys(words.difference(self._block_of), start)
+        return self._block_of.get(written, 0)
 
     def _is_part_of_word(self, start: int, end: int) -> bool:
         return bool(_INSIDE_WORD.match(self._folded, start) or _INSIDE_WORD.match(self._folded, end))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pusu.analysis import splits
+from pusu.analysis.compare.untuned import untuned_model
 from pusu.analysis.metrics import Floats
 from pusu.model.classifier import Classifier
 from pusu.model.tuning.copies import first_copies
@@ -18,7 +19,7 @@ SAMPLED = 4000  # entries in all, shared equally between the groups
 LARGE_GROUP = 300  # if every group has this many entries, half of them are enough to learn from
 MIN_ENTRIES = 5
 # Past this many groups, each model takes long to tune. Guessing is then so poor that one deal of two folds
-# shows any difference.
+# shows any difference, even to an untuned model.
 MANY_GROUPS = 24
 MOST_OF_MANY = 15_000  # entries in all
 # Folds share their training entries, so their errors vary more than those of independent trials would.
@@ -71,18 +72,23 @@ def _by_folds(
     wrong = np.zeros(len(texts))
     # An entry that two groups have stays in one fold: learned for one, it would be wrong for the other.
     for train, test in splits.by_folds(codes.tolist(), first_copies(texts), fold_count, rng):
-        probabilities = np.zeros((len(test), codes.max() + 1))
+        scores = np.full((len(test), codes.max() + 1), -np.inf)
         if len(train) and len(test):
-            model = Classifier(**options).fit([texts[row] for row in train], codes[train].tolist())
-            probabilities[:, np.array(model.classes_, int)] = model.predict_proba(
-                [texts[row] for row in test]
-            )
-        wrong[test] = _mistakes(probabilities, codes[test])
+            learned, tested = ([texts[row] for row in rows] for rows in (train, test))
+            if scores.shape[1] > MANY_GROUPS:
+                model = untuned_model(learned, codes[train].tolist(), options)
+                joint = model.scorer.score(model.encode(tested), model.threads).joint
+            else:
+                joint = (
+                    Classifier(**options).fit(learned, codes[train].tolist()).predict_joint_log_proba(tested)
+                )
+            scores[:, np.unique(codes[train])] = joint
+        wrong[test] = _mistakes(scores, codes[test])
     return wrong
 
 
-def _mistakes(probabilities: Floats, codes: splits.Rows) -> Floats:
+def _mistakes(scores: Floats, codes: splits.Rows) -> Floats:
     """1 for a wrong answer, and what a guess would cost for a tie."""
-    best = probabilities == probabilities.max(axis=1, keepdims=True)
+    best = scores == scores.max(axis=1, keepdims=True)
     mistakes: Floats = 1 - best[np.arange(len(codes)), codes] / best.sum(axis=1)
     return mistakes

@@ -10,7 +10,8 @@ from pusu.analysis.compare.folding import HAN_WORD
 from pusu.analysis.compare.groups import Groups
 from pusu.analysis.metrics import Flags, Integers
 from pusu.analysis.model_words import MOST_CELLS, is_word
-from pusu.model.classifier import Classifier
+from pusu.model.counts.vocabulary import feature_counts
+from pusu.model.trained import TrainedModel
 
 MIN_ENTRIES = 2  # what one entry says is not the group's way of writing
 RAREST = 0.001  # of the smallest group's entries
@@ -22,11 +23,11 @@ _NO_LEAN = 1e-9
 Key: TypeAlias = tuple[str, ...]
 
 
-def word_counts(model: Classifier) -> dict[str, Integers]:
+def word_counts(model: TrainedModel) -> dict[str, Integers]:
     """For each word, commonest first, the entries of each group that hold it."""
-    sizes = model.class_count_
+    sizes = model.examples.values()
     least = max(MIN_ENTRIES, int(RAREST * min(sizes)))
-    found = model.feature_counts(least, ["token"], min(MOST_WORDS, MOST_CELLS // len(sizes)))
+    found = feature_counts(model.counts, least, ["token"], min(MOST_WORDS, MOST_CELLS // len(sizes)))
     return {word: row for word, row in zip(found.names, found.counts, strict=True) if is_word(word)}
 
 
@@ -41,7 +42,7 @@ class TermTable:
     The first `words` rows are words, commonest first, and the rest phrases.
     """
 
-    def __init__(self, model: Classifier, words: dict[str, Integers], groups: Groups) -> None:
+    def __init__(self, model: TrainedModel, words: dict[str, Integers], groups: Groups) -> None:
         self.sizes = np.array([len(group) for group in groups.texts])
         self.words = len(words)
         pairs = _pairs(model, words, len(self.sizes))
@@ -98,8 +99,8 @@ class TermTable:
         return adds
 
 
-def _pairs(model: Classifier, words: dict[str, Integers], groups: int) -> dict[Key, Integers]:
+def _pairs(model: TrainedModel, words: dict[str, Integers], groups: int) -> dict[Key, Integers]:
     """The commonest pairs of these words, with their counts."""
-    found = model.feature_counts(MIN_ENTRIES, ["pair"], min(MOST_PAIRS, MOST_CELLS // groups))
+    found = feature_counts(model.counts, MIN_ENTRIES, ["pair"], min(MOST_PAIRS, MOST_CELLS // groups))
     pairs = zip(found.parts, found.counts, strict=True)
     return {pair: counts for pair, counts in pairs if all(word in words for word in pair)}

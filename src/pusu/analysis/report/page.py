@@ -16,6 +16,8 @@ from pusu.analysis.report.html import Content, Html, size, tag
 COLOURS = 6  # c0 to c5 in the style sheet
 PAGE_BYTES = 2_000_000  # small enough to mail
 FRAME_BYTES = 60_000  # kept free for the style sheet, the script, the heading and the notes
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_UNSAFE_IN_SCRIPT = re.compile("[<\ud800-\udfff]")
 
 
 class Section(NamedTuple):
@@ -86,8 +88,7 @@ def room_beside(sections: Iterable[Section | None]) -> int:
 
 def script_json(data: Any) -> Html:
     """JSON in which no text can close the script element, and which UTF-8 can hold."""
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-    return Html(re.sub("[<\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text))
+    return Html(_UNSAFE_IN_SCRIPT.sub(lambda match: f"\\u{ord(match[0]):04x}", _COMPACT.encode(data)))
 
 
 def table_card(table: TableBlock) -> Html:
