@@ -1,4 +1,5 @@
 import json
+import lzma
 from collections import Counter
 
 import numpy as np
@@ -214,3 +215,42 @@ def test_a_frames_empty_and_numeric_cells_are_shown_as_texts(analysis):
     result = analysis(texts, [0, 1, 1, 0, *[0, 1] * 6])
     assert "nan" not in str(result).split()
     assert result.to_html().startswith("<!doctype")
+
+
+@pytest.fixture(scope="module")
+def intents():
+    """Ten of clinc150's labels, and test texts of which some fit none."""
+
+    def rows(split):
+        with lzma.open(shared(f"intents/clinc150/{split}.jsonl.xz")) as lines:
+            return [(row["text"], row["label"]) for row in map(json.loads, lines)]
+
+    kept = sorted({label for _, label in rows("train")} - {"oos"})[:10]
+    train = [row for row in rows("train") if row[1] in kept]
+    test = [row for row in rows("test") if row[1] in [*kept, "oos"]]
+    return list(zip(*train, strict=True)), list(zip(*test, strict=True))
+
+
+@pytest.mark.parametrize("other", ["none", None])
+def test_texts_that_fit_no_label_are_reported_with_thresholds_that_do_what_is_said(intents, other):
+    train, (texts, labels) = intents
+    model = pusu.Classifier(other=other).fit(*train)
+    result = pusu.evaluate(texts, labels, model=model)
+    found, is_outside = result.none_of_these, np.array(labels) == "oos"
+    said = model.predict(texts) == "none"
+    assert (found.caught, found.lost) == (said[is_outside].mean(), said[~is_outside].mean())
+    assert "None of these" in str(result)
+    assert "None of these" in result.to_html()
+    threshold, lost, caught = found.cutoffs[-1]
+    verdicts = model.set_params(unsure_below=threshold).classify_many(texts)
+    aside = said | np.array([verdict.unsure for verdict in verdicts])
+    assert aside[~is_outside].mean() == pytest.approx(lost, abs=0.005)
+    assert aside[is_outside].mean() == pytest.approx(caught, abs=0.01)
+    assert lost <= 0.2 < caught
+
+
+def test_a_long_tail_is_summed_up_beside_the_rest():
+    labels = ["a"] * 6 + ["b"] * 6 + ["c", "d"]
+    model = pusu.Classifier("multinomial").fit(list("abcd"), list("abcd"))
+    result = pusu.evaluate([*labels[:-1], "a"], labels, model=model)
+    assert "they hold 14.3% of the texts, and have a recall of 50.0%; the others 100.0%" in str(result)

@@ -149,3 +149,9 @@ def test_no_unit_is_on_both_sides_and_neither_side_is_empty(units):
     for train, test in rounds:
         assert min(len(train), len(test)) > 0
         assert set(units[train]).isdisjoint(units[test])
+
+
+def test_rows_without_a_group_are_split_freely_and_shown_together():
+    groups = [None, "", "Ann", "ann ", "Bo", float("nan")] * 5
+    result = pusu.evaluate([f"{n % 2} text{n}" for n in range(30)], [0, 1] * 15, group=groups, **QUICK)
+    assert {part.name: part.examples for part in result.slices} == {"(none)": 15, "Ann": 10, "Bo": 5}

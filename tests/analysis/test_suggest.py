@@ -74,15 +74,15 @@ def fill_in(path, truth):
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.DictWriter(stream, rows[0])
         writer.writeheader()
-        writer.writerows(row | {"label": truth[row["Comment"]]} for row in rows)
-    return {row["Comment"] for row in rows}
+        writer.writerows(row | {"label": truth[row["text"]]} for row in rows)
+    return {row["text"] for row in rows}
 
 
 def test_rounds_of_suggestions_go_back_into_train_and_never_overwrite_labels(tmp_path):
     comments = read(COMMENTS)
     truth = dict(zip(comments.texts, comments.labels, strict=True))
     with (tmp_path / "pile.csv").open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows([("id", "Comment"), *enumerate(truth)])
+        csv.writer(stream).writerows([("id", "What they wrote"), *enumerate(truth)])
     run("suggest", "pile.csv", "-n", 30, "-o", "1.csv", cwd=tmp_path)
     first = fill_in(tmp_path / "1.csv", truth)
     assert "may hold your labels" in run("suggest", "pile.csv", "-o", "1.csv", cwd=tmp_path, status=2).err

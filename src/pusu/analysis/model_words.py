@@ -43,16 +43,19 @@ def is_word(token: str) -> bool:
 
 def telling_words(model: Classifier, most: int) -> dict[Label, list[TellingWord]]:
     """No two of a label's words repeat each other, as "free" and "free entry" would."""
-    labels, sizes = model.classes_.tolist(), model.summary().labels
+    is_taught = model.class_count_ > 0  # a base's labels, and that for "none of these", may have no examples
+    labels, examples = model.classes_[is_taught].tolist(), model.class_count_[is_taught]
+    if not labels:
+        return {}
     limit = min(MOST_FEATURES, MOST_CELLS // len(labels))
     found = model.feature_counts(2, [*_WORD_KINDS, "triple", "category", "number"], limit)
     if not found.names:
         return {label: [] for label in labels}
-    examples, fields = np.array([sizes.get(label, 0) for label in labels]), np.array(found.fields)
+    fields = np.array(found.fields)
     z = np.zeros(found.counts.shape)
     for field in set(found.fields):  # apart, as a label's texts may be long where its headers are short
         counts = found.counts[fields == field]
-        z[fields == field] = log_odds.z_scores(counts, _expected(counts, np.maximum(examples, 1)))
+        z[fields == field] = log_odds.z_scores(counts, _expected(counts, examples))
     speller = _Speller(found)
     return {
         label: list(islice(speller.distinct(lean), most)) for label, lean in zip(labels, z.T, strict=True)

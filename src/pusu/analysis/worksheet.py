@@ -43,7 +43,11 @@ def worksheet(pile: Reading, model: Any, n: int, labelled: Sequence[Item] = (), 
         notes.append(f"The pile has only {counted(len(chosen), 'different text')} left to label.")
 
     label_column = _label_column(pile, model)
-    cells = [{label_column: example.label, **_cells(example, label_column)} for example in chosen]
+    # Among the columns that are added here, `train` could not tell a text column by what it holds.
+    unnamed = {
+        next(iter(table.columns)) for table in pile.summary.tables if table.guessed and not pile.columns
+    }
+    cells = [{label_column: example.label, **_cells(example, label_column, unnamed)} for example in chosen]
     # Beside a table's other columns, a guess would be learned as evidence.
     if len(getattr(model, "classes_", ())) > 1 and not pile.columns:
         for row, guess in zip(cells, _guesses(model, [example.item for example in chosen]), strict=True):
@@ -59,10 +63,11 @@ def _label_column(pile: Reading, model: Any) -> str:
     return str(own[0] if own else usual or "label")
 
 
-def _cells(example: Example, label_column: str) -> dict[str, Any]:
+def _cells(example: Example, label_column: str, text_columns: set[str]) -> dict[str, Any]:
     if example.cells is None:
         return {"text": as_text(example.item), "place": str(example.place)}
-    return {column: cell for column, cell in example.cells.items() if column not in (label_column, GUESS)}
+    kept = (column for column in example.cells if column not in (label_column, GUESS))
+    return {"text" if column in text_columns else column: example.cells[column] for column in kept}
 
 
 def _guesses(model: Any, items: list[Item]) -> list[Any]:

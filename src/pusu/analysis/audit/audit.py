@@ -44,6 +44,8 @@ def audit(
         require_whole("top", top, 1)
     examples = Loader(take_read_options(options), reading_progress).load(data, labels)
     examples.require_two_labels("an audit")
+    if not examples.is_tagged:
+        options["other"] = None  # it would dispute every example that is merely unusual
     model = Recipe(examples, options).fit()
     kind = TagAudit if examples.is_tagged else Audit
     return kind(examples, model, model_description(model, None), top)

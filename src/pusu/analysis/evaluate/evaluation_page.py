@@ -28,8 +28,9 @@ def evaluation_page(result: Measures, notes: Sequence[str]) -> str:
     """The whole page."""
     sections = [
         _actions(result),
+        _outsiders(result),
         slices_section(result.slices, result.trial),
-        labels_section(result.labels, result.worst_labels, result.name, "label"),
+        labels_section(result.labels, result.worst_labels, result.name, "label", text.tail_sentence(result)),
         _confusion(result),
         _curves(result),
         _reliability(result),
@@ -40,13 +41,13 @@ def evaluation_page(result: Measures, notes: Sequence[str]) -> str:
 
 
 def labels_section(
-    scores: Mapping[Label, LabelScore], worst: Sequence[Label], name: LabelNames, noun: str
+    scores: Mapping[Label, LabelScore], worst: Sequence[Label], name: LabelNames, noun: str, remark: str = ""
 ) -> Section:
     """Each label's scores, worst first."""
     shown = worst[:MOST_TABLE_ROWS]
     hint = (
         f"Worst first, {first_of(len(shown), len(worst))}. False positives were given the {noun} wrongly;"
-        " false negatives had it and were not given it."
+        f" false negatives had it and were not given it. {remark}"
     )
     return Section(
         "labels", f"{noun.capitalize()}s", hint, table_card(text.label_table(scores, shown, name, noun))
@@ -91,6 +92,14 @@ def _actions(result: Measures) -> Section | None:
     return Section(
         "actions", "As a filter", text.flag_sentence(result), table_card(text.action_table(result))
     )
+
+
+def _outsiders(result: Measures) -> Section | None:
+    found = result.none_of_these
+    if found is None:
+        return None
+    table = table_card(text.cutoff_table(found)) if found.cutoffs and found.examples else None
+    return Section("none-of-these", "None of these", text.outsider_sentence(found, result), table)
 
 
 def _confusion(result: Measures) -> Section:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pusu.analysis.evaluate.measures import Measures
+from pusu.analysis.evaluate.outsiders import Outsiders
 from pusu.analysis.evaluate.trial import Slice, Trial
 from pusu.analysis.label_names import LabelNames, names
 from pusu.analysis.metrics import LabelScore
@@ -16,6 +17,7 @@ from pusu.terminal import counted, excerpt, likelihood, percent
 MAX_PRINTED_MATRIX = 10  # labels; a wider matrix does not fit a terminal
 PRINTED_LABELS = 100
 PRINTED_SLICES = 12
+FEW_TESTS = 5
 
 
 def evaluation_blocks(result: Measures) -> Iterator[Block]:
@@ -28,8 +30,15 @@ def evaluation_blocks(result: Measures) -> Iterator[Block]:
     yield _figure_table(result)
     if result.flagged:
         yield flag_sentence(result)
+    if result.none_of_these:
+        yield Heading("None of these")
+        yield outsider_sentence(result.none_of_these, result)
+        if result.none_of_these.cutoffs and result.none_of_these.examples:
+            yield cutoff_table(result.none_of_these)
     yield from slice_blocks(result.slices, result.trial)
     yield from label_blocks(result.labels, result.worst_labels, result.name, result.trial, "label")
+    if tail := tail_sentence(result):
+        yield tail
     yield from _confusion_blocks(result)
     yield Heading("Deciding only the surest texts, with `pusu predict --unsure-below P`")
     yield automation_table(result)
@@ -97,6 +106,50 @@ def flag_sentence(result: Measures) -> str:
     return (
         f"Flagging {names(result.flagged)}: {counted(result.false_positives or 0, 'false positive')}"
         f" (good called bad), {counted(result.false_negatives or 0, 'false negative')} (bad called good)."
+    )
+
+
+def outsider_sentence(found: Outsiders, result: Measures) -> str:
+    """What became of the texts that fit no label, and what that cost the others."""
+    in_scope = (
+        f"Accuracy on the texts that do fit a label is {percent(found.accuracy_in_scope)},"
+        f" against a baseline of {percent(found.baseline_in_scope)}."
+    )
+    outside = f"{counted(found.examples, 'text')} that {'fits' if found.examples == 1 else 'fit'} no label"
+    if result.record.other is None:
+        return f"The model has no answer for the {outside}; `train --other LABEL` gives it one. {in_scope}"
+    other, lost = result.name(result.record.other), percent(found.lost)
+    if found.caught is None:
+        return f"It answers {other} for {lost} of the texts, though all of them fit a label. {in_scope}"
+    caught = percent(found.caught)
+    return f"It answers {other} for {caught} of the {outside}, and for {lost} of the rest. {in_scope}"
+
+
+def cutoff_table(found: Outsiders) -> TableBlock:
+    """How many more of them are caught if unsure texts are set aside too."""
+    rows = [[_floor(step.threshold), percent(step.caught or 0), percent(step.lost)] for step in found.cutoffs]
+    return TableBlock(["predict --unsure-below", "sets aside, of those", "of the rest"], rows, ">>>")
+
+
+def tail_sentence(result: Measures) -> str:
+    """How the labels with few texts do beside the others; empty unless there are several of each."""
+    tested = [score for score in result.labels.values() if score.examples]
+    few = FEW_TESTS * result.predictions / result.examples
+    tail = [score for score in tested if score.examples < few]
+    head = [score for score in tested if score.examples >= few]
+    if min(len(tail), len(head)) < 2:
+        return ""
+
+    def recall(scores: list[LabelScore]) -> str:
+        return percent(
+            1 - sum(score.false_negatives for score in scores) / sum(score.examples for score in scores)
+        )
+
+    share = sum(score.examples for score in tail) / result.predictions
+    return (
+        f"{len(tail):,} labels have under {FEW_TESTS} test texts each, so their own figures are rough."
+        f" Together they hold {percent(share)} of the texts, and have a recall of {recall(tail)};"
+        f" the others {recall(head)}."
     )
 
 

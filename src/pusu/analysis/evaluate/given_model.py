@@ -51,6 +51,7 @@ def on_test_set(
         notes=[*notes, *(seen.notes if seen else []), *test.notes],
         top=top,
         round_sizes=[len(test)],
+        foreign_labels=set(test.every_label()) - set(model.classes_.tolist()),
     )
     return TagEvaluation(record, trial) if test.is_tagged else Evaluation(record, trial)
 
@@ -83,6 +84,11 @@ def _with_the_models_labels(test: Dataset, model: Any) -> tuple[Dataset, list[st
         has_flag = len(known) == 2 and getattr(model.summary(), "flagged", None)
         hint = ". Name the bad ones with --flag" if has_flag else ""
         raise InputError(f"the test labels ({names(unknown)}) are none of the model's ({names(known)}){hint}")
+    other = None if isinstance(model, Tagger) else model.options.other
+    if unknown and other is not None:
+        (other,), foreign = as_known([other], known), set(unknown)
+        test = replace(test, labels=[other if label in foreign else label for label in test.labels])
+        return test, [f"The model has never learned {names(unknown)}, so those texts count as {other}."]
     if unknown:
         return test, [f"The model has never learned {names(unknown)}, so those texts count as mistakes."]
     return test, []

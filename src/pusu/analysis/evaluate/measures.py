@@ -8,6 +8,7 @@ import numpy as np
 from pusu.analysis import metrics
 from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds
 from pusu.analysis.dataset import sorted_labels
+from pusu.analysis.evaluate.outsiders import Outsiders, outsiders
 from pusu.analysis.evaluate.predictions import Predictions, explained
 from pusu.analysis.evaluate.trial import Trial
 from pusu.analysis.label_names import LabelNames
@@ -68,6 +69,7 @@ class Measures:
             None if repeated.all() else float(np.bincount(self._true[~repeated]).max() / (~repeated).sum())
         )
 
+        self.none_of_these = self._outsiders(labels, predicted, probability)
         self.flagged = [label for label in labels if label in record.flagged]
         self.false_positives: int | None = None
         self.false_negatives: int | None = None
@@ -130,6 +132,7 @@ class Measures:
             "balanced_accuracy": self.balanced_accuracy,
             "macro_f1": self.macro_f1,
             "calibration_error": self.calibration_error,
+            "none_of_these": self.none_of_these.to_dict() if self.none_of_these else None,
             "flagged": self.flagged,
             "false_positives": self.false_positives,
             "false_negatives": self.false_negatives,
@@ -160,6 +163,18 @@ class Measures:
         if table in TABLES:
             return data_frame(getattr(self, table))
         raise OptionError(f"the tables are {', '.join(TABLES)}, not {table!r}")
+
+    def _outsiders(
+        self, labels: list[Label], predicted: Any, probability: metrics.Floats
+    ) -> Outsiders | None:
+        """Texts fit no label if they have the model's label for that or, in a test set, one that it lacks."""
+        record = self.record
+        is_other = np.array([label == record.other for label in labels])
+        is_foreign = np.array([label in self.trial.foreign_labels for label in labels])
+        is_outside = (is_other | is_foreign)[self._true]
+        if is_outside.all() or (record.other is None and not is_outside.any()):
+            return None
+        return outsiders(is_outside, is_other[predicted], probability, self.right, self._true)
 
     def _count_actions(self, is_bad: metrics.Flags, is_called_bad: metrics.Flags) -> None:
         self.false_positives = int((is_called_bad & ~is_bad).sum())

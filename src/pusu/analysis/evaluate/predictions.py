@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pusu.analysis.cases import Case, Grounds, grounds
 from pusu.analysis.dataset import Dataset, sorted_labels
 from pusu.features.items import Label
+from pusu.features.labels import as_known
 from pusu.model.interface import Model
 from pusu.model.verdicts.verdict import Verdict
 
@@ -37,6 +38,8 @@ class Predictions:
         """Have a model judge some rows."""
         self.known.update(model.classes_.tolist())
         self.flagged.update(model.summary().flagged)
+        if model.options.other is not None:
+            (self.other,) = as_known([model.options.other], model.classes_.tolist())
         wrong = 0
         for start in range(0, len(rows), BATCH):
             batch = rows[start : start + BATCH]

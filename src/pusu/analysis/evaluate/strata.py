@@ -25,11 +25,13 @@ class Strata(NamedTuple):
     kind: str  # "group" or "time"
     name: str  # of the column
     values: list[Any]
-    keys: Floats  # times rise; a row without a group is a group of its own
+    keys: Floats  # times rise; a row without a group is a group of its own, with a negative number
 
     def title(self, rows: splits.Rows) -> str:
         """The name of a group, or the first and last time of a period."""
         keys = self.keys[rows]
+        if self.kind == "group" and keys[0] < 0:
+            return "(none)"
         first, last = (excerpt(str(self.values[rows[end]]), 40) for end in (keys.argmin(), keys.argmax()))
         return first if self.kind == "group" or first == last else f"{first} to {last}"
 
@@ -47,11 +49,9 @@ def strata_of(data: Dataset, group: Any, time: Any) -> Strata | None:
             raise InputError(f"there are {len(data):,} examples, but {kind} has {len(values):,} values")
     if kind == "time":
         return Strata(kind, name, values, as_times(values, lambda row: data.case(row, None, 0).place))
-    keys = [
-        row if is_absent(value) or not str(value).strip() else label_key(str(value))
-        for row, value in enumerate(values)
-    ]
-    return Strata(kind, name, values, splits.numbered(keys).astype(np.float64))
+    groups = ["" if is_absent(value) else label_key(str(value)) for value in values]
+    keys = np.where([bool(group) for group in groups], splits.numbered(groups), -1 - np.arange(len(groups)))
+    return Strata(kind, name, values, keys.astype(np.float64))
 
 
 def is_column(given: Any) -> bool:

@@ -1,6 +1,6 @@
 """The circumstances of an evaluation, apart from what the model said."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from pusu.analysis import metrics, splits
 from pusu.analysis.dataset import Dataset
 from pusu.analysis.evaluate.strata import Strata
+from pusu.features.items import Label
 from pusu.model.tuning.intervals import wilson
 
 PERIODS = 6
@@ -36,6 +37,7 @@ class Trial:
     notes: list[str]
     top: int  # how many mistakes are printed
     round_sizes: list[int]
+    foreign_labels: Collection[Label] = ()  # those of a test set that the model has never learned
 
     def about(self) -> dict[str, str]:
         """The data, the model and the method, for a report."""
@@ -61,7 +63,7 @@ class Trial:
         if strata is None:
             return []
         if strata.kind == "group":
-            numbers = strata.keys[rows].astype(np.intp)
+            numbers = np.maximum(strata.keys[rows], -1).astype(np.intp)  # rows without a group are one slice
         elif len(self.round_sizes) > 1:
             numbers = np.repeat(np.arange(len(self.round_sizes)), self.round_sizes)
         else:

@@ -15,9 +15,11 @@ from pusu.analysis.report.html import Content, Html, size, tag
 
 COLOURS = 6  # c0 to c5 in the style sheet
 PAGE_BYTES = 2_000_000  # small enough to mail
-FRAME_BYTES = 60_000  # kept free for the style sheet, the script, the heading and the notes
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _UNSAFE_IN_SCRIPT = re.compile("[<\ud800-\udfff]")
+NOTE_BYTES = 20_000
+OPEN_NOTES = 3
+FRAME_BYTES = 70_000  # kept free for the style sheet, the script, the heading and the notes
 
 
 class Section(NamedTuple):
@@ -126,9 +128,18 @@ def _header(kind: str, opening: Opening) -> Html:
         tag("h1", opening.title),
         tag("p.lead", opening.lead),
         tag("dl.about", about),
-        (tag("p.note", note) for note in opening.notes),
+        _notes(list(opening.notes)),
         tag("div.figures", figures) if figures else None,
     )
+
+
+def _notes(notes: list[str]) -> Content:
+    """The first few, and the rest on request."""
+    shown = within_budget((tag("p.note", note) for note in notes), NOTE_BYTES)
+    if len(notes) <= OPEN_NOTES + 1:
+        return shown
+    more = tag("summary", f"{len(notes) - OPEN_NOTES:,} more notes")
+    return [shown[:OPEN_NOTES], tag("details.notes", more, shown[OPEN_NOTES:])]
 
 
 def _asset(file: str) -> str:

@@ -15,7 +15,7 @@ WORDS = 12
 
 def words_section(model: Any, name: LabelNames) -> Section | None:
     """None if the model has no word that leans to a label."""
-    sizes = model.summary().labels
+    sizes = {label: size for label, size in model.summary().labels.items() if size}
     shown, words = largest(sizes, MOST_LABELS), telling_words(model, WORDS)
     if not any(words.values()):
         return None

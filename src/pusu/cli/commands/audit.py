@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser, top=None, top_help="list N suspects (default: 20; in JSON, all disputed labels)"
     )
     arguments.add_sources(parser)
-    verdicts = ["--max-false-positives", "--max-missed", "--unsure-below"]
+    verdicts = ["--max-false-positives", "--max-missed", "--unsure-below", "--other", "--max-lost"]
     arguments.add_model_options(parser, without=[*verdicts, "--min-count", "--max-features", "--max-memory"])
 
 

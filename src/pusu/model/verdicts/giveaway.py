@@ -24,9 +24,11 @@ def giveaway_notes(model: Any) -> list[str]:
     summary = model.summary()
     if getattr(summary, "baseline", None) is None:  # a tagger's, or that of a model without examples
         return []
-    if len(summary.columns) < 2 or len(summary.labels) < 2 or summary.examples < FEWEST_EXAMPLES:
+    if len(summary.columns) < 2 or summary.examples < FEWEST_EXAMPLES:
         return []
-    sizes = model.class_count_
+    sizes = model.class_count_[model.class_count_ > 0]
+    if len(sizes) < 2:
+        return []
     limit = min(MOST_VALUES, MOST_CELLS // len(sizes))
     right: dict[str, int] = {}
     for kind in (*VALUE_KINDS, "token"):
@@ -38,8 +40,8 @@ def giveaway_notes(model: Any) -> list[str]:
     least = max(LEAST_ACCURACY, 1 - MOST_OF_BASELINES_ERROR * (1 - summary.baseline))
     return [
         f"The column {column!r} alone gives the label of {percent(right[column] / summary.examples)} of the"
-        f" examples, against a baseline of {percent(summary.baseline)}. If it is filled in only once the label"
-        " is known, leave it out: new rows will not score as these do."
+        f" examples, against a baseline of {percent(summary.baseline)}. If it is filled in only once the"
+        " label is known, leave it out: new rows will not score as these do."
         for column in summary.columns
         if right.get(column, 0) >= least * summary.examples
     ]

@@ -185,7 +185,7 @@ def _f1_interval(hits: metrics.Integers, sizes: metrics.Integers, units: Any) ->
     if not sizes.any():
         return 0.0, 1.0
     f1 = 2 * hits.sum() / sizes.sum()
-    residuals = np.bincount(units, 2 * hits - f1 * sizes)
+    residuals = np.bincount(np.unique(units, return_inverse=True)[1], 2 * hits - f1 * sizes)
     # The 1 is one more text's worth of error, without which a few perfect answers would look certain.
     margin = Z_95 * np.sqrt(np.sum(residuals**2) + 1) / sizes.sum()
     return float(max(f1 - margin, 0)), float(min(f1 + margin, 1))
