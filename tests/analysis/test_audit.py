@@ -85,6 +85,6 @@ def test_a_filters_audit_leads_with_the_lessons_that_its_status_counts(tmp_path)
         taught.learn_many(texts, names, ids=[f"m{row}" for row in range(len(texts))])
         result, counted = pusu.audit(taught), taught.summary().wrong_lessons
     first = result.suspects[: result.wrong_lessons]
-    assert 8 <= result.wrong_lessons == pytest.approx(counted, abs=2)  # the summary's count is an estimate
+    assert result.wrong_lessons == counted > 0
     assert all(suspect.looks_wrong for suspect in first)
     assert len({suspect.case.id for suspect in first} & {f"m{row}" for row in wrong}) >= 6

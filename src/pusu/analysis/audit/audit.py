@@ -6,7 +6,7 @@ from typing import Any
 from pusu.analysis.audit.audit_page import audit_page
 from pusu.analysis.audit.missing_tags import MissingTags
 from pusu.analysis.audit.suspects import Doubts
-from pusu.analysis.dataset import Loader, ReadingProgress, take_read_options
+from pusu.analysis.dataset import Dataset, Loader, ReadingProgress, take_read_options
 from pusu.analysis.recipe import Recipe, model_description
 from pusu.analysis.splits import require_whole
 
@@ -44,8 +44,20 @@ def audit(
         require_whole("top", top, 1)
     examples = Loader(take_read_options(options), reading_progress).load(data, labels)
     examples.require_two_labels("an audit")
-    if not examples.is_tagged:
-        options["other"] = None  # it would dispute every example that is merely unusual
-    model = Recipe(examples, options).fit()
-    kind = TagAudit if examples.is_tagged else Audit
-    return kind(examples, model, model_description(model, None), top)
+    if examples.is_tagged:
+        tagger = Recipe(examples, options).fit()
+        return TagAudit(examples, tagger, model_description(tagger, None), top)
+    model = _model_of(examples, options)
+    return Audit(examples, model, model_description(model, None), top)
+
+
+def _model_of(examples: Dataset, options: dict[str, Any]) -> Any:
+    """A filter's own model where that will do, so that the audit agrees with the filter's status."""
+    if taught := examples.filter():
+        with taught:
+            model = taught.model
+        is_current = model.summary().examples == len(examples)
+        if is_current and not options and model.options.other is None:
+            return model
+    # A label for "none of these" would dispute every example that is merely unusual.
+    return Recipe(examples, options | {"other": None}).fit()

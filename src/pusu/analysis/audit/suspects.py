@@ -9,6 +9,7 @@ import numpy as np
 from pusu.analysis.cases import CASE_COLUMNS, Case, Grounds, grounds
 from pusu.analysis.dataset import Dataset, lone_labels, sorted_labels
 from pusu.analysis.label_names import LabelNames, names
+from pusu.analysis.metrics import Flags, Floats, Integers
 from pusu.analysis.report.display import Block, Heading, Result, TableBlock, data_frame, first_of
 from pusu.features.items import Label, as_text
 from pusu.model.tuning.wrong_lessons import looks_wrong
@@ -47,7 +48,7 @@ class Suspect(NamedTuple):
 class Doubts(Result):
     """`doubt` has a probability for every example, in the order given; `ranking` lists their positions.
 
-    The model would label `disputed` examples otherwise. Of those, `wrong_lessons` are all but surely wrong.
+    The model would label `disputed` examples otherwise. The first `wrong_lessons` most likely are wrong.
     """
 
     verbs = ("labelled", "looks like")  # what stands before the given label, and before the model's
@@ -107,7 +108,8 @@ class Doubts(Result):
             f" disputes {counted(self.disputed, 'label')} ({percent(self.disputed / self.examples)})."
         )
         if self.wrong_lessons:
-            sentence += f" The first {counted(self.wrong_lessons, 'looks', 'look')} wrong beyond much doubt."
+            sentence += f" The first {counted(self.wrong_lessons, 'looks', 'look')} wrong"
+            sentence += "." if self.wrong_lessons == self.disputed else "; the others may only be hard."
         if self.disputed and self.disputed >= 0.9 * (self.examples - commonest):
             sentence += (
                 " That is little or no better than the baseline of always answering the commonest label"
@@ -142,10 +144,8 @@ class Doubts(Result):
         truth = np.array([column_of[label] for label in data.labels])
         given = np.arange(len(data)), truth
         probabilities = np.array(self.model.leave_one_out(data.items, data.labels))
-        flagged = self.model.summary().flagged
-        is_flagged = np.array([label in flagged for label in self._classes])
-        self._looks_wrong = looks_wrong(np.log(np.maximum(probabilities, 1e-300)), truth, is_flagged)
         own = probabilities[given]
+        self._looks_wrong = self._as_counted(probabilities, truth, own)
         probabilities[given] = -1
         self._rival, self._rival_probability = probabilities.argmax(axis=1), probabilities.max(axis=1)
         self.doubt = 1 - own
@@ -155,6 +155,19 @@ class Doubts(Result):
         self.ranking = np.lexsort((own, ~is_disputed, ~self._looks_wrong))
         for original, label in zip(data.originals.tolist(), data.labels, strict=True):
             self._labels_of[original].add(label)
+
+    def _as_counted(self, probabilities: Floats, truth: Integers, own: Floats) -> Flags:
+        """Which examples look wrong: as many as the model's summary says, and first those that meet its rule.
+
+        The summary counts on its tuning sample, where the scores differ a little from these.
+        """
+        summary = self.model.summary()
+        is_flagged = np.array([label in summary.flagged for label in self._classes])
+        meets_rule = looks_wrong(np.log(np.maximum(probabilities, 1e-300)), truth, is_flagged)
+        is_lone = np.bincount(truth)[truth] == 1  # such an example always looks like another label's
+        is_wrong = np.zeros(len(truth), bool)
+        is_wrong[np.lexsort((own, ~meets_rule, is_lone))[: summary.wrong_lessons]] = True
+        return is_wrong
 
     def _notes(self) -> Iterator[str]:
         if conflicts := sum(len(labels) > 1 for labels in self._labels_of.values()):
