@@ -67,6 +67,7 @@ def test_a_report_never_replaces_its_input(tmp_path, command):
         (["evaluate", COMMENTS, "--folds", 3, "--holdout", 10], 2, "not both"),
         (["evaluate", COMMENTS, "--holdout", 300], 1, "only 300 examples"),
         (["audit", COMMENTS, "--top", 0], 2, "1 or more"),
+        (["audit", "-m", COMMENTS], 2, "is no filter"),
         (["compare", CITIES[0]], 1, "there is only ny"),
         (["compare", *CITIES, "--stop-words", "klingon"], 2, "klingon"),
     ],

@@ -12,6 +12,7 @@ from pusu.model.bases import open_base
 from pusu.model.classifier import Classifier
 from pusu.model.evidence.embedder import open_embedder
 from pusu.model.tagger import Tagger
+from pusu.sources.learning import train
 from pusu.terminal import counted, excerpt
 
 _NOT_DESCRIBED = ("method", "n_jobs", "columns")
@@ -40,11 +41,11 @@ class Recipe:
     def fit(self, rows: Iterable[int] | None = None) -> Any:
         """A model of some rows of the data, or of all."""
         data = self._data
-        items, labels = (data.items, data.labels) if rows is None else data.part(rows)
-        model = self._new().fit(items, labels)
+        if rows is not None:
+            return self._new().fit(*data.part(rows))
         if data.reading is not None:
-            model.metadata.update(data.reading.metadata())
-        return model
+            return train(data.reading, **self.options)
+        return self._new().fit(data.items, data.labels)
 
     def description(self) -> str:
         """The method, and the options that are not at their defaults."""
