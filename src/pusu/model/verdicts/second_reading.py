@@ -21,6 +21,7 @@ GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 # prose, where 15 to 45% did without them.
 EXCERPT_LENGTHS = (150, 300, 600, 1200, 2400)
 PASSAGE_LENGTH = 600  # for an offer with prose on both sides
+LINKS_PART = "payload"  # without the padding's own links, 97% stayed blocked and not 89%
 LONGEST_SUBJECT = 200  # that a mail's text can begin with
 SUBJECT_LENGTH = 80  # what a list of mails shows of one
 # Nine good mails in ten have headers and links more clearly good than this, and are not read again.
@@ -174,7 +175,15 @@ def _excerpts(text: str, other_texts: list[str]) -> Iterator[_Excerpt]:
 
 
 def _with_text(item: Item, text: str) -> Item:
-    return Document(item, **{TEXT_FIELD: text}) if isinstance(item, Document) else text
+    """The item with another text. Links that were in the old text alone go with it."""
+    if not isinstance(item, Document):
+        return text
+    document = Document(item, **{TEXT_FIELD: text})
+    if LINKS_PART in item:
+        whole = item.get(TEXT_FIELD, "")
+        hosts = [(token, token.removeprefix("link:")) for token in item[LINKS_PART]]
+        document[LINKS_PART] = [token for token, host in hosts if host not in whole or host in text]
+    return document
 
 
 def _item_without_scripts(item: Item, scripts: int) -> Item:
