@@ -1,12 +1,14 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 from forums import GOOD, UNKNOWN, example_comments, held, in_files, told, upcoming
 from hypothesis import given
 from hypothesis import strategies as st
-from support import run
+from support import run, text_set
 
+import pusu
 from pusu.errors import InputError
 from pusu.moderation.access_keys import Keys
 from pusu.moderation.activity import recent_activity
@@ -106,3 +108,24 @@ def test_the_command_makes_lists_and_revokes_keys_and_stores_none(empty):
 def test_a_name_that_could_be_mistaken_is_refused(empty, name):
     with pytest.raises(InputError):
         Keys(empty.ledger).make(name, "site")
+
+
+@pytest.mark.parametrize("others_with_fields", [0, 40])
+@pytest.mark.parametrize("side", ["offensive", "not-offensive"])
+def test_fields_that_mostly_one_side_has_neither_block_the_good_nor_pass_the_bad(side, others_with_fields):
+    texts, labels = text_set("tweeteval-offensive", "train")
+    assert side in labels
+    rng = random.Random(0)
+
+    def with_fields(text):
+        number = rng.randrange(10**6)
+        ip = f"{rng.randrange(1, 220)}.{number % 250}.0.1"
+        return comment_item(text, rng.choice(["Ann", "Bo", "Kim"]), f"u{number}@example.org", ip=ip)
+
+    others = [row for row in range(1000) if labels[row] != side][:others_with_fields]
+    taught = [with_fields(texts[row]) if labels[row] == side or row in others else texts[row] for row in range(1000)]
+    model = pusu.Classifier(flag="offensive").fit(taught, labels[:1000])
+    actions = [verdict.action for verdict in model.classify_many(list(map(with_fields, texts[1000:1600])))]
+    outcomes = Counter(zip((label == "offensive" for label in labels[1000:1600]), actions, strict=True))
+    assert outcomes[False, "block"] <= 8
+    assert outcomes[True, "pass"] < outcomes[True, "review"] + outcomes[True, "block"]

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 TEXT_FIELD = "text"  # the field that a plain string or token list fills
+WRITER_FIELDS = ("author", "email", "url", "ip")  # the parts of a comment that a site may or may not send
 
 Label: TypeAlias = str | int
 Item: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None

@@ -10,11 +10,11 @@ import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from pusu.features.items import TEXT_FIELD, Document, Item, as_text
+from pusu.features.items import TEXT_FIELD, WRITER_FIELDS, Document, Item, as_text
 from pusu.features.text.tokens import tokenize
 from pusu.moderation.refusals import TooLargeError
 
-FIELDS = ("author", "email", "url", "ip")
+FIELDS = WRITER_FIELDS
 MAX_COMMENT_LENGTH = 100_000
 MAX_FIELD_LENGTH = 2_000
 

@@ -11,19 +11,23 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.features.encoder import Encoded
-from pusu.features.items import Label
+from pusu.features.items import WRITER_FIELDS, Label
 from pusu.features.schema import Family
 from pusu.model.counts.counts import Counts
 from pusu.model.evidence.source import Question, Source
 from pusu.model.methods._blend_scorer import BlendScorer
 from pusu.model.methods._reader import Reader
 from pusu.model.methods.blend_terms import Terms
-from pusu.model.methods.forms import LATEST, balance_for, default_weights
+from pusu.model.methods.forms import CELL_WEIGHTS, LATEST, balance_for, default_weights
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
 from pusu.model.options import Options
 from pusu.threads import chunk_ranges, parallel_for
 
 FACTS = 3  # that the compiled loops take of an item: its known features, its scripts, its unknown features
+# A comment's author, email, url and ip start at this share of a table cell's weight. It is halved where the
+# scarcer side has HALF_SUPPORT tokens of them, and is 0 under LEAST_SUPPORT. Weighed as text is, fields that
+# only the bad lessons had got 83% of good comments blocked.
+WRITER_SCALE, LEAST_SUPPORT, HALF_SUPPORT = 0.3, 40, 200
 JOB_LENGTH = 60_000
 POOLED_LENGTH = 200_000  # a scorer that has read more than this has buffers too large to keep
 
@@ -49,7 +53,7 @@ class Blend(Scorer):
         self.coefficients = coefficients
         self.balance = balance_for(self.examples, options.alpha, coefficients.version)
         labels, families = self.classes.labels, counts.schema.families
-        defaults = np.array([self.default_weights(family.kind) for family in families])
+        defaults = np.array([self.default_weights(family) for family in families])
         forms = defaults[:, :-1].astype(np.float32)
         drift = defaults[:, -1:] * self.log_shares()
         for number, family in enumerate(families):
@@ -74,9 +78,27 @@ class Blend(Scorer):
         )
         self._idle: list[BlendScorer] = []
 
-    def default_weights(self, kind: str) -> ndarray:
-        """What a family of this kind has until it is tuned: a weight per form, and one for the drift."""
-        return default_weights(kind, self.balance.effective_labels, self.coefficients.version)
+    def default_weights(self, family: Family) -> ndarray:
+        """What a family has until it is tuned: a weight per form, and one for the drift."""
+        if self.is_about_writer(family):
+            return WRITER_SCALE * self._support(family) * CELL_WEIGHTS
+        return default_weights(family.kind, self.balance.effective_labels, self.coefficients.version)
+
+    def is_about_writer(self, family: Family) -> bool:
+        """Whether it is a comment's author or the like, whose mere presence must be no evidence.
+
+        Lessons from a file lack these parts and a site's have them, and either kind may be mostly bad.
+        """
+        is_a_part = not self.counts.schema.of_rows and self.coefficients.version > 1
+        return is_a_part and family.field in WRITER_FIELDS and family.kind == "token"
+
+    def _support(self, family: Family) -> float:
+        """How far a family's counts can be compared: from 0, while only one side has any, to 1."""
+        totals = self.counts.totals[self.counts.schema.families.index(family), self.classes.numbers]
+        is_flagged = np.array([label in self.flagged for label in self.classes.labels], bool)
+        sides = [totals[is_flagged].sum(), totals[~is_flagged].sum()] if is_flagged.any() else totals
+        scarcer = float(np.sort([0, 0, *sides])[-2])
+        return scarcer / (scarcer + HALF_SUPPORT) if scarcer >= LEAST_SUPPORT else 0.0
 
     def log_shares(self) -> ndarray:
         """[families, classes]: the log of each class's share of the counts, against an even share."""

@@ -73,6 +73,7 @@ class Status(Budgets):
     review_above: float | None
     blocks_nothing: Obstacle | None
     passes_nothing: Obstacle | None
+    holds_as_base: Annotated[bool, Meta(description="It holds no more than its base, whatever `max_missed`.")]
     notes: list[str]
     trust: Trust
     queue: QueueCounts

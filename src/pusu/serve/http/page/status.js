@@ -102,11 +102,12 @@ const statusView = {
     ]);
   },
 
-  remarks({ blocks_nothing, passes_nothing, forecast }) {
-    const holdsMost = !passes_nothing && forecast?.good.review > 0.5;
+  remarks({ blocks_nothing, passes_nothing, holds_as_base: holdsAsBase, forecast }) {
+    const holdsMost = !passes_nothing && !holdsAsBase && forecast?.good.review > 0.5;
     return [
       BLOCKS_NOTHING[blocks_nothing],
       PASSES_NOTHING[passes_nothing],
+      holdsAsBase && t("It holds no more good texts than its base would, so more bad ones pass than the budget says. Move that slider to have a budget kept."),
       holdsMost && t("It holds most good texts. More lessons would help, and so would letting more bad texts pass."),
     ].filter(Boolean);
   },
