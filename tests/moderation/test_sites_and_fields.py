@@ -123,7 +123,9 @@ def test_fields_that_mostly_one_side_has_neither_block_the_good_nor_pass_the_bad
         return comment_item(text, rng.choice(["Ann", "Bo", "Kim"]), f"u{number}@example.org", ip=ip)
 
     others = [row for row in range(1000) if labels[row] != side][:others_with_fields]
-    taught = [with_fields(texts[row]) if labels[row] == side or row in others else texts[row] for row in range(1000)]
+    taught = [
+        with_fields(texts[row]) if labels[row] == side or row in others else texts[row] for row in range(1000)
+    ]
     model = pusu.Classifier(flag="offensive").fit(taught, labels[:1000])
     actions = [verdict.action for verdict in model.classify_many(list(map(with_fields, texts[1000:1600])))]
     outcomes = Counter(zip((label == "offensive" for label in labels[1000:1600]), actions, strict=True))

@@ -10,12 +10,10 @@ Answer = TypeVar("Answer")
 class Batcher(Generic[Answer]):
     """Gathers the texts of one turn of the event loop. A lone request waits for nothing.
 
-    Counting is so quick that it is done in the loop. While `is_slow`, as with embeddings, it is in a thread.
+    Counting is so quick that it is done in the loop. If `is_slow`, as with embeddings, it is in a thread.
     """
 
-    def __init__(
-        self, classify_many: Callable[[Any], list[Answer]], is_slow: Callable[[], bool] = lambda: False
-    ) -> None:
+    def __init__(self, classify_many: Callable[[Any], list[Answer]], is_slow: bool = False) -> None:
         self.classify_many, self._is_slow = classify_many, is_slow
         self._texts: list[str] = []
         self._answers: list[asyncio.Future[Answer]] = []
@@ -41,7 +39,7 @@ class Batcher(Generic[Answer]):
 
     async def _score(self, texts: list[str], answers: list[asyncio.Future[Answer]]) -> None:
         try:
-            if self._is_slow():
+            if self._is_slow:
                 verdicts = await asyncio.to_thread(self.classify_many, texts)
             else:
                 verdicts = self.classify_many(texts)

@@ -107,7 +107,10 @@ const statusView = {
     return [
       BLOCKS_NOTHING[blocks_nothing],
       PASSES_NOTHING[passes_nothing],
-      holdsAsBase && t("It holds no more good texts than its base would, so more bad ones pass than the budget says. Move that slider to have a budget kept."),
+      holdsAsBase &&
+        t(
+          "It holds no more good texts than its base would, so more bad ones pass than the budget says. Move that slider to have a budget kept.",
+        ),
       holdsMost && t("It holds most good texts. More lessons would help, and so would letting more bad texts pass."),
     ].filter(Boolean);
   },

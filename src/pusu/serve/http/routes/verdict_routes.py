@@ -51,7 +51,7 @@ class VerdictRoutes(HealthRoutes):
 
     def __init__(self, model: Classifier | Filter, metrics: Metrics) -> None:
         self._model, self._metrics = model, metrics
-        self._batcher = Batcher(model.classify_many, is_slow=lambda: bool(model.options.embeddings))
+        self._batcher = Batcher(model.classify_many, is_slow=bool(model.options.embeddings))
 
     @endpoint("POST", "/v1/classify", Role.LOCAL)
     async def classify(self, body: ToClassify) -> answers.Verdict | answers.Verdicts:
