@@ -81,7 +81,8 @@ class Blend(Scorer):
     def default_weights(self, family: Family) -> ndarray:
         """What a family has until it is tuned: a weight per form, and one for the drift."""
         if self.is_about_writer(family):
-            return WRITER_SCALE * self._support(family) * CELL_WEIGHTS
+            weights: ndarray = WRITER_SCALE * self._support(family) * CELL_WEIGHTS
+            return weights
         return default_weights(family.kind, self.balance.effective_labels, self.coefficients.version)
 
     def is_about_writer(self, family: Family) -> bool:

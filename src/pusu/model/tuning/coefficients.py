@@ -9,7 +9,7 @@ from pusu.model.methods.blend import Blend, Coefficients
 from pusu.model.methods.forms import WIDTH
 from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.tuning import regression
-from pusu.model.tuning.measuring import Groups, Measured, groups_of, measure
+from pusu.model.tuning.measuring import Groups, Measured, groups_of, measure, writer_fields_present
 from pusu.model.tuning.thresholds import flagged_log_odds
 from pusu.model.tuning.tuning_set import TuningSet, leave_out_of_prior
 from pusu.model.tuning.wrong_lessons import chance_of_being_wrong
@@ -41,7 +41,7 @@ class Weights(NamedTuple):
 
     forms: ndarray  # those that the groups use
     sources: ndarray
-    offsets: ndarray  # of the labels that have one
+    offsets: ndarray  # of the labels that have one, and then of the confounders
 
     def joined(self) -> ndarray:
         """As the regression takes them."""
@@ -65,16 +65,17 @@ def fit_coefficients(blend: Blend, tuning_set: TuningSet, threads: int) -> tuple
     seen = np.bincount(tuning_set.truth, importance, len(classes))
     log_seen = np.log(seen + 1e-6)
     with_offsets = _labels_with_offsets(seen)
+    confounders = writer_fields_present(blend, tuning_set, groups)
     expected = Weights(
         forms=groups.defaults[groups.is_used],
         sources=np.array([source.default_weight for source in blend.sources.values()]),
-        offsets=np.zeros(len(with_offsets)),
+        offsets=np.zeros(len(with_offsets) + len(confounders)),
     )
     spreads = np.array([source.weight_spread or 0.0 for source in blend.sources.values()])
     start_from = np.broadcast_to(log_seen, (len(importance), len(classes)))
     indicators = [(classes == column).astype(np.float32) for column in with_offsets]
     start_from = _plus_sources(start_from, expected.sources, evidence)
-    measured = measure(blend, tuning_set, groups, [*evidence, *indicators], start_from, threads)
+    measured = measure(blend, tuning_set, groups, [*evidence, *indicators, *confounders], start_from, threads)
     penalty = _penalty(measured.inputs, expected, spreads, max(importance.sum(), 1e-3))
     if spreads.any():
         expected = expected._replace(forms=SHARED_SCALE * expected.forms)
@@ -90,9 +91,10 @@ def fit_coefficients(blend: Blend, tuning_set: TuningSet, threads: int) -> tuple
     problem, solution = _solve_without_wrong_lessons(blend, tuning_set, problem)
 
     weights, offsets = expected.like(solution.weights), np.zeros(len(classes))
-    offsets[with_offsets] = weights.offsets
+    offsets[with_offsets], confounding = np.split(weights.offsets, [len(with_offsets)])
     if len(measured.rivals) == len(classes):
         joint = (solution.scores - problem.base).T + blend.log_prior
+        joint = _plus_sources(joint, -confounding, confounders)
     else:
         joint = _scores_of_every_class(blend, tuning_set, groups, measured, weights, offsets, threads)
         joint = _plus_sources(joint, weights.sources, evidence)
