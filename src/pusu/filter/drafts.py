@@ -10,7 +10,7 @@ from pusu.features.inputs import label_list
 from pusu.features.items import Document, Label
 from pusu.features.labels import one_spelling_each
 from pusu.ledger.lessons import body_hash, identify, pack, pack_label, unpack_label
-from pusu.ledger.records import Record, storable
+from pusu.ledger.records import LessonRecord, storable
 from pusu.sources.example import Example
 
 MAX_LESSON_BYTES = 100_000_000
@@ -20,7 +20,7 @@ MAX_NAME_LENGTH = 4096  # of an id, a label or a teacher
 class Draft(NamedTuple):
     """A lesson that has yet to be compared with those in the ledger."""
 
-    record: Record
+    record: LessonRecord
     named: bool  # whether the id was given, rather than made from the content
     keeps_item: bool  # whether a lesson with this id keeps the item that it has
     parts: tuple[str, ...]  # a document's
@@ -45,7 +45,7 @@ def draft_of(example: Example, keeps_item: bool = False) -> Draft:
     parts: tuple[str, ...] = ()
     if isinstance(example.item, Document):
         body, parts = body_hash(example.item), tuple(example.item)
-    record = Record(id, content, body, label, kind, when, source, teacher, len(data), None, data)
+    record = LessonRecord(id, content, body, label, kind, when, source, teacher, len(data), None, data)
     return Draft(record, example.key is not None, keeps_item, parts)
 
 

@@ -11,7 +11,7 @@ from pusu.features import inputs
 from pusu.features.items import Item, Label
 from pusu.filter import admission, forgetting
 from pusu.filter.drafts import checked_id, checked_teacher, draft_of, drafts_of
-from pusu.filter.forgetting import Forgotten, Location, Selection
+from pusu.filter.forgetting import Forgotten, Selection
 from pusu.filter.intake import Intake, LessonBatch
 from pusu.filter.lesson_queries import LessonQueries
 from pusu.filter.lists import Lists
@@ -28,6 +28,7 @@ from pusu.model.base.frozen import Base
 from pusu.model.classifier import Classifier
 from pusu.model.options import Options
 from pusu.model.verdicts.verdict import Verdict
+from pusu.sources.addressing import Location
 from pusu.sources.example import Example
 
 if TYPE_CHECKING:

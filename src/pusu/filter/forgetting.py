@@ -14,10 +14,8 @@ from pusu.filter.drafts import Draft
 from pusu.ledger import history, queue_tables, records
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import content_of
-from pusu.ledger.records import RECORD_COLUMNS, Record, storable
-from pusu.sources.addressing import Source, parse_sources
-
-Location = str | os.PathLike[str]
+from pusu.ledger.records import RECORD_COLUMNS, LessonRecord, storable
+from pusu.sources.addressing import Location, Source, parse_sources
 
 
 @dataclass(frozen=True)
@@ -58,12 +56,12 @@ class ForgettingPlan:
     """What forgetting a selection would change."""
 
     result: Forgotten = field(default_factory=lambda: Forgotten([], [], [], [], []))
-    fallbacks: list[Record] = field(default_factory=list)  # teachings that become their lessons
-    dropped: list[Record] = field(default_factory=list)  # other teachings that go
+    fallbacks: list[LessonRecord] = field(default_factory=list)  # teachings that become their lessons
+    dropped: list[LessonRecord] = field(default_factory=list)  # other teachings that go
     comments: list[str] = field(default_factory=list)
     has_retired: bool = False  # whether a lesson that was retracted is still waiting to be erased
 
-    def settle(self, teachings: list[Record], left: list[Record]) -> None:
+    def settle(self, teachings: list[LessonRecord], left: list[LessonRecord]) -> None:
         """Plan for one lesson, given all its teachings, the standing one last, and those that are to stay."""
         *earlier, current = teachings
         self.dropped += [each for each in earlier if each not in left]
@@ -127,7 +125,7 @@ def ids_holding(db: sqlite3.Connection, draft: Draft) -> list[str]:
     return twins
 
 
-def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Record]:
+def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[LessonRecord]:
     """The teachings, standing or overruled, that meet all of a selection's conditions."""
     if not selection.has_conditions:
         return []
@@ -143,7 +141,7 @@ def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Rec
         conditions.append("time < ?")
         values.append(selection.older_than)
     origins = [_origin(source) for source in parse_sources(selection.learned_from)] or [("true", [])]
-    found: list[Record] = []
+    found: list[LessonRecord] = []
     for table in ("lesson", "teaching"):
         for origin, names in origins:
             renamed = (
@@ -155,7 +153,7 @@ def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Rec
                 f"FROM renamed_source) WHERE {origin}) SELECT {', '.join(RECORD_COLUMNS)} FROM {table} "
                 f"WHERE {' AND '.join([f'({origin} OR {renamed})', *conditions])}"
             )
-            found += [Record._make((*row, b"")) for row in db.execute(query, [*names, *names, *values])]
+            found += [LessonRecord._make((*row, b"")) for row in db.execute(query, [*names, *names, *values])]
     return found
 
 
@@ -205,11 +203,11 @@ def _plan_comments(
     result.comments.extend(id for id in planned.comments if id not in gone)
 
 
-def _hashes(*teachings: Record) -> set[int]:
+def _hashes(*teachings: LessonRecord) -> set[int]:
     """The hashes that find these items and, for a document, its text alone."""
     return {text for record in teachings for text in (record.content, record.body) if text is not None}
 
 
-def _with_texts(db: sqlite3.Connection, table: str, hashes: Iterable[int]) -> list[Record]:
+def _with_texts(db: sqlite3.Connection, table: str, hashes: Iterable[int]) -> list[LessonRecord]:
     query = f"SELECT {', '.join(RECORD_COLUMNS)} FROM {table} WHERE content = :hash OR body = :hash"
-    return [Record._make((*row, b"")) for text in hashes for row in db.execute(query, {"hash": text})]
+    return [LessonRecord._make((*row, b"")) for text in hashes for row in db.execute(query, {"hash": text})]

@@ -13,18 +13,18 @@ from pusu.features.items import Label
 from pusu.filter import admission, teaching
 from pusu.filter.drafts import drafts_of
 from pusu.filter.filter import Filter
-from pusu.filter.forgetting import Forgotten, Location
+from pusu.filter.forgetting import Forgotten
 from pusu.filter.teaching import Outcome, Taught
 from pusu.ledger.file import LEDGER
 from pusu.ledger.folder.place import locate
-from pusu.sources.addressing import Source, parse_source, parse_sources
+from pusu.sources.addressing import Location, Source, parse_source, parse_sources
 from pusu.sources.example import Example
 from pusu.sources.formats.mailboxes import is_maildir
 from pusu.sources.reading import Reading, read
 from pusu.terminal import counted
 
-Reader: TypeAlias = Callable[..., Reading]  # `pusu.read`, with any options of the caller's bound to it
-Progress: TypeAlias = Callable[..., Iterable[Example]]
+SourceReader: TypeAlias = Callable[..., Reading]  # `pusu.read`, with any options of the caller's bound to it
+ReadingProgress: TypeAlias = Callable[..., Iterable[Example]]
 
 _PROBED_BYTES = 1_000_000
 
@@ -61,7 +61,9 @@ def existing_filter(path: Location, options: Mapping[str, Any]) -> Filter | None
     return taught
 
 
-def read_for(taught: Filter | None, sources: Sequence[str], labelled: bool, reader: Reader = read) -> Reading:
+def read_for(
+    taught: Filter | None, sources: Sequence[str], labelled: bool, reader: SourceReader = read
+) -> Reading:
     """Read sources as this filter has read them before: with its columns, and its spelling of labels.
 
     A plain file named by itself is a text per line, unless the filter has it whole, from its folder.
@@ -121,8 +123,8 @@ def forget(
     newer_than: float | None = None,
     older_than: float | None = None,
     dry_run: bool = False,
-    reader: Reader = read,
-    progress: Progress | None = None,
+    reader: SourceReader = read,
+    progress: ReadingProgress | None = None,
 ) -> tuple[Forgotten, list[str]]:
     """As `Filter.forget_where`, where `names` are sources or ids. Also returns notes for the user.
 

@@ -12,7 +12,7 @@ from pusu.features.items import Item
 from pusu.filter.drafts import Draft, draft_of
 from pusu.ledger import history, records
 from pusu.ledger.head import Head
-from pusu.ledger.records import Record
+from pusu.ledger.records import LessonRecord
 from pusu.sources.example import Example
 
 Outcome: TypeAlias = Literal["added", "moved", "replaced", "unchanged", "repeated", "conflict"]
@@ -32,8 +32,8 @@ class Taught(NamedTuple):
 class Revision(NamedTuple):
     """A stored lesson, and what is now taught under its id."""
 
-    old: Record
-    new: Record
+    old: LessonRecord
+    new: LessonRecord
 
 
 @dataclass
@@ -41,10 +41,12 @@ class TeachingPlan:
     """What teaching a batch would change."""
 
     taught: list[Taught] = field(default_factory=list)
-    to_store: list[Record] = field(default_factory=list)
+    to_store: list[LessonRecord] = field(default_factory=list)
     overruled: list[Revision] = field(default_factory=list)
-    confirmations: list[Record] = field(default_factory=list)  # of known lessons, by other sources or people
-    repeats: list[Record] = field(default_factory=list)  # of the batch's own lessons, likewise
+    confirmations: list[LessonRecord] = field(
+        default_factory=list
+    )  # of known lessons, by other sources or people
+    repeats: list[LessonRecord] = field(default_factory=list)  # of the batch's own lessons, likewise
     renames: set[tuple[str, str]] = field(default_factory=set)  # a file's old name and its new one
 
 
@@ -104,7 +106,7 @@ def lesson_id(db: sqlite3.Connection, item: Item) -> str:
     return _id_of(db, draft_of(Example(item, label=0)).record)
 
 
-def _id_of(db: sqlite3.Connection, record: Record) -> str:
+def _id_of(db: sqlite3.Connection, record: LessonRecord) -> str:
     """An item without an id is the lesson that holds it already, if there is one."""
     query = "SELECT id FROM lesson WHERE content = ? ORDER BY number LIMIT 1"
     found = db.execute(query, (record.content,)).fetchone()
@@ -124,19 +126,19 @@ def _one_draft_each(ids: Sequence[str], drafts: Sequence[Draft]) -> tuple[dict[s
     return chosen, conflicts
 
 
-def _against_stored(stored: Record, draft: Draft) -> tuple[Outcome, Record]:
+def _against_stored(stored: LessonRecord, draft: Draft) -> tuple[Outcome, LessonRecord]:
     given = draft.record
     if stored.content != given.content and not draft.keeps_item:
         return "replaced", given._replace(id=stored.id)
     return "unchanged" if stored.label == given.label else "moved", _retaught(stored, given)
 
 
-def _retaught(stored: Record, given: Record) -> Record:
+def _retaught(stored: LessonRecord, given: LessonRecord) -> LessonRecord:
     """Another teaching of the stored item."""
     return stored._replace(label=given.label, time=given.time, source=given.source, teacher=given.teacher)
 
 
-def _is_same_origin(one: Record, other: Record) -> bool:
+def _is_same_origin(one: LessonRecord, other: LessonRecord) -> bool:
     return (one.source, one.teacher) == (other.source, other.teacher)
 
 

@@ -7,30 +7,30 @@ overruled, and those of other sources and teachers that agreed with it.
 import sqlite3
 from collections.abc import Iterable
 
-from pusu.ledger.records import RECORD_COLUMNS, Record, erase_items
+from pusu.ledger.records import RECORD_COLUMNS, LessonRecord, erase_items
 
 _COLUMNS = ", ".join(RECORD_COLUMNS)
 _SAME_TEACHING = "id = ? AND source = ? AND teacher = ? AND label = ? AND content = ?"
 
 
-def teachings_of(db: sqlite3.Connection, id: str) -> list[Record]:
+def teachings_of(db: sqlite3.Connection, id: str) -> list[LessonRecord]:
     """A lesson's other teachings, the latest last. Their items are not loaded."""
     rows = db.execute(f"SELECT {_COLUMNS} FROM teaching WHERE id = ? ORDER BY number", (id,))
-    return [Record._make((*row, b"")) for row in rows]
+    return [LessonRecord._make((*row, b"")) for row in rows]
 
 
-def has(db: sqlite3.Connection, record: Record) -> bool:
+def has(db: sqlite3.Connection, record: LessonRecord) -> bool:
     """Whether this source and teacher are on record as having taught this."""
     return db.execute(f"SELECT 1 FROM teaching WHERE {_SAME_TEACHING}", _key(record)).fetchone() is not None
 
 
-def add(db: sqlite3.Connection, records: Iterable[Record]) -> None:
+def add(db: sqlite3.Connection, records: Iterable[LessonRecord]) -> None:
     """Record teachings, whose items are stored already, as the latest of their lessons."""
     places = ", ".join("?" * len(RECORD_COLUMNS))
     db.executemany(f"REPLACE INTO teaching ({_COLUMNS}) VALUES ({places})", (each[:-1] for each in records))
 
 
-def drop(db: sqlite3.Connection, records: Iterable[Record]) -> None:
+def drop(db: sqlite3.Connection, records: Iterable[LessonRecord]) -> None:
     """Delete teachings, and erase the texts that only they held."""
     held = set()
     for record in records:
@@ -61,5 +61,5 @@ def add_renames(db: sqlite3.Connection, pairs: Iterable[tuple[str, str]], time: 
     db.executemany("INSERT OR IGNORE INTO renamed_source VALUES (?, ?, ?)", rows)
 
 
-def _key(record: Record) -> tuple[object, ...]:
+def _key(record: LessonRecord) -> tuple[object, ...]:
     return record.id, record.source, record.teacher, record.label, record.content

@@ -15,7 +15,7 @@ _LESSONS = with_items("lesson")
 _PUT_AT_ONCE = 50  # so that lessons lie near their texts, and a file that is cut short keeps both
 
 
-class Record(NamedTuple):
+class LessonRecord(NamedTuple):
     """One teaching of a lesson, as it is stored."""
 
     id: str
@@ -31,10 +31,10 @@ class Record(NamedTuple):
     item: bytes  # needed only until it has a number
 
 
-RECORD_COLUMNS = Record._fields[:-1]  # those of the tables `lesson` and `teaching`
+RECORD_COLUMNS = LessonRecord._fields[:-1]  # those of the tables `lesson` and `teaching`
 
 
-class Change(NamedTuple):
+class LessonChange(NamedTuple):
     """A lesson that a model has yet to add or subtract."""
 
     lesson: Lesson
@@ -44,13 +44,13 @@ class Change(NamedTuple):
     text: int  # its item's number in `stored_text`
 
 
-def put(db: sqlite3.Connection, head: Head, records: Sequence[Record]) -> None:
+def put(db: sqlite3.Connection, head: Head, records: Sequence[LessonRecord]) -> None:
     """Store lessons. One that takes another's place, which must be retired first, keeps its number."""
     for start in range(0, len(records), _PUT_AT_ONCE):
         _put_some(db, head, records[start : start + _PUT_AT_ONCE])
 
 
-def _put_some(db: sqlite3.Connection, head: Head, records: Sequence[Record]) -> None:
+def _put_some(db: sqlite3.Connection, head: Head, records: Sequence[LessonRecord]) -> None:
     new_numbers = iter(texts.store_many(db, [record.item for record in records if record.text is None]))
 
     def rows() -> Iterator[tuple[Any, ...]]:
@@ -112,15 +112,17 @@ def erase_items(db: sqlite3.Connection, numbers: Sequence[int]) -> None:
     texts.erase(db, numbers)
 
 
-def changes_since(db: sqlite3.Connection, folder: Path, version: int) -> tuple[list[Change], list[Change]]:
+def changes_since(
+    db: sqlite3.Connection, folder: Path, version: int
+) -> tuple[list[LessonChange], list[LessonChange]]:
     """What a model at this version has to add, and what it has to subtract."""
 
-    def select(table: str, condition: str) -> list[Change]:
+    def select(table: str, condition: str) -> list[LessonChange]:
         query = (
             f"SELECT version, checksum, size + {LESSON_OVERHEAD}, text, {COLUMNS} FROM {with_items(table)}"
         )
         rows = db.execute(f"{query} WHERE {condition}", {"version": version})
-        return [Change(from_row(folder, row[4:]), *row[:4]) for row in rows]
+        return [LessonChange(from_row(folder, row[4:]), *row[:4]) for row in rows]
 
     added = select("lesson", "version > :version")
     gone = select("retired_lesson", "removed > :version AND version <= :version")
@@ -149,10 +151,10 @@ def get(db: sqlite3.Connection, folder: Path, id: str) -> Lesson | None:
     return from_row(folder, row) if row else None
 
 
-def record_of(db: sqlite3.Connection, id: str) -> Record | None:
+def record_of(db: sqlite3.Connection, id: str) -> LessonRecord | None:
     """The stored form of the lesson with this id, without its item."""
     row = db.execute(f"SELECT {', '.join(RECORD_COLUMNS)} FROM lesson WHERE id = ?", (id,)).fetchone()
-    return Record._make((*row, b"")) if row else None
+    return LessonRecord._make((*row, b"")) if row else None
 
 
 def exists(db: sqlite3.Connection, id: str) -> bool:

@@ -99,7 +99,7 @@ def _options(args: argparse.Namespace, reading: Reading | None = None) -> dict[s
     return options
 
 
-def reader(args: argparse.Namespace) -> from_sources.Reader:
+def reader(args: argparse.Namespace) -> from_sources.SourceReader:
     """`pusu.read`, with the reading options that the command was given."""
     return lambda *sources, labelled, model: arguments.reading_from(
         args, sources, labelled=labelled, model=model

@@ -19,7 +19,7 @@ from pusu.ledger.file import FORMAT, SNAPSHOT
 from pusu.ledger.folder.place import match_ledger, remove_leftovers
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.records import Change
+from pusu.ledger.records import LessonChange
 from pusu.model.base.frozen import Base
 from pusu.model.classifier import Classifier
 from pusu.model.loading import load_classifier
@@ -163,7 +163,7 @@ class ModelCache:
         return head.erasures > head.scrubbed or backlog > min(max(_BACKLOG_SHARE * head.size, least), most)
 
 
-def _steps(changes: list[Change]) -> Iterator[list[Lesson]]:
+def _steps(changes: list[LessonChange]) -> Iterator[list[Lesson]]:
     sizes = np.array([change.size for change in changes])
     for start, stop in chunk_ranges(sizes, _STEP):
         yield [change.lesson for change in changes[start:stop]]

@@ -31,7 +31,7 @@ _SERVER_REST = 3  # times as long as its last upkeep took, so that a stream of l
 _SERVER_RETRY = 10.0
 
 
-class View(NamedTuple):
+class FilterView(NamedTuple):
     """What a verdict is made from."""
 
     model: Classifier
@@ -53,7 +53,7 @@ class Maintenance:
         self._stamp: tuple[int, ...] | None = None  # of the snapshot that was last looked at
         self._snapshot_is_sound = False
         self._lists: Lists | None = None
-        self._view: View
+        self._view: FilterView
         self._behind = True
         self._commits_seen = 0
         self._next_glance = 0.0
@@ -70,7 +70,7 @@ class Maintenance:
         if background:
             self._start_thread()
 
-    def view(self) -> View:
+    def view(self) -> FilterView:
         """The model with every lesson that has been acknowledged, by any process."""
         if self._thread is None:
             if not self._catch_up(_REPLAY_LIMIT) and not self._ledger.in_transaction:
@@ -82,7 +82,7 @@ class Maintenance:
             self._next_glance = time.monotonic() + _SERVER_GLANCE
         return self._view
 
-    def judging_view(self) -> View:
+    def judging_view(self) -> FilterView:
         """The same for a verdict, which needs the base as it is now, if the filter has one."""
         view = self.view()
         if view.head.options.get("base") is None:
@@ -204,7 +204,7 @@ class Maintenance:
                 if cached.follow(db, self._folder, head, self._links):
                     if replaced:
                         self._stamp, self._snapshot_is_sound = stamp, cached is loaded
-                    self._cache, self._view = cached, View(cached.model, self._lists, head)
+                    self._cache, self._view = cached, FilterView(cached.model, self._lists, head)
                     return True
         return False
 

@@ -7,7 +7,7 @@ from typing import Any
 from pusu.features.items import Item, as_text
 from pusu.ledger import texts, vectors
 from pusu.ledger.lessons import Lesson, unpack
-from pusu.ledger.records import Change
+from pusu.ledger.records import LessonChange
 from pusu.ledger.vectors import VectorMaker
 from pusu.model.evidence.embedder import PROBE, Embedder, open_embedder
 
@@ -77,7 +77,7 @@ class VectorStore:
             self._recall(lesson, vector)
             yield lesson
 
-    def recall(self, db: sqlite3.Connection, changes: Sequence[Change]) -> None:
+    def recall(self, db: sqlite3.Connection, changes: Sequence[LessonChange]) -> None:
         """Give the embedder the stored vectors of these lessons."""
         if changes and self.owns_vectors(db):
             for change in changes:
