@@ -129,16 +129,14 @@ def print_rare() -> None:
 
 
 def print_earned() -> None:
-    names = ["sms-spam", "youtube-spam", "mr", "subj", "thucnews-titles", "banking77"]
-    data, table = [both_splits(name) for name in names], []
+    names = ["sms-spam", "cold", "mr", "subj", "thucnews-titles", "banking77"]
+    data, table = [text_set(name, "train") for name in names], []
     for size in (30, 100, 300, 1000):
         excess, held = [], []
-        for training, test in data:
-            test = chosen(test, Random(0).sample(range(len(test[0])), min(len(test[0]), 2000)))
+        for rows in data:
             for seed in range(10):
-                model = pusu.Classifier().fit(
-                    *chosen(training, Random(seed).sample(range(len(training[0])), size))
-                )
+                places = Random(seed).sample(range(len(rows[0])), size + 3000)
+                model, test = pusu.Classifier().fit(*chosen(rows, places[:size])), chosen(rows, places[size:])
                 summary = model.summary()
                 if summary.accuracy is not None:
                     true, (low, high) = model.score(*test), summary.accuracy_interval

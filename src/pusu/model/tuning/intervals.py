@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 Z_95 = 1.959964
 Z_99_5 = 2.576  # one-sided
-MOST_EXCESS = 0.1  # how far an expected accuracy may lie above the truth
-WIDEST = 0.45  # an interval that is any wider says nothing
-MOST_SLACK = 0.15
+MOST_EXCESS = 0.08  # how far an expected accuracy may lie above the truth, one time in 200
+WIDEST = 0.32  # with a wider interval, the figure that is safe to claim is 15 points or more too low
+MOST_SLACK = 0.15  # three examples of each label are past this, and four within it
 
 
 class ExpectedAccuracy(NamedTuple):

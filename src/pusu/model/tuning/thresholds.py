@@ -48,7 +48,7 @@ def thresholds_for(flagged: list[Label], histogram: Histogram, options: Options)
     if histogram.good_tested >= FEWEST_GOOD and options.max_false_positives:
         block = _block_threshold(good, good_shares, histogram.good_tested, options.max_false_positives)
     if options.max_missed:
-        review = -_upper_quantile(-bad, bad_shares, histogram.bad_tested, options.max_missed)
+        review = _review_threshold(bad, bad_shares, histogram.bad_tested, options.max_missed)
         if options.method == "auto":
             review = max(review, _surely_good(bad, bad_shares, histogram.bad_tested, options.max_missed))
         review = min(review, 0.0)
@@ -57,6 +57,16 @@ def thresholds_for(flagged: list[Label], histogram: Histogram, options: Options)
         if as_base > review:
             return Thresholds(flagged, block, as_base, holds_as_base=True)
     return Thresholds(flagged, block, review)
+
+
+def _review_threshold(bad: ndarray, weights: ndarray, tested: int, budget: float) -> float:
+    """A score under which at most `budget` of the bad texts can be expected to fall."""
+    threshold = -_upper_quantile(-bad, weights, tested, budget)
+    if (
+        budget * tested > 1
+    ):  # the examples reach that far, so one stray must not stretch the tail far past them
+        threshold = max(threshold, float(quantiles(bad, weights, [budget])[0]) - 1)
+    return threshold
 
 
 def _surely_good(bad: ndarray, weights: ndarray, tested: int, budget: float) -> float:

@@ -86,7 +86,7 @@ def _on_accuracy(
                 "or test on other texts with `pusu evaluate -m`."
             )
         else:
-            yield "There are too few different examples for the accuracy to be known. It takes about 30."
+            yield "There are too few different examples for the accuracy to be known. It takes 20 to 60."
     elif expected and expected.interval[0] <= examples.max() / examples.sum():
         commonest, rarest = examples.argmax(), (examples + examples.max() * (examples == 0)).argmin()
         lacking = f" of {labels[rarest]!r}" if examples[commonest] > 2 * examples[rarest] else ""
