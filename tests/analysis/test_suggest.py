@@ -1,10 +1,13 @@
 import csv
+import json
+import lzma
+import random
 from collections import Counter
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT, run
+from support import ROOT, run, shared
 
 from pusu import Classifier, Filter, read, train
 from pusu.errors import OptionError
@@ -95,3 +98,15 @@ def test_rounds_of_suggestions_go_back_into_train_and_never_overwrite_labels(tmp
 def test_rows_with_a_label_are_passed_over_and_formulas_stay_text():
     out = run("suggest", "-", stdin="text,label\nthank you,ok\n=SUM(A1) now,\n").out
     assert out == "label,text\n,'=SUM(A1) now\n"
+
+
+def test_on_banking77_chosen_labels_beat_random_ones():
+    with lzma.open(shared("intents/banking77/train.jsonl.xz")) as lines:
+        rows = [(row["text"], row["label"]) for row in map(json.loads, lines)]
+    random.Random(0).shuffle(rows)
+    test, (pile, labels) = list(zip(*rows[:1500], strict=True)), zip(*rows[1500:5500], strict=True)
+    model, chosen = None, []
+    for _ in range(3):
+        chosen += suggest(model, pile, 200, labelled=[pile[row] for row in chosen])
+        model = Classifier().fit([pile[row] for row in chosen], [labels[row] for row in chosen])
+    assert model.score(*test) >= Classifier().fit(pile[:600], labels[:600]).score(*test) + 0.04

@@ -2,7 +2,7 @@
 
 from pusu.analysis.audit.suspects import Doubts, Suspect
 from pusu.analysis.cases import without_grounds
-from pusu.analysis.report.cards import Card, card_list, evidence_key, pill
+from pusu.analysis.report.cards import CaseCard, card_list, evidence_key, pill
 from pusu.analysis.report.display import first_of
 from pusu.analysis.report.page import Opening, Section, page, room_beside, table_card
 from pusu.analysis.report.words import words_section
@@ -34,7 +34,7 @@ def _disputes(result: Doubts) -> Section | None:
 
 
 def _suspects(result: Doubts, budget: int) -> Section | None:
-    def card(suspect: Suspect) -> Card:
+    def card(suspect: Suspect) -> CaseCard:
         case, name = suspect.case, result.name
         verdict = [
             pill(result.verbs[0], name(case.label), is_models=False),
@@ -46,7 +46,7 @@ def _suspects(result: Doubts, budget: int) -> Section | None:
             if suspect.copy_labels
             else ""
         )
-        return Card(case, suspect.grounds or without_grounds(case.item), verdict, remark)
+        return CaseCard(case, suspect.grounds or without_grounds(case.item), verdict, remark)
 
     listed, shown = card_list(map(card, result.each_suspect()), result.suspect_count, budget)
     if not shown:

@@ -7,7 +7,7 @@ from typing import Any
 from pusu.analysis import splits
 from pusu.analysis.compare.comparison_page import comparison_page
 from pusu.analysis.compare.differences import Differences, Removal
-from pusu.analysis.compare.groups import Groups
+from pusu.analysis.compare.groups import Corpus
 from pusu.analysis.compare.separation import separation
 from pusu.analysis.compare.terms import TermTable, word_counts
 from pusu.analysis.compare.untuned import untuned_model
@@ -57,9 +57,9 @@ def compare(
         raise OptionError(f"compare has no option {', '.join(read_options)}")
     examples = loader.load(data, labels)
     examples.require_one_label_each("comparing")
-    groups = Groups(examples, splits.generator(seed))
-    texts, numbers = groups.flat()
-    chinese = groups.has_chinese()
+    corpus = Corpus(examples, splits.generator(seed))
+    texts, numbers = corpus.flat()
+    chinese = corpus.has_chinese()
     if tags and not chinese:
         raise InputError(
             "parts of speech are known only for Chinese words, and these groups are not in Chinese"
@@ -88,5 +88,5 @@ def compare(
         apart = separation(texts, numbers, options, seed)
 
     # Phrases come from the whole texts, as removing a word would join those on either side of it.
-    terms = TermTable(model, words, groups)
-    return Comparison(groups, terms, apart, removal, cut if chinese else tokenize, top)
+    terms = TermTable(model, words, corpus)
+    return Comparison(corpus, terms, apart, removal, cut if chinese else tokenize, top)

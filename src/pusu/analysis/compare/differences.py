@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.analysis.compare.groups import Groups
+from pusu.analysis.compare.groups import Corpus
 from pusu.analysis.compare.quotes import PER_TERM, Cutter, Quote, Quoter
 from pusu.analysis.compare.separation import MIN_ENTRIES, Separation
 from pusu.analysis.compare.terms import TermTable
@@ -41,7 +41,7 @@ class Differences(Result):
 
     def __init__(
         self,
-        groups: Groups,
+        corpus: Corpus,
         terms: TermTable,
         apart: Separation,
         removal: Removal | None,
@@ -51,14 +51,14 @@ class Differences(Result):
         self.terms, self.removal, self.cut = terms, removal, cut
         self.error_rate, self.error_interval, self.guessing, self.verdict, self.scheme = apart
         self.different = self.verdict == "different"
-        self.entries = dict(zip(groups.labels, map(len, groups.texts), strict=True))
-        self.boilerplate, self.notes, self.data = groups.boilerplate, groups.notes, groups.description
+        self.entries = dict(zip(corpus.labels, map(len, corpus.texts), strict=True))
+        self.boilerplate, self.notes, self.data = corpus.boilerplate, corpus.notes, corpus.description
         self.shared = [terms.names[row] for row in terms.shared(SHARED)]
-        self.name = LabelNames(groups.labels)
-        self._quoters = [Quoter(texts, cut) for texts in groups.texts]
+        self.name = LabelNames(corpus.labels)
+        self._quoters = [Quoter(texts, cut) for texts in corpus.texts]
         self._examples: list[list[Quote]] = []
         self.groups = {}
-        for group, label in enumerate(groups.labels):
+        for group, label in enumerate(corpus.labels):
             found = [self._term(row, group) for row in terms.telling(group, top)]
             self.groups[label] = [term for term, _ in found]
             self._examples.append([example for _, example in found])

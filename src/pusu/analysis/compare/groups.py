@@ -29,7 +29,7 @@ class Boilerplate(NamedTuple):
     entries: int
 
 
-class Groups:
+class Corpus:
     """`texts[g]` are the entries of the group `labels[g]`, in a seeded random order."""
 
     def __init__(self, data: Dataset, rng: np.random.Generator) -> None:

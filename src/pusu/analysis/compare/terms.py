@@ -7,7 +7,7 @@ import numpy as np
 from pusu.analysis import log_odds
 from pusu.analysis.compare.chinese_counts import entries_holding
 from pusu.analysis.compare.folding import HAN_WORD
-from pusu.analysis.compare.groups import Groups
+from pusu.analysis.compare.groups import Corpus
 from pusu.analysis.metrics import Flags, Integers
 from pusu.analysis.model_words import MOST_CELLS, is_word
 from pusu.model.counts.vocabulary import feature_counts
@@ -42,8 +42,8 @@ class TermTable:
     The first `words` rows are words, commonest first, and the rest phrases.
     """
 
-    def __init__(self, model: TrainedModel, words: dict[str, Integers], groups: Groups) -> None:
-        self.sizes = np.array([len(group) for group in groups.texts])
+    def __init__(self, model: TrainedModel, words: dict[str, Integers], corpus: Corpus) -> None:
+        self.sizes = np.array([len(group) for group in corpus.texts])
         self.words = len(words)
         pairs = _pairs(model, words, len(self.sizes))
         phrases: dict[Key, Key] = {}  # the two words of each; of several ways to cut one, the commonest
@@ -58,10 +58,10 @@ class TermTable:
         self.counts = np.array(list(as_cut.values()), np.int64).reshape(len(as_cut), len(self.sizes))
         totals_as_cut = self.counts.sum(axis=1)
         chinese = [row for row, key in enumerate(self.keys) if is_chinese(key)]
-        self.counts[chinese] = entries_holding([self.names[row] for row in chinese], groups.texts)
+        self.counts[chinese] = entries_holding([self.names[row] for row in chinese], corpus.texts)
 
         self.totals = self.counts.sum(axis=1)
-        self._expected = log_odds.expected_entries(self.totals, groups.lengths())
+        self._expected = log_odds.expected_entries(self.totals, corpus.lengths())
         self.z = log_odds.z_scores(self.counts, self._expected)
         self.beyond_chance = log_odds.beyond_chance(self.counts, self._expected, self.sizes)
         row_of = {word: row for row, word in enumerate(words)}

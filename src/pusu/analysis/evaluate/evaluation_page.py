@@ -11,7 +11,7 @@ from pusu.analysis.label_names import LabelNames
 from pusu.analysis.metrics import LabelScore
 from pusu.analysis.recipe import counts_of
 from pusu.analysis.report import charts
-from pusu.analysis.report.cards import Card, card_list, evidence_key, pill
+from pusu.analysis.report.cards import CaseCard, card_list, evidence_key, pill
 from pusu.analysis.report.display import first_of, interval
 from pusu.analysis.report.html import Html, tag
 from pusu.analysis.report.page import Opening, Section, page, room_beside, table_card
@@ -160,7 +160,7 @@ def _automation(result: Measures) -> Section:
 
 def _mistakes(result: Measures, budget: int) -> Section:
     cards = [
-        Card(
+        CaseCard(
             case,
             grounds,
             [

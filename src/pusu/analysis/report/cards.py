@@ -18,7 +18,7 @@ BRIEF_LENGTH = 90
 BRIEF_BYTES = 550  # what a brief card usually takes
 
 
-class Card(NamedTuple):
+class CaseCard(NamedTuple):
     """What is shown of one case. `verdict` is what the model and the label say, as made by `pill`."""
 
     case: Case
@@ -37,12 +37,12 @@ def evidence_key(model_side: str, label_side: str) -> Html:
     return joined("Words ", tag("mark.for.s2", model_side), " and ", tag("mark.against.s2", label_side), ".")
 
 
-def card_list(cards: Iterable[Card], total: int, budget: int) -> tuple[Html, int]:
+def card_list(cards: Iterable[CaseCard], total: int, budget: int) -> tuple[Html, int]:
     """As many of `total` cards as fit in `budget` bytes, and their number.
 
     Listing them all comes first, then their excerpts, then their whole texts.
     """
-    taken: list[Card] = []  # those that have their excerpts
+    taken: list[CaseCard] = []  # those that have their excerpts
     parts: list[Html] = []
     most_kept_free = 3 * budget // 4
     for number, card in enumerate(cards):
@@ -61,18 +61,18 @@ def card_list(cards: Iterable[Card], total: int, budget: int) -> tuple[Html, int
     return tag("ol.cases", parts), len(parts)
 
 
-def _heading(card: Card) -> Html:
+def _heading(card: CaseCard) -> Html:
     place = card.case.place
     if len(place) > MAX_PLACE_LENGTH:
         place = "…" + place[-MAX_PLACE_LENGTH:]
     return tag("div.verdict", (tag("span", part) for part in card.verdict), tag("span.place", place))
 
 
-def _brief_card(card: Card) -> Html:
+def _brief_card(card: CaseCard) -> Html:
     return tag("li.card.case", _heading(card), tag("p.text", excerpt(as_text(card.case.item), BRIEF_LENGTH)))
 
 
-def _card(card: Card, with_whole_text: bool = False) -> Html:
+def _card(card: CaseCard, with_whole_text: bool = False) -> Html:
     words, passages = card.grounds
     texts = [passage for passage in passages if not passage.is_value]
     values = [_value(passage) for passage in passages if passage.is_value]
@@ -94,7 +94,7 @@ def _card(card: Card, with_whole_text: bool = False) -> Html:
     )
 
 
-def _length(card: Card) -> int:
+def _length(card: CaseCard) -> int:
     return sum(len(passage.text) for passage in card.grounds.passages)
 
 

@@ -50,7 +50,7 @@ class LabelChange(NamedTuple):
     broken: int
 
 
-class Change:
+class ModelChange:
     """From the model `old_name` to the model `new_name`. `old` and `new` are their evaluations.
 
     `p_value` is that of McNemar's exact test, in which the copies of a text count once.

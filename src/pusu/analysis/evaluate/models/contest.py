@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pusu.analysis.evaluate.models.changes import Change
+from pusu.analysis.evaluate.models.changes import ModelChange
 from pusu.analysis.evaluate.models.contest_page import contest_page
 from pusu.analysis.evaluate.models.contest_text import contest_blocks
 from pusu.analysis.report.display import Block, Result, data_frame
@@ -18,7 +18,7 @@ class Contest(Result):
     def __init__(self, evaluations: Mapping[str, Any], top: int) -> None:
         self.models, self._top = dict(evaluations), top
         (first_name, first), *others = self.models.items()
-        self.changes = [Change(first_name, first, name, other) for name, other in others]
+        self.changes = [ModelChange(first_name, first, name, other) for name, other in others]
         self.notes = [note for note in first.notes if all(note in other.notes for _, other in others)]
         common = set(self.notes)
         for name, result in self.models.items():

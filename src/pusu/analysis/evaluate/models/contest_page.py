@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pusu.analysis.evaluate.models import contest_text as text
-from pusu.analysis.evaluate.models.changes import Change
+from pusu.analysis.evaluate.models.changes import ModelChange
 from pusu.analysis.label_names import LabelNames
-from pusu.analysis.report.cards import Card, card_list, evidence_key, pill
+from pusu.analysis.report.cards import CaseCard, card_list, evidence_key, pill
 from pusu.analysis.report.display import first_of
 from pusu.analysis.report.page import Opening, Section, page, room_beside, table_card
 
@@ -14,7 +14,7 @@ MOST_TABLE_ROWS = 600  # of all the changes together
 MOST_FLIPS = 50  # of each outcome
 
 
-def contest_page(evaluations: Mapping[str, Any], changes: Sequence[Change], notes: Sequence[str]) -> str:
+def contest_page(evaluations: Mapping[str, Any], changes: Sequence[ModelChange], notes: Sequence[str]) -> str:
     """The whole page."""
     name = LabelNames(evaluations)
     tables = [text.action_table(evaluations), text.model_table(evaluations), text.slice_table(evaluations)]
@@ -36,7 +36,7 @@ def contest_page(evaluations: Mapping[str, Any], changes: Sequence[Change], note
     return page("evaluate", Opening(title.removesuffix("."), lead, about, notes), sections)
 
 
-def _labels(change: Change, number: int, changes: Sequence[Change], name: LabelNames) -> Section:
+def _labels(change: ModelChange, number: int, changes: Sequence[ModelChange], name: LabelNames) -> Section:
     table, most = text.label_table(change), MOST_TABLE_ROWS // len(changes)
     title, hint = "Change by label", f"Worst first, {first_of(most, len(table.rows))}."
     if len(changes) > 1:
@@ -44,12 +44,12 @@ def _labels(change: Change, number: int, changes: Sequence[Change], name: LabelN
     return Section(f"labels-{number}", title, hint, table_card(table._replace(rows=table.rows[:most])))
 
 
-def _flips(change: Change, number: int, name: LabelNames, budget: int) -> Iterator[Section]:
+def _flips(change: ModelChange, number: int, name: LabelNames, budget: int) -> Iterator[Section]:
     old, new = change.old, change.new
     for outcome in ("broken", "fixed"):
         flips = [flip for flip in change.flips if flip.outcome == outcome]
         cards = [
-            Card(
+            CaseCard(
                 case,
                 new.grounds_over(case, before),
                 [

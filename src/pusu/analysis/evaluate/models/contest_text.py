@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pusu.analysis.evaluate.models.changes import Change, Flip
+from pusu.analysis.evaluate.models.changes import Flip, ModelChange
 from pusu.analysis.label_names import LabelNames
 from pusu.analysis.report.display import Block, Heading, TableBlock, first_of, points
 from pusu.features.items import as_text
@@ -12,7 +12,9 @@ from pusu.terminal import counted, excerpt, percent
 PRINTED_LABELS = 30
 
 
-def contest_blocks(evaluations: Mapping[str, Any], changes: Sequence[Change], top: int) -> Iterator[Block]:
+def contest_blocks(
+    evaluations: Mapping[str, Any], changes: Sequence[ModelChange], top: int
+) -> Iterator[Block]:
     """All that `pusu evaluate` prints for several models."""
     name = LabelNames(evaluations)
     yield Heading(f"{counted(changes[0].old.examples, 'text')}, scored by {len(evaluations)} models")
@@ -38,7 +40,7 @@ def contest_blocks(evaluations: Mapping[str, Any], changes: Sequence[Change], to
                 yield _flip_table(flips[:top], change)
 
 
-def verdict_sentence(change: Change, name: LabelNames) -> str:
+def verdict_sentence(change: ModelChange, name: LabelNames) -> str:
     """Which model is better, if either is."""
     old, new = name(change.old_name), name(change.new_name)
     if change.verdict == "no real difference":
@@ -46,7 +48,7 @@ def verdict_sentence(change: Change, name: LabelNames) -> str:
     return f"{new} is {change.verdict} than {old}."
 
 
-def change_sentence(change: Change) -> str:
+def change_sentence(change: ModelChange) -> str:
     """The size of the change, and the paired test."""
     if not change.flips:
         return "They give every text the same answer."
@@ -102,7 +104,7 @@ def slice_table(evaluations: Mapping[str, Any]) -> TableBlock | None:
     return TableBlock(header, rows, "<" + ">" * (len(header) - 1))
 
 
-def label_table(change: Change) -> TableBlock:
+def label_table(change: ModelChange) -> TableBlock:
     """Each label's F1 under both models."""
     rows = [
         [
@@ -121,7 +123,7 @@ def label_table(change: Change) -> TableBlock:
     )
 
 
-def _flip_table(flips: Sequence[Flip], change: Change) -> TableBlock:
+def _flip_table(flips: Sequence[Flip], change: ModelChange) -> TableBlock:
     rows = [
         [
             case.place,

@@ -8,7 +8,7 @@ from pusu.analysis.evaluate.evaluation_text import label_blocks, slice_blocks
 from pusu.analysis.evaluate.tags.tag_measures import TagMeasures, TagPredictions
 from pusu.analysis.evaluate.trial import Trial
 from pusu.analysis.label_names import names
-from pusu.analysis.report.cards import Card, card_list, evidence_key, pill
+from pusu.analysis.report.cards import CaseCard, card_list, evidence_key, pill
 from pusu.analysis.report.display import Block, Heading, Result, TableBlock, first_of, interval
 from pusu.analysis.report.page import Opening, Section, page, room_beside
 from pusu.analysis.report.words import words_section
@@ -98,7 +98,7 @@ class TagEvaluation(TagMeasures, Result):
                 pill("predicted", self.name(case.predicted), is_models=True),
                 f"{likelihood(case.probability)} sure {side} {self.name(tag)}",
             ]
-            cards.append(Card(case, grounds, verdict))
+            cards.append(CaseCard(case, grounds, verdict))
         listed, shown = card_list(cards, len(cards), budget)
         hint = [
             f"Surest first, {first_of(shown, len(self.mistakes))}. Some may be tags that the data lacks. ",
