@@ -232,7 +232,8 @@ def test_real_mail_gives_the_plain_text_that_the_standard_library_finds(unpacked
         if not path.is_file():
             continue
         raw = path.read_bytes()
-        found = " ".join(" ".join(read_body(*split_message(raw)).shown.texts).split())
+        read = read_body(*split_message(raw))
+        found = " ".join(" ".join(read.shown.texts + read.hidden + read.passed_over).split())
         parts = list(email.message_from_bytes(raw).walk())
         if any(part.get_content_subtype() == "alternative" for part in parts):
             continue
