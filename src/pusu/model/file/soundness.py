@@ -20,6 +20,7 @@ from pusu.features.schema import FAMILIES, Field
 from pusu.model.counts._table import MOST_LABELS
 from pusu.model.counts.counts import SCRIPT_BITS
 from pusu.model.counts.snapshot import Snapshot
+from pusu.model.evidence.gaussian import GaussianColumn
 
 ARRAY_SHAPES = {  # of the counts: each array's types, and its number of dimensions
     "examples": ((np.int64,), 1),
@@ -33,6 +34,7 @@ ARRAY_SHAPES = {  # of the counts: each array's types, and its number of dimensi
     "cells": ((np.uint32,), 2),
 }
 MOST_EXAMPLES = 1 << 46  # of one label, so that no sum over labels overflows
+LARGEST_MEAN = 1e100  # far above any cell, and far under what would overflow when squared
 LARGEST_WEIGHT = 1e9  # times any text's features, still far inside a float32
 
 
@@ -68,6 +70,10 @@ def check_snapshot(snapshot: Snapshot) -> None:
     _check_keys(snapshot)
     require(np.array_equal(snapshot.totals, snapshot.summed_totals()), "its totals are not its counts' sums")
     check_counts([snapshot.least_count])
+    for source in snapshot.sources.values():
+        if isinstance(source, GaussianColumn):
+            limits = np.array([MOST_EXAMPLES, LARGEST_MEAN, LARGEST_MEAN**2])
+            require((abs(source.moments.T) <= limits).all(), "a Gaussian column is out of range")
 
 
 def _check_labels(snapshot: Snapshot) -> None:
@@ -78,7 +84,7 @@ def _check_labels(snapshot: Snapshot) -> None:
     require(examples.shape == (len(labels),), "its labels and their examples differ in number")
     require(((examples > 0) & (examples < MOST_EXAMPLES)).all(), "a label's examples are out of range")
     require(scripts.shape == (len(SCRIPT_BITS), len(labels)), "its scripts have the wrong shape")
-    require(((scripts >= 0) & (scripts <= examples)).all(), "a script's examples are out of range")
+    require(((scripts >= 0) & (scripts < MOST_EXAMPLES)).all(), "a script's examples are out of range")
     require(snapshot.totals.shape == (len(snapshot.schema.families), len(labels)), "its totals are misshapen")
 
 
