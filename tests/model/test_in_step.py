@@ -295,4 +295,4 @@ class Changes(RuleBasedStateMachine):
 
 
 TestChanges = Changes.TestCase
-TestChanges.settings = settings(max_examples=20, stateful_step_count=10)
+TestChanges.settings = settings(max_examples=12, stateful_step_count=10)

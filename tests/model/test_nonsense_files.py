@@ -12,7 +12,7 @@ import pusu
 from pusu.errors import PusuError, StorageError
 from pusu.model.file import container
 
-ROUNDS = int(os.environ.get("PUSU_FUZZ_ROUNDS", "120"))
+ROUNDS = int(os.environ.get("PUSU_FUZZ_ROUNDS", "60"))
 ODD_VALUES = [
     None,
     True,

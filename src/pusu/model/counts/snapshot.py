@@ -54,15 +54,19 @@ class Snapshot:
         used = used_words(keys, self.schema, len(self.lengths))
         families = np.arange(len(self.schema.families))
         codes = np.frombuffer(self.spellings.encode("utf-32-le", "surrogatepass"), "<u4")
-        kept_rows, first, rows = np.unique(self.rows[keep], return_index=True, return_inverse=True)
-        order = np.argsort(first)
-        sizes, places = self._cells_of(kept_rows[order])
+        rows = self.rows[keep]
+        first_use = np.full(len(self.starts), len(rows))
+        np.minimum.at(first_use, rows, np.arange(len(rows)))
+        kept_rows = rows[np.sort(first_use[first_use < len(rows)])]  # rows are numbered as they first appear
+        new_numbers = np.zeros(len(self.starts), np.uint32)
+        new_numbers[kept_rows] = np.arange(len(kept_rows))
+        sizes, places = self._cells_of(kept_rows)
         chosen = replace(
             self,
             spellings=codes[np.repeat(used, self.lengths)].tobytes().decode("utf-32-le", "surrogatepass"),
             lengths=self.lengths[used],
             keys=renumbered(keys, self.schema, families, np.cumsum(used) - 1),
-            rows=np.argsort(order).astype(np.uint32)[rows],
+            rows=new_numbers[rows],
             starts=np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint64),
             cells=self.cells[places],
         )

@@ -220,6 +220,7 @@ def _options(header: dict[str, Any], arrays: dict[str, ndarray], snapshot: Snaps
     check_types(header["options"].get("base"), str | None, "its base's name")
     options = Options(**header["options"])
     if isinstance(meaning := snapshot.sources.get(MEANING), Meaning):
+        soundness.check_weights(meaning.embedder.fingerprint)
         options = replace(options, embeddings=meaning.embedder)
     if "base" in arrays:
         require(arrays["base"].dtype == np.uint8 and arrays["base"].ndim == 1, "its base is not a file")

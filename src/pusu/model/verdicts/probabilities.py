@@ -22,6 +22,14 @@ class NumberedProbabilities(MutableMapping[Label, float], _Storage):  # type: ig
         self._names = {label: str(label) for label in given}
         _Storage.__init__(self, zip(self._names.values(), given.values(), strict=True))
 
+    @classmethod
+    def of(cls, names: dict[Label, str], probabilities: Iterable[float]) -> Any:
+        """The same as the constructor in a third of the time, given each label's text."""
+        made = _Storage.__new__(cls)
+        made._names = names.copy()
+        _Storage.update(made, zip(names.values(), probabilities, strict=True))
+        return made
+
     def __getitem__(self, label: Label) -> float:
         probability: float = _Storage.__getitem__(self, self._names[label])
         return probability
@@ -56,13 +64,17 @@ def probabilities_by_label(
     labels: Sequence[Label], shown: Sequence[Label]
 ) -> Callable[[Iterable[float]], dict[Label, float]]:
     """A function from the probabilities of `labels` to a dict of those of `shown`, where the rest are 0."""
-    names = set(map(str, shown))
-    kind: Any = dict if names == set(shown) or len(names) < len(shown) else NumberedProbabilities
-    zeros = [] if len(shown) == len(labels) else [(label, 0.0) for label in shown]
+    names = {label: str(label) for label in shown}
+    texts = set(names.values())
+    is_plain = texts == set(shown) or len(texts) < len(shown)  # 1 beside "1" cannot be stored as text
 
     def by_label(probabilities: Iterable[float]) -> dict[Label, float]:
-        pairs = zip(labels, probabilities, strict=True)
-        result: dict[Label, float] = kind([*zeros, *pairs] if zeros else pairs)
-        return result
+        if len(shown) > len(labels):
+            given = dict(zip(labels, probabilities, strict=True))
+            probabilities = [given.get(label, 0.0) for label in shown]
+        if is_plain:
+            return dict(zip(shown, probabilities, strict=True))
+        numbered: dict[Label, float] = NumberedProbabilities.of(names, probabilities)
+        return numbered
 
     return by_label
