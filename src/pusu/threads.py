@@ -20,7 +20,9 @@ Job = TypeVar("Job")
 def thread_count(n_jobs: int | None) -> int:
     """As scikit-learn reads `n_jobs`, except that None means every core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return cores if n_jobs is None else n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+    if n_jobs is None:
+        return cores
+    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
 
 
 def chunk_ranges(lengths: ndarray, length: int, start: int = 0) -> list[tuple[int, int]]:

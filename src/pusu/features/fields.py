@@ -23,16 +23,24 @@ def extend_schema(schema: Schema, items: Sequence[Any], columns: Mapping[str, Co
             schema.add(Field(name, "text"))
         return
     rows = [item for item in items if isinstance(item, Mapping)]
-    for name in [name for name in dict.fromkeys(chain.from_iterable(rows)) if name not in schema.fields]:
+    for name in dict.fromkeys(chain.from_iterable(rows)):
+        if name in schema.fields:
+            continue
         if not isinstance(name, str):
             raise InputError(f"a column's name must be a string, not {name!r}")
         values = [row.get(name) for row in rows]
-        if name in columns or not all(map(cells.is_missing, values)):
-            kind = columns[name] if name in columns else cells.infer_kind(name, values)
-            if kind is None or isinstance(kind, str):
-                schema.add(Field(name, kind or "unused", ((), ()) if kind == "number" else ()))
-            else:
-                schema.add(Field(name, "bins", (tuple(kind),)))
+        if name in columns:
+            schema.add(_field(name, columns[name]))
+        elif not all(map(cells.is_missing, values)):  # an empty column waits for its first value
+            schema.add(_field(name, cells.infer_kind(name, values)))
+
+
+def _field(name: str, kind: ColumnKind | None) -> Field:
+    if kind is None:
+        return Field(name, "unused")
+    if not isinstance(kind, str):
+        return Field(name, "bins", (tuple(kind),))
+    return Field(name, kind, ((), ()) if kind == "number" else ())  # a number has no groups yet
 
 
 def check_columns(schema: Schema, items: Sequence[Any]) -> None:
@@ -45,8 +53,9 @@ def check_columns(schema: Schema, items: Sequence[Any]) -> None:
         needed = [TEXT_FIELD] if schema.fields else []
     absent = [name for name in needed if not any(name in row for row in rows)]
     if rows and absent:
+        noun = "column" if len(absent) == 1 else "columns"
         raise InputError(
-            f"the model needs the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}, which "
+            f"the model needs the {noun} {', '.join(map(repr, absent))}, which "
             f"the input lacks (it has {', '.join(map(repr, list(rows[0])[:30])) or 'none'})"
         )
 
@@ -78,4 +87,7 @@ def fields_of(schema: Schema, items: Sequence[Any]) -> Iterator[tuple[Field, lis
     for name, field in sorted(schema.fields.items()):
         if field.kind != "unused":
             pairs = zip(mapped, items, strict=True)
-            yield field, [item.get(name) if row else item if name == plain else None for row, item in pairs]
+            if name == plain:
+                yield field, [item.get(name) if is_mapping else item for is_mapping, item in pairs]
+            else:
+                yield field, [item.get(name) if is_mapping else None for is_mapping, item in pairs]

@@ -13,11 +13,7 @@ from pusu.features.keys import MOST_FAMILIES
 FAMILIES = {
     "text": ("token", "pair", "triple", "piece"),
     "category": ("category",),
-    "number": (
-        "number",
-        "group",
-        "fine group",
-    ),  # fixed buckets, and two groupings that are derived from them
+    "number": ("number", "group", "fine group"),  # fixed buckets, and two groupings of them
     "bins": ("bin",),  # a number with edges that the user chose
     "gaussian": (),
     "unused": (),
@@ -26,16 +22,22 @@ DERIVED = ("group", "fine group")
 
 
 class Field(NamedTuple):
+    """A part of an item: its text, a part of a document, or a table's column."""
+
     name: str
     kind: str  # a key of FAMILIES
     edges: tuple[tuple[float, ...], ...] = ()  # of its bins, or of each of its groupings
 
     def described(self) -> str | list[float] | None:
         """As the `columns` option would say it."""
-        return list(self.edges[0]) if self.kind == "bins" else None if self.kind == "unused" else self.kind
+        if self.kind == "bins":
+            return list(self.edges[0])
+        return None if self.kind == "unused" else self.kind
 
 
 class Family(NamedTuple):
+    """The features of one kind in one field, such as the pairs of words in a mail's subject."""
+
     field: str
     kind: str
 
@@ -52,6 +54,7 @@ class Schema:
             self.add(field)
 
     def add(self, field: Field) -> None:
+        """Give the field its families, unless it is here already. It must then be of the same kind."""
         if known := self.fields.get(field.name):
             if known.described() != field.described():
                 raise InputError(
@@ -66,6 +69,7 @@ class Schema:
         self.families += [Family(field.name, kind) for kind in FAMILIES[field.kind]]
 
     def copy(self) -> "Schema":
+        """A schema that can grow without changing this one."""
         return Schema(self.fields.values(), self.of_rows)
 
     def in_order(self) -> "Schema":
@@ -82,4 +86,5 @@ class Schema:
         return np.array([family.kind in kinds for family in self.families])
 
     def of_kind(self, kind: str) -> list[Field]:
+        """The fields of this kind, in order of name."""
         return sorted(field for field in self.fields.values() if field.kind == kind)

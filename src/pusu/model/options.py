@@ -81,12 +81,12 @@ class Options:
             raise OptionError("n_jobs cannot be 0; leave it out to use every core")
         if self.pos and self.tokenizer != "words":
             raise OptionError('pos needs tokenizer="words": only words have parts of speech')
-        self._settle("pos", _parts_of_speech(self.pos) if self.pos else None)
-        self._settle("flag", None if self.flag is None else _flags(self.flag))
-        self._settle("priors", self.priors if self.priors is None else _priors(self.priors))
-        self._settle("columns", _columns(self.columns) if self.columns else None)
-        self._settle_sources()
-        self._settle_other()
+        self._set("pos", _parts_of_speech(self.pos) if self.pos else None)
+        self._set("flag", None if self.flag is None else _flags(self.flag))
+        self._set("priors", self.priors if self.priors is None else _priors(self.priors))
+        self._set("columns", _columns(self.columns) if self.columns else None)
+        self._set_sources()
+        self._set_other()
         for budget in sorted(self.BUDGETS):
             if 0 < getattr(self, budget) < LEAST_BUDGET:
                 raise OptionError(
@@ -95,35 +95,35 @@ class Options:
         if self.stop_words is not None:
             from pusu.features.text.stop_words import resolve
 
-            self._settle("stop_words", resolve(self.stop_words))
+            self._set("stop_words", resolve(self.stop_words))
 
-    def _settle_sources(self) -> None:
+    def _set_sources(self) -> None:
         self._one_of("trust_base", (True, False))
         if isinstance(self.base, os.PathLike):
-            self._settle("base", os.fspath(self.base))
+            self._set("base", os.fspath(self.base))
         is_off = self.embeddings is None or self.embeddings is False
-        self._settle("embeddings", None if is_off else open_embedder(self.embeddings))
+        self._set("embeddings", None if is_off else open_embedder(self.embeddings))
         for name in ("base", "embeddings"):
             if getattr(self, name) is not None and self.method != "auto":
                 raise OptionError(f'{name} needs method="auto", since the classic methods weigh nothing')
 
-    def _settle_other(self) -> None:
+    def _set_other(self) -> None:
         if self.other is None:
             return
         if not isinstance(self.other, str | Integral) or self.other == "":
             raise OptionError(f"other must be a label, not {self.other!r}")
         if self.method != "auto":
             raise OptionError('other needs method="auto", whose scores can be compared from text to text')
-        self._settle("other", str(self.other) if isinstance(self.other, str) else int(self.other))
+        self._set("other", str(self.other) if isinstance(self.other, str) else int(self.other))
 
-    def _settle(self, name: str, value: object) -> None:
+    def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
     def _one_of(self, name: str, choices: tuple[object, ...]) -> None:
         value = getattr(self, name)
         if value not in choices:
             raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-        self._settle(name, choices[choices.index(value)])
+        self._set(name, choices[choices.index(value)])
 
     def _number(self, name: str, kind: type, least: float, most: float = math.inf) -> None:
         value: Any = getattr(self, name)
@@ -131,7 +131,7 @@ class Options:
             bounds = f"of at least {least:,}" if most == math.inf else f"from {least} to {most}"
             whole = "whole " if kind is Integral else ""
             raise OptionError(f"{name} must be a {whole}number {bounds}, not {value!r}")
-        self._settle(name, (int if kind is Integral else float)(getattr(self, name)))
+        self._set(name, (int if kind is Integral else float)(getattr(self, name)))
 
     @property
     def settings(self) -> FeatureSettings:

@@ -19,6 +19,7 @@ KINDS |= dict.fromkeys(NUMBERS, "number")
 
 
 def context_of(df: "DataFrame") -> Any:
+    """The SparkContext behind a DataFrame."""
     if not isinstance(df, pyspark.sql.DataFrame):
         raise InputError(
             f"expected a Spark DataFrame, not a {type(df).__name__}; pusu.Classifier takes all other data"
@@ -41,6 +42,7 @@ def items_of(df: "DataFrame", text: str | Sequence[str]) -> tuple["Column", dict
 
 
 def labels_of(df: "DataFrame", label: str) -> "Column":
+    """The column of labels, in a type that Arrow gives to Python as a label."""
     wanted = "a string, a whole number or a boolean"
     if label in df.columns and df.schema[label].dataType.typeName() == "array":
         raise InputError(

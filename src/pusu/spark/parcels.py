@@ -16,12 +16,14 @@ CODEC = "zstd"  # a shard shrinks to a quarter, which saves the JVM more time th
 
 
 def parcel(task: int, content: Snapshot | Sample) -> "RecordBatch":
+    """One row, which carries the content to the task with this number."""
     pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
     packed = arrow.compress(pickled, CODEC, asbytes=True)
     return arrow.record_batch({"task": [task], "size": [len(pickled)], "content": [packed]})
 
 
 def contents(batches: Iterable["RecordBatch"]) -> Iterator[Snapshot | Sample]:
+    """What these parcels carry."""
     for batch in batches:
         for size, packed in zip(batch["size"].to_pylist(), batch["content"], strict=True):
             yield pickle.loads(arrow.decompress(packed.as_buffer(), size, CODEC))

@@ -4,6 +4,7 @@ A shard is a snapshot with some of the features. What is counted per example and
 examples, their scripts, other sources' sums) is whole in every shard, so that each knows all the labels.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,33 +21,34 @@ CUTS_PER_ROUND = 16
 
 def split(snapshot: Snapshot, shards: int) -> Iterator[Snapshot]:
     """The shards, in order. A feature falls in the same one whatever else its snapshot holds."""
-    return _dealt(snapshot, (_stirred(_common_keys(snapshot)) % np.uint64(shards)).astype(np.uint32), shards)
+    shard = _hashed(_common_keys(snapshot)) % np.uint64(shards)
+    return _cut(snapshot, shard.astype(np.uint32), shards)
 
 
-def _dealt(snapshot: Snapshot, shard: ndarray, shards: int) -> Iterator[Snapshot]:
+def _cut(snapshot: Snapshot, shard: ndarray, shards: int) -> Iterator[Snapshot]:
     """Each selection looks at every word, so many shards are cut in rounds, from ever smaller snapshots."""
     if shards == 1:
         yield snapshot
         return
-    each = -(-shards // CUTS_PER_ROUND)
+    each = math.ceil(shards / CUTS_PER_ROUND)
     for start in range(0, shards, each):
         keep = (shard >= start) & (shard < start + each)
-        yield from _dealt(snapshot.select(keep), shard[keep] - start, min(each, shards - start))
+        yield from _cut(snapshot.select(keep), shard[keep] - start, min(each, shards - start))
 
 
 def _common_keys(snapshot: Snapshot) -> ndarray:
     """The keys, with a hash of each word's spelling for its number, which differs from task to task."""
     codes = np.frombuffer(snapshot.spellings.encode("utf-32-le", "surrogatepass"), "<u4")
-    running = np.cumsum(np.append(np.uint64(0), _stirred(codes.astype(np.uint64))))
+    running = np.cumsum(np.append(np.uint64(0), _hashed(codes.astype(np.uint64))))
     hashes = np.diff(running[np.append(0, np.cumsum(snapshot.lengths, dtype=np.int64))])
     words = (hashes % (ID - np.uint64(FIRST_WORD))).astype(np.int64)
     return renumbered(snapshot.keys, snapshot.schema, np.arange(len(snapshot.schema.families)), words)
 
 
-def _stirred(numbers: ndarray) -> ndarray:
+def _hashed(numbers: ndarray) -> ndarray:
     mixed = numbers * GOLDEN
-    stirred: ndarray = (mixed ^ mixed >> np.uint64(32)) * GOLDEN >> np.uint64(32)
-    return stirred
+    hashed: ndarray = (mixed ^ mixed >> np.uint64(32)) * GOLDEN >> np.uint64(32)
+    return hashed
 
 
 def join(counts: Counts, shard: Snapshot) -> None:

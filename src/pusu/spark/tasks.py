@@ -3,6 +3,7 @@
 No step has any effect but its output, so Spark may run a task twice.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -39,7 +40,8 @@ class Plan(NamedTuple):
 
     @property
     def samplers(self) -> int:
-        return -(-self.shards // SHARDS_PER_SAMPLER)
+        """How many tasks merge samples."""
+        return math.ceil(self.shards / SHARDS_PER_SAMPLER)
 
 
 def count(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
@@ -91,6 +93,7 @@ def add_up(plan: Plan, batches: Iterable["RecordBatch"]) -> Iterator["RecordBatc
 
 
 def histograms(batches: Iterable["RecordBatch"]) -> Iterator["RecordBatch"]:
+    """For each shard, how many of its features have each total count."""
     for content in contents(batches):
         if isinstance(content, Snapshot):
             yield arrow.record_batch(list(shards.histogram(content)), names=["frequency", "features"])

@@ -19,6 +19,7 @@ from pusu.errors import OptionError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's arguments."""
     parser.add_argument("models", nargs="+", metavar="MODEL", help="a model file or a filter")
     arguments.add_model_output(parser)
     parser.add_argument("--tune", action="append", metavar="SOURCE", help="examples to retune on; may repeat")
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Merge the models, tune the sum if asked to, and save it."""
     from pusu.filter.filter import Filter
     from pusu.filter.opening import open_any_model
     from pusu.sources.label_spellings import look_alikes

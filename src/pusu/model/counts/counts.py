@@ -54,21 +54,22 @@ class Counts:
         counts.words.add(snapshot.spellings, snapshot.lengths)
         counts.table.attach(snapshot.keys, snapshot.rows, snapshot.starts, snapshot.cells)
         counts.numbers = {label: number for number, label in enumerate(snapshot.labels)}
-        counts.examples, counts.scripts = snapshot.examples.copy(), snapshot.scripts.copy()
-        counts.totals, counts.sizes = (
-            snapshot.totals.copy(),
-            np.diff(snapshot.family_edges()).astype(np.int64),
-        )
+        counts.examples = snapshot.examples.copy()
+        counts.scripts = snapshot.scripts.copy()
+        counts.totals = snapshot.totals.copy()
+        counts.sizes = np.diff(snapshot.family_edges()).astype(np.int64)
         counts.sources = dict(snapshot.sources)
         counts.least_count = snapshot.least_count
         return counts
 
     @property
     def nbytes(self) -> int:
+        """The memory that the table and the words take."""
         return self.table.nbytes + self.words.nbytes
 
     @property
     def feature_count(self) -> int:
+        """How many features were counted, without those that are derived from others."""
         return int(self.sizes[~self.schema.mask(*DERIVED)].sum())
 
     def classes(self, also: Sequence[Label] = ()) -> Classes:
@@ -179,6 +180,7 @@ class Counts:
         self.least_count = max(self.least_count, snapshot.least_count)
 
     def snapshot(self) -> Snapshot:
+        """The counts in their canonical form, which equal counts share however they were learned."""
         schema, classes = self.schema.in_order(), self.classes()
         keys = self.table.entries()[0]
         used = np.flatnonzero(used_words(keys, self.schema, len(self.words)))

@@ -17,6 +17,7 @@ GROUPS = (10, 40)  # at most, in the coarse and the fine grouping
 
 
 def regroup(counts: Counts) -> None:
+    """Draw each number column's groups anew, and derive their counts from its buckets'."""
     fields = counts.schema.of_kind("number")
     if not fields:
         return

@@ -21,6 +21,8 @@ PRUNABLE = (*WORDED, "triple", "piece")
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A model's counts at one moment. Its arrays are never changed, so models may share them."""
+
     schema: Schema  # in order of name
     labels: list[Label]  # sorted
     examples: ndarray  # [labels]
@@ -105,6 +107,7 @@ class Snapshot:
 
 
 def used_words(keys: ndarray, schema: Schema, word_count: int) -> ndarray:
+    """For each word, whether any of the keys has it."""
     return _renumber.used(keys, schema.mask(*WORDED), word_count)
 
 

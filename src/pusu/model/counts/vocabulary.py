@@ -14,11 +14,15 @@ LISTED = ("token", "pair", "triple", "piece", "category", "number", "bin")
 
 
 class Vocabulary(NamedTuple):
+    """Every feature's name, and its key."""
+
     columns: dict[str, int]  # in order of name
     keys: ndarray  # for each column
 
 
 class FeatureCounts(NamedTuple):
+    """Some features, commonest first, and how often each was counted with each label."""
+
     names: list[str]  # without their fields
     kinds: list[str]
     fields: list[str]
@@ -27,6 +31,7 @@ class FeatureCounts(NamedTuple):
 
 
 def vocabulary(counts: Counts) -> Vocabulary:
+    """Name every feature, which takes a few microseconds for each."""
     keys, _ = counts.entries(*LISTED)
     spelled = (spell(key, counts.schema, counts.words) for key in keys.tolist())
     named = sorted(
@@ -44,7 +49,11 @@ def vocabulary(counts: Counts) -> Vocabulary:
 def feature_counts(
     counts: Counts, min_count: int, kinds: Collection[str] | None, limit: int | None
 ) -> FeatureCounts:
-    keys, refs = counts.entries(*(kinds or LISTED), *(["bin"] if kinds and "number" in kinds else []))
+    """The commonest `limit` features of these kinds that were counted at least `min_count` times."""
+    wanted = set(kinds or LISTED)
+    if "number" in wanted:
+        wanted.add("bin")  # a number with edges of the user's choosing
+    keys, refs = counts.entries(*wanted)
     frequency = _rows.totals(counts.table, refs)
     if limit is not None and 0 < limit < len(keys):
         min_count = max(min_count, int(np.partition(frequency, -limit)[-limit]))
