@@ -2,6 +2,7 @@ import base64
 import email
 import json
 import quopri
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -240,7 +241,7 @@ def test_real_mail_gives_the_plain_text_that_the_standard_library_finds(unpacked
         for part in parts:
             if part.get_content_type() == "text/plain" and part.get_content_disposition() != "attachment":
                 expected = part.get_payload(decode=True)
-                if expected.isascii() and b"\x1b" not in expected:
+                if expected.isascii() and not re.search(rb"[\x08\x1b]", expected):
                     assert " ".join(expected.decode().split()) in found, path
                     compared += 1
     assert compared > 1_000

@@ -91,7 +91,7 @@ def test_a_store_that_cannot_be_read_is_refused_with_the_way_to_convert_it(tmp_p
 def test_apple_mail_gives_its_messages_and_nothing_else(tmp_path):
     files = {
         "INBOX.mbox/Messages/1.emlx": emlx(ONE),
-        "INBOX.mbox/Messages/2.partial.emlx": emlx(TWO),
+        "INBOX.mbox/Messages/2.partial.emlx": emlx(TWO).replace(b"\n", b"\r\n"),
         "INBOX.mbox/Messages/3.emlx": emlx(THREE, flags=3),
         "INBOX.mbox/Messages/4.emlx": emlx(mail(), flags=1 << 24),
         "INBOX.mbox/Info.plist": PLIST % 0,

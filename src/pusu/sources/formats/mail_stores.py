@@ -47,6 +47,7 @@ _UNREADABLE_STORES = {
     re.compile(rb"BABYL OPTIONS:"): "an Rmail Babyl file. Convert it to an mbox with Emacs's `unrmail`",
 }
 _EMLX_START = re.compile(rb"([0-9]{1,10}) *\r?\n")
+_PLIST_START = 300  # bytes of declarations
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>([0-9]{1,20})</integer>")
 _EMLX_DELETED, _EMLX_JUNK = 1 << 1, 1 << 24
 _MAILDIR_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)$")  # Windows allows no colon in a name
@@ -80,7 +81,10 @@ def emlx_start(head: bytes) -> int:
 def unwrap_emlx(data: bytes) -> tuple[bytes, Mark | None]:
     """The message in one of Apple Mail's files, and what the property list after it marks it as."""
     start = emlx_start(data)
-    end = start + int(data[:start])
+    # The length is wrong once a copy has changed the line ends.
+    properties = data.rfind(b"<?xml")
+    has_properties = properties > start and b"<plist" in data[properties : properties + _PLIST_START]
+    end = properties if has_properties else start + int(data[:start])
     found = _EMLX_FLAGS.search(data, end)
     flags = int(found[1]) if found else 0
     if flags & _EMLX_DELETED:
