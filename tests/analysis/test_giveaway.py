@@ -37,6 +37,14 @@ def test_ids_and_merely_useful_columns_are_not(honest):
     assert giveaway_notes(pusu.Classifier(columns={"extra": "category"}).fit(*customers(honest))) == []
 
 
+def test_a_gaussian_column_is_named_only_if_it_parts_the_labels():
+    model = pusu.Classifier(columns={"extra": "gaussian", "age": "gaussian"}).fit(
+        *customers(LEAKS["a number"])
+    )
+    (note,) = giveaway_notes(model)
+    assert "'extra' alone" in note
+
+
 def test_train_and_evaluate_both_say_so(tmp_path):
     rows, labels = customers(LEAKS["a category"])
     lines = (f"{row['plan']},{row['extra']},{label}\n" for row, label in zip(rows, labels, strict=True))

@@ -1,10 +1,12 @@
 """Finding a column that gives the label away, as one that is filled in after the label is known does."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from pusu.model.evidence.gaussian import GaussianColumn
 from pusu.terminal import percent
 
 FEWEST_EXAMPLES = 30
@@ -37,6 +39,11 @@ def giveaway_notes(model: Any) -> list[str]:
         for column in set(found.fields):
             rule = _right_by_words if kind == "token" else _right_by_values
             right[column] = max(right.get(column, 0), rule(found.counts[fields == column], sizes))
+    with model.reading() as trained:
+        taught = trained.counts.classes().numbers
+        for source in trained.counts.sources.values():
+            if isinstance(source, GaussianColumn):
+                right[source.name] = _right_by_moments(source.selected(taught).moments)
     least = max(LEAST_ACCURACY, 1 - MOST_OF_BASELINES_ERROR * (1 - summary.baseline))
     return [
         f"The column {column!r} alone gives the label of {percent(right[column] / summary.examples)} of the"
@@ -56,6 +63,15 @@ def _right_by_values(counts: ndarray, sizes: ndarray) -> int:
     ranked = np.sort(np.vstack([counts, rest]), axis=1)
     commonest, next_commonest = ranked[:, -1], ranked[:, -2]
     return int(commonest[commonest - 1 > next_commonest].sum())
+
+
+def _right_by_moments(moments: ndarray) -> int:
+    """The examples that would fall on their own side of the cuts between labels, if the column is normal."""
+    sizes, means, squares = moments[:, np.argsort(moments[1])]
+    spreads = np.sqrt(squares / np.maximum(sizes - 1, 1))
+    gaps = np.diff(means) / np.maximum(spreads[:-1] + spreads[1:], 1e-12)
+    strays = np.array([math.erfc(gap / math.sqrt(2)) / 2 for gap in gaps.tolist()])
+    return int(sizes.sum() - strays @ (sizes[:-1] + sizes[1:]))
 
 
 def _right_by_words(counts: ndarray, sizes: ndarray) -> int:
