@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -15,15 +15,17 @@ from pusu.model.file import storage
 from pusu.model.file.provenance import made_now
 from pusu.model.options import Options
 from pusu.model.scikit_learn import ScikitLearnEstimator
-from pusu.model.tags.trained_tags import TrainedTagger
 from pusu.model.trained import TrainedModel
 from pusu.threads import SharedLock
+
+if TYPE_CHECKING:
+    from pusu.model.tags.trained_tags import TrainedTagger
 
 DEFAULTS = {field.name: field.default for field in fields(Options)}
 # A loaded model's features, per character scored, at which an index has paid for itself.
 LOOKUPS_PER_INDEXING = 10
 
-Trained = TypeVar("Trained", TrainedModel, TrainedTagger)
+Trained = TypeVar("Trained", TrainedModel, "TrainedTagger")
 
 
 class Estimator(ScikitLearnEstimator, Generic[Trained]):

@@ -2,17 +2,19 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pusu.errors import StorageError
 from pusu.model.bases import open_base
 from pusu.model.classifier import Classifier
 from pusu.model.file import container, provenance, storage
-from pusu.model.tagger import Tagger
 from pusu.model.trained import TrainedModel
 
+if TYPE_CHECKING:
+    from pusu.model.tagger import Tagger
 
-def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier | Tagger:
+
+def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> "Classifier | Tagger":
     """Open a model file, or a starter such as "starter:abuse".
 
     It is read whole, so nothing that happens to the file later can harm the model. Give `base` if the file
@@ -25,11 +27,13 @@ def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = No
         stored = stored._replace(options=replace(stored.options, base=open_base(base)))
         base = None
     trained = stored.trained(path)
-    model = (
-        Classifier.from_trained(trained)
-        if isinstance(trained, TrainedModel)
-        else Tagger.from_trained(trained)
-    )
+    model: Classifier | Tagger
+    if isinstance(trained, TrainedModel):
+        model = Classifier.from_trained(trained)
+    else:
+        from pusu.model import tagger  # only now, so that a classifier's single verdict does not wait for it
+
+        model = tagger.Tagger.from_trained(trained)
     model.metadata, model.provenance = stored.metadata, provenance.of_file(stored.provenance, path)
     given = {name: value for name, value in (("base", base), ("embeddings", embeddings)) if value is not None}
     with model.set_params(**given).reading():  # which takes them up, so one that does not fit is refused now
@@ -39,7 +43,7 @@ def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = No
 def load_classifier(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = None) -> Classifier:
     """As `load`, where only a model of one label per text will do."""
     model = load(path, base=base, embeddings=embeddings)
-    if isinstance(model, Tagger):
+    if not isinstance(model, Classifier):
         raise StorageError(
             f"{path} gives several labels to a text, and a model that gives one is needed here"
         )

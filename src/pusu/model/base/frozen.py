@@ -16,7 +16,6 @@ from pusu.model.evidence.contributions import Contributions, Feature
 from pusu.model.evidence.source import Question, Source
 from pusu.model.methods.scorer import Scorer, Scores, softmax
 from pusu.model.tuning.calibration import Calibration
-from pusu.model.verdicts.explaining import split_score
 from pusu.model.verdicts.verdict import Judge
 
 BASE = Family("", "base")
@@ -115,6 +114,8 @@ class Base(Source):
 
     def explain(self, question: Question, evidence: ndarray) -> list[Contributions]:
         """The base's own rows. What is left, its bias above all, goes to the model's bias."""
+        from pusu.model.verdicts.explaining import split_score  # which a verdict alone does not need
+
         matches = self.matches(question.labels, question.flagged)
         contributions = []
         for column, encoded in self.readings(question):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -25,11 +25,12 @@ from pusu.model.file import container, provenance, soundness
 from pusu.model.file.provenance import Provenance
 from pusu.model.file.soundness import ARRAY_SHAPES, check_types, require
 from pusu.model.options import Options
-from pusu.model.tags.tag_scorer import EVERY_TEXT
-from pusu.model.tags.tag_tuning import TagTuning
-from pusu.model.tags.trained_tags import TrainedTagger
 from pusu.model.trained import LastTuning, TrainedModel
 from pusu.model.tuning.calibration import Calibration
+
+if TYPE_CHECKING:  # a classifier's single verdict must not wait for the tagger's modules
+    from pusu.model.tags.tag_tuning import TagTuning
+    from pusu.model.tags.trained_tags import TrainedTagger
 
 
 class Stored(NamedTuple):
@@ -38,7 +39,7 @@ class Stored(NamedTuple):
     options: Options
     settings: FeatureSettings
     snapshot: Snapshot
-    calibration: Calibration | TagTuning
+    calibration: "Calibration | TagTuning"
     last_tuning: LastTuning
     announced: list[Label]
     metadata: dict[str, Any]
@@ -47,7 +48,7 @@ class Stored(NamedTuple):
 
     @classmethod
     def of(
-        cls, model: TrainedModel | TrainedTagger, metadata: dict[str, Any], origin: Provenance
+        cls, model: "TrainedModel | TrainedTagger", metadata: dict[str, Any], origin: Provenance
     ) -> "Stored":
         """A model as it is now."""
         return cls(
@@ -61,17 +62,19 @@ class Stored(NamedTuple):
             provenance=origin,
         )
 
-    def trained(self, name: object) -> TrainedModel | TrainedTagger:
+    def trained(self, name: object) -> "TrainedModel | TrainedTagger":
         """The model again, which reads the snapshot's arrays in place. `name` is its file's, for errors."""
         with _well_formed(name):
             counts = Counts.restored(Encoder(self.settings), self.snapshot)
             require(len(counts.words) == len(self.snapshot.lengths), "its words repeat")
             model: TrainedModel | TrainedTagger
-            if isinstance(self.calibration, TagTuning):
-                model = TrainedTagger(self.options, counts, self.calibration, self.last_tuning)
-            else:
+            if isinstance(self.calibration, Calibration):
                 model = TrainedModel(self.options, counts, self.calibration, self.last_tuning)
                 model.announced = self.announced
+            else:
+                from pusu.model.tags import trained_tags
+
+                model = trained_tags.TrainedTagger(self.options, counts, self.calibration, self.last_tuning)
             model.check_tuning()
             return model
 
@@ -86,7 +89,7 @@ class StoredBase(Base):
 def base_of(content: ndarray, name: str) -> Base:
     """The base whose model file has these bytes."""
     model = parse(content, name).trained(name)
-    if isinstance(model, TrainedTagger):
+    if not isinstance(model, TrainedModel):
         raise StorageError(f"{name} gives several labels to a text, so it cannot be a base")
     model.counts.table.index()
     return StoredBase(name, content, model.scorer, model.judge, model.calibration_in_force)
@@ -114,7 +117,7 @@ def pieces(stored: Stored) -> Iterator[bytes | memoryview]:
     if stored.options.base is not None and stored.embeds_base:
         arrays["base"] = stored.options.base.content
     header = {
-        "kind": "tagger" if isinstance(stored.calibration, TagTuning) else "classifier",
+        "kind": "classifier" if isinstance(stored.calibration, Calibration) else "tagger",
         "provenance": provenance.to_json(stored.provenance),
         "tokenizer_version": stored.settings.tokenizer_version,
         "character_table": stored.settings.table_version,
@@ -230,9 +233,12 @@ def _options(header: dict[str, Any], arrays: dict[str, ndarray], snapshot: Snaps
     return options
 
 
-def _calibration(header: dict[str, Any], snapshot: Snapshot) -> Calibration | TagTuning:
+def _calibration(header: dict[str, Any], snapshot: Snapshot) -> "Calibration | TagTuning":
     kind = header.get("kind", "classifier")
     if kind == "tagger":
+        from pusu.model.tags.tag_scorer import EVERY_TEXT
+        from pusu.model.tags.tag_tuning import TagTuning
+
         require(not snapshot.labels or EVERY_TEXT in snapshot.labels, "it has tags, but no texts")
         tuning = TagTuning.from_json(header["calibration"])
         check_types(tuning, TagTuning, "its tuning")
