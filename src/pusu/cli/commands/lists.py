@@ -124,7 +124,7 @@ def _add(taught: Filter, values: list[str], args: argparse.Namespace) -> None:
             one for one in listings if len(listings) <= _SHOWN or one.outcome == "moved" or one.excuses
         ]
         for listing in notable:
-            print(printable(f"{str(listing)[0].upper()}{str(listing)[1:]}."))
+            _say(str(listing), args.dry_run and listing.outcome != "unchanged")
         if len(listings) > _SHOWN:
             outcomes = Counter(listing.outcome for listing in listings)
             print(
@@ -139,6 +139,10 @@ def _add(taught: Filter, values: list[str], args: argparse.Namespace) -> None:
         )
     if args.dry_run:
         note("This was a dry run: nothing was changed.")
+
+
+def _say(done: str, would_have: bool) -> None:
+    print(printable(f"Would have {done}." if would_have else f"{done[0].upper()}{done[1:]}."))
 
 
 def _described(lesson: Lesson, match: Match, name: str) -> dict[str, Any]:
@@ -177,7 +181,7 @@ def _remove(taught: Filter, values: list[str], args: argparse.Namespace) -> None
         print_json({"removed": [entry._asdict() for entry in removed], "dry_run": args.dry_run})
     else:
         for entry in removed:
-            print(printable(f"Removed {entry} from the {entry.list} list."))
+            _say(f"removed {entry} from the {entry.list} list", args.dry_run)
     if len(removed) < len(values):
         note(f"Note: {len(values) - len(removed):,} of the {len(values):,} were on no list.")
     if args.dry_run:
