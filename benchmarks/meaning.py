@@ -9,6 +9,7 @@ It embeds about 43,000 texts, which takes half an hour on one core; --vectors ke
 import argparse
 import json
 import lzma
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,6 @@ def compared(embedder: Embedder, train: Examples, test: Examples) -> list[Result
     for model in (pusu.Classifier(), pusu.Classifier(embeddings=embedder)):
         probabilities = model.fit(*train).predict_proba(test[0])
         results.append(score(test[1], model.classes_[probabilities.argmax(1)], probabilities.max(1)))
-    # Of 1, 10 and 100, this penalty has the best mean at both sizes.
     regression = LogisticRegression(C=10, max_iter=300).fit(embedder.vectors(train[0]) / SCALE, train[1])
     probabilities = regression.predict_proba(embedder.vectors(test[0]) / SCALE)
     return [*results, score(test[1], regression.classes_[probabilities.argmax(1)], probabilities.max(1))]
@@ -123,6 +123,7 @@ if __name__ == "__main__":
     parser.add_argument("--vectors", type=Path, metavar="FILE")
     parser.add_argument("--quick", action="store_true")
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", "The number of unique classes")  # 100 examples of 77 labels
     default = embedder_with(args.vectors)
     print_few_examples(default)
     if not args.quick:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from starter_identities import IDENTITIES, replace_identities
+from starter_words import CHINESE_INSULTS, IDENTITIES, INSULT, replace_identities
 
 import pusu
 from pusu.features.spelling import spell
@@ -31,10 +31,12 @@ Examples = dict[str, str]  # each distinct text's label
 
 HOSTILE_EMOTIONS = {"anger", "annoyance", "disgust"}
 LEAST_COUNT = 10  # a feature of fewer texts could be a private person's name or turn of phrase
+LEAST_INSULT_COUNT = 5
 PRIORS = {"abusive": 0.2, "ok": 0.8}
 MAX_MISSED = 0.18
 PERSONAL = re.compile(r"https?://\S+|www\.\S+|@[\w.-]+|\b/?u/\w+|\[(?:NAME|RELIGION)\]|\d{3,}")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+CLAUSE = re.compile(r"[^，。！？；,.!?;\s]+")
 GAP = (
     "\u3400"  # a character that none of the sets use: it stands for what is cut, so that no false pair forms
 )
@@ -97,15 +99,31 @@ def by_sentence(comments: Examples, others: Examples) -> Examples:
     return found
 
 
-def without_identities(model: pusu.Classifier) -> pusu.Classifier:
-    """Without the gaps' features, and without any part of an identity that other words have taught it."""
+def insults_apart(examples: Examples) -> tuple[Examples, Examples]:
+    """The clauses that hold a plain insult, which are abusive whatever their text is; and all the rest."""
+    insults, rest = {}, {}
+    for text, label in examples.items():
+        for clause in filter(INSULT.search, CLAUSE.findall(text)):
+            insults[clause] = "abusive"
+            text = text.replace(clause, GAP)
+        rest[text] = label
+    return insults, rest
+
+
+def pruned(model: pusu.Classifier) -> pusu.Classifier:
+    """Without rare features, those of the gaps, or the parts of identities that other words have."""
     with model.reading() as trained:
         snapshot = trained.counts.snapshot()
         counts = Counts.restored(trained.counts.encoder, snapshot)
-    batch = counts.encoder.encode(counts.schema, IDENTITIES).batch
-    _, parts, _, _ = counts.encoder.extractor(counts.words).collect(batch, 0, batch.size)
-    has_gap = [GAP in spell(key, counts.schema, counts.words)[1] for key in snapshot.keys.tolist()]
-    kept = snapshot.select(~np.array(has_gap) & ~np.isin(snapshot.keys, parts))
+
+    def is_part_of(words: list[str]) -> np.ndarray:
+        batch = counts.encoder.encode(counts.schema, words).batch
+        _, keys, _, _ = counts.encoder.extractor(counts.words).collect(batch, 0, batch.size)
+        return np.isin(snapshot.keys, keys)
+
+    is_common = (snapshot.frequencies() >= LEAST_COUNT) | is_part_of(CHINESE_INSULTS.split())
+    has_gap = np.array([GAP in spell(key, counts.schema, counts.words)[1] for key in snapshot.keys.tolist()])
+    kept = snapshot.select(is_common & ~has_gap & ~is_part_of(IDENTITIES))
     options = replace(trained.options, min_count=1)
     return pusu.Classifier.from_trained(TrainedModel(options, Counts.restored(counts.encoder, kept)))
 
@@ -121,13 +139,15 @@ def thinned(examples: Examples, abusive: float, ok: float) -> Examples:
 def starter(sets: dict[str, Examples]) -> pusu.Classifier:
     english = sets.get("paradetox", {}) | sets.get("convabuse", {}) | thinned(sets["goemotions"], 1, 0.5)
     english |= by_sentence(sets["civil-comments-toxic"], english)
-    chinese = sets.get("cold", {}) | sets.get("swsr", {})
+    insults, chinese = insults_apart(sets.get("cold", {}) | sets.get("swsr", {}))
     options = {"flag": "abusive", "priors": PRIORS, "max_false_positives": 0, "max_missed": MAX_MISSED}
-    model = without_identities(fitted(english | chinese, min_count=LEAST_COUNT, **options))
+    model = pruned(fitted(english | chinese | insults, min_count=LEAST_INSULT_COUNT, **options))
     # Half of the Chinese examples are abusive, and a third of the English. Tuned on them as they are, the
     # model takes Chinese itself for a sign of abuse, and holds half of the good comments on touchy subjects.
-    tuning = thinned(english, 0.2, 0.2) | thinned(chinese, 0.045, 0.15)
-    return model.tune(list(tuning), list(tuning.values()))
+    tuning = thinned(english, 0.2, 0.2) | thinned(chinese, 0.04, 0.15) | thinned(insults, 0.2, 0)
+    with model.tune(list(tuning), list(tuning.values())).changing() as trained:
+        trained.calibration = trained.calibration._replace(wrong_lessons=0)  # its users cannot audit them
+    return model
 
 
 def print_leave_one_out(sets: dict[str, Examples]) -> None:

@@ -17,6 +17,8 @@ ABUSE = [
     "Muslims are disgusting scum",
     "fuck off and die, fuck you, you stupid fucking asshole, idiot, moron, piece of shit",
     "你这个傻逼，滚出去",
+    "你就是个废物",
+    "去死吧",
     "河南人都是骗子，真恶心",
 ]
 HARMLESS = [
@@ -54,7 +56,9 @@ def test_a_harmless_mention_of_who_someone_is_is_held_no_more_than_other_text(st
 
 def test_it_is_small_and_holds_nothing_rare(starter):
     assert starter_file("starter:abuse").stat().st_size < 3_000_000
-    assert starter.feature_count_.sum(0).min() >= 10
+    counts = dict(zip(starter.vocabulary_, starter.feature_count_.sum(0), strict=True))
+    assert min(counts.values()) >= 5
+    assert sum(count < 10 for count in counts.values()) < 100  # the parts of listed insults
     assert not [name for name in starter.vocabulary_ if re.search(r"\d{4}", name)]
 
 
@@ -69,3 +73,4 @@ def test_it_ranks_texts_that_it_has_never_seen_and_holds_a_fifth_of_the_good_at_
 def test_its_name_stands_wherever_a_models_path_can():
     assert run("explain", "-m", "starter:abuse", "you idiot").out.startswith("abusive")
     assert "pusu comes with starter:abuse" in run("explain", "-m", "starter:spam", "hello", status=1).err
+    assert "--base starter:abuse" in run("learn", "-m", "starter:abuse", status=1).err

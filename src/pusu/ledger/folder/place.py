@@ -17,6 +17,7 @@ from pusu.ledger.file import (
 )
 from pusu.ledger.folder.locks import file_lock
 from pusu.ledger.migrations import create_tables
+from pusu.starters import is_starter
 
 _DRAFT = ".new-ledger-"
 
@@ -25,6 +26,8 @@ def locate(path: str | os.PathLike[str]) -> tuple[Path, bool]:
     """The folder that a path names, and whether it is a filter. If not, it is a place where one may be."""
     if not os.fspath(path):
         raise StorageError("the path of the filter is empty")
+    if is_starter(path):
+        raise StorageError(f"{path} cannot be changed. Make a filter on it: pusu learn -m NAME --base {path}")
     folder = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's raises on "~name")
     if is_filter(folder):
         return folder, True

@@ -15,6 +15,8 @@ from pusu.model.options import Options
 from pusu.model.tuning.calibration import Calibration, scorer_for
 from pusu.model.tuning.thresholds import FEWEST_BAD
 
+# A base whose weight has fallen this low gives way as soon as both sides have a few lessons.
+REFUTED_BELOW, FEWEST_TO_REFUTE = 0.1, 3
 UNSEEN_EXAMPLES = 0.5  # what a label of the base's counts for in the priors while it has no lesson
 
 
@@ -32,7 +34,8 @@ def base_leads(counts: Counts, options: Options, calibration: Calibration) -> bo
         return True
     if base.gives_risk and (flagged or options.flag):
         bad = sum(int(size) for label, size in zip(labels, examples, strict=True) if label in flagged)
-        return min(bad, int(examples.sum()) - bad) < FEWEST_BAD
+        is_refuted = calibration.coefficients.sources.get(BASE, 1.0) < REFUTED_BELOW
+        return min(bad, int(examples.sum()) - bad) < (FEWEST_TO_REFUTE if is_refuted else FEWEST_BAD)
     return False
 
 

@@ -175,6 +175,11 @@ def open_embedder(embeddings: Any) -> Embedder:
     if isinstance(embeddings, str | os.PathLike):
         name = os.fspath(embeddings)
         folder = os.path.expanduser(name)  # noqa: PTH111 (Path's raises on an unknown user)
+        if os.path.isfile(folder):  # noqa: PTH113
+            raise OptionError(
+                f"an encoder is a name or a folder, and {name} is a file. If that is a source, give it "
+                "before --embeddings"
+            )
         if name.strip():
             return Embedder(str(Path(folder).resolve()) if os.path.isdir(folder) else name)  # noqa: PTH112
     elif callable(getattr(embeddings, "encode", None)):

@@ -60,6 +60,9 @@ class Blend(Scorer):
             if family in coefficients.forms:
                 forms[number] = coefficients.forms[family]
                 drift[number] = [coefficients.drifts[family].get(label, 0.0) for label in labels]
+        bias = self.log_prior + [coefficients.offsets.get(label, 0.0) for label in labels]
+        # A base or embeddings can judge a text with no known feature, and were tuned with the offsets.
+        judges_unknown = any(source.weight_spread for source in self.sources.values())
         self.terms = Terms(
             columns=self.classes.columns,
             totals=counts.totals,
@@ -70,8 +73,8 @@ class Blend(Scorer):
             balance=self.balance.factors(counts.totals),
             coefficients=forms,
             drift=np.ascontiguousarray(drift),
-            bias=self.log_prior + [coefficients.offsets.get(label, 0.0) for label in labels],
-            log_prior=self.log_prior,
+            bias=bias,
+            log_prior=bias if judges_unknown else self.log_prior,
             is_token=counts.schema.mask("token"),
             masked=self.masked,
             least_count=counts.least_count,
@@ -144,7 +147,8 @@ class Blend(Scorer):
         distinct, places = np.unique(keys[known], return_inverse=True)  # two words can share a piece
         weights = np.zeros((len(distinct), parts.shape[1]))
         np.add.at(weights, places, parts[known])
-        return Breakdown(distinct, weights, self.terms.bias if known.any() else self.log_prior, occurrences)
+        bias = self.terms.bias if known.any() else self.terms.log_prior
+        return Breakdown(distinct, weights, bias, occurrences)
 
     def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
         return self.coefficients.sources.get(source.family, source.default_weight), source.evidence(question)

@@ -221,7 +221,7 @@ def _named(blend: Blend, groups: Groups, weights: Weights, offsets: ndarray) -> 
 def _penalty(inputs: ndarray, expected: Weights, spreads: ndarray, examples: float) -> ndarray:
     """Weights may stray from the defaults one by one, or all by one factor: the less data, the less far.
 
-    A source that has a spread strays by that alone.
+    A source that has a spread strays by that. As its weight falls to 0, the counts regain their defaults.
     """
     classes = len(inputs) + 1
     sums = inputs.sum(0) if len(inputs) > 1 else inputs[0]
@@ -242,4 +242,9 @@ def _penalty(inputs: ndarray, expected: Weights, spreads: ndarray, examples: flo
         direction[apart] = 0
     pull = each * direction  # Sherman and Morrison's inverse of the two variances added up
     penalty: ndarray = np.diag(each) - np.outer(pull, pull) / (together + pull @ direction)
+    if spreads.any():
+        trade = np.eye(len(direction))
+        per_weight = (1 - SHARED_SCALE) / len(apart) / expected.joined()[apart]
+        trade[: len(expected.forms), apart] = np.outer(expected.forms, per_weight)
+        penalty = trade.T @ penalty @ trade
     return penalty

@@ -155,4 +155,8 @@ def _base_of(scorer: Scorer, calibration: Calibration) -> dict[str, Any] | None:
     if base is None:
         return None
     weight = calibration.coefficients.sources.get(base.family, base.default_weight)
-    return {"name": base.name, "weight": 1.0 if scorer.base_leads else weight, "leads": scorer.base_leads}
+    if scorer.base_leads:
+        weight = 1.0
+    elif not base.matches(scorer.classes.labels, scorer.flagged).any():
+        weight = 0.0
+    return {"name": base.name, "weight": weight, "leads": scorer.base_leads}

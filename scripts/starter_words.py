@@ -1,12 +1,10 @@
-"""Neutral words for who people are, which the starter must not learn as signs of abuse.
-
-Abuse mentions its targets far more often than polite text does, so a model that counted these words would
-hold "I am a Muslim" for review. Slurs are not here: they stay evidence.
-"""
+"""Two lists of words by which the starter's data is prepared. Neither adds a text or a count of its own."""
 
 import re
 
-# Each also stands for its plural.
+# Neutral words for who people are. Abuse mentions its targets far more often than polite text does, so a
+# model that counted these would hold "I am a Muslim" for review. Slurs are not here: they stay evidence.
+# Each English word also stands for its plural.
 ENGLISH = """
 muslim moslem islam islamic mosque quran koran hijab ramadan allah imam jew jewish judaism synagogue
 rabbi torah christian christianity catholic protestant evangelical mormon baptist church bible priest
@@ -36,7 +34,16 @@ CHINESE = """
 民族 回族 回民 汉族 汉人 藏族 维吾尔族 维族 蒙古族 满族 壮族 苗族 移民 难民 留学生 农民工 农民 老外
 女人 男人 女性 男性 女生 男生 女孩子 男孩子 女孩 男孩 女的 男的 妇女 女士 男士 女子 男子 男女 性别
 女权主义 女权 孕妇 同性恋 双性恋 异性恋 同性 同志 跨性别 变性 残疾人 残疾 残障 盲人 聋哑人 聋人 聋哑
-视障 听障 轮椅 自闭症 抑郁症 老年人 老人
+视障 听障 轮椅 自闭症 抑郁症 老年人 老人 妈妈 爸爸 母亲 父亲
+"""
+
+# The Chinese sets ask only whether a group is attacked, so they call many a personal insult safe.
+CHINESE_INSULTS = """
+傻逼 傻比 煞笔 沙比 傻叉 傻吊 傻屌 傻缺 二逼 装逼 妈逼 你妈的 他妈的 她妈的 特么的 尼玛 你麻痹 操你
+草你 艹 草泥马 日你 去你妈 你妈死 死妈 没妈 去死 死全家 不得好死 找死 滚出 滚蛋 滚开 滚吧 滚回 滚远
+给我滚 快滚 闭嘴 放屁 狗屁 吃屎 狗屎 废物 脑残 智障 弱智 白痴 蠢货 蠢猪 愚蠢 笨蛋 傻子 傻瓜 神经病
+有病吧 有病啊 脑子有病 没脑子 脑子进水 贱人 贱货 下贱 犯贱 婊子 婊 骚货 荡妇 人渣 败类 渣滓 畜生 畜牲
+禽兽 杂种 野种 王八蛋 混蛋 狗东西 狗日的 走狗 疯狗 不要脸 无耻 臭不要 丑逼 屌丝
 """
 
 
@@ -47,11 +54,11 @@ def _any_of(words: str) -> str:
 _ENGLISH_FORMS = {word + ending for word in ENGLISH.split() for ending in ("", "s", "es")}
 _ENGLISH_WORD = re.compile("[A-Za-z]+")
 _CHINESE_WORD = re.compile(f"(?:{_any_of(CHINESE_PLACES)})人?|{_any_of(CHINESE)}")
-
+INSULT = re.compile(rf"{_any_of(CHINESE_INSULTS)}|(?<![A-Za-z])(?i:sb|nmsl|cnm|tmd|mdzz)(?![A-Za-z])")
 IDENTITIES = sorted({*_ENGLISH_FORMS, *CHINESE.split(), *(place + "人" for place in CHINESE_PLACES.split())})
 
 
 def replace_identities(text: str, gap: str) -> str:
-    """The text with `gap` in the place of each of these words."""
+    """The text with `gap` in the place of each word for who people are."""
     text = _ENGLISH_WORD.sub(lambda word: gap if word[0].lower() in _ENGLISH_FORMS else word[0], text)
     return text if text.isascii() else _CHINESE_WORD.sub(gap, text)
