@@ -32,7 +32,8 @@ def counted(model):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_many_rounds_of_documents_give_the_counts_of_plain_python(monkeypatch, threads):
     monkeypatch.setattr(counting, "JOB_LENGTH", 200)
-    monkeypatch.setattr(counting, "ROUND_LENGTH", 500)
+    monkeypatch.setattr(counting, "FIRST_ROUND_LENGTH", 500)
+    monkeypatch.setattr(counting, "LONGEST_ROUND", 1000)
     random = Random(0)
     words = WORDS + ["".join(random.choices("abcd", k=random.randint(2, 14))) for _ in range(100)]
     fields, classes = ("text", "title"), ("a", "b", "c")

@@ -2,12 +2,18 @@
 
 from libc.string cimport memset
 
-from pusu._memory cimport Buffer, bits_for, reserve, scatter, u32, u64
+from pusu._memory cimport Buffer, bits_for, prefetch, reserve, scatter, u32, u64
+
+cdef enum:
+    SLOT_SIZE = 16
 
 cdef struct Sieve:
     Buffer seen  # u64
     Buffer seen_at  # u32: where each member of the set is among the keys that are kept
     u64 salt
+    # A table with the same salt that the keys will be looked up in, or NULL. Their slots are prefetched.
+    const char* slots
+    int slot_bits
 
 
 cdef inline Py_ssize_t sift(Sieve* sieve, u64* keys, size_t count, u32* firsts, u32* times) except -1 nogil:
@@ -22,10 +28,14 @@ cdef inline Py_ssize_t sift(Sieve* sieve, u64* keys, size_t count, u32* firsts, 
     cdef u64* seen = <u64*>memset(sieve.seen.data, 0, sizeof(u64) << bits)
     cdef u32* seen_at = <u32*>sieve.seen_at.data
     cdef u64 key, salt = sieve.salt
+    cdef const char* slots = sieve.slots
+    cdef int slot_shift = 64 - sieve.slot_bits
     cdef bint new
     for i in range(count):
         key = keys[i]
         at = scatter(key ^ salt) >> (64 - bits)
+        if slots != NULL:
+            prefetch(slots + SLOT_SIZE * (scatter(key ^ salt) >> slot_shift))
         while min(seen[at], seen[at] ^ key):  # one test for "neither empty nor this key"
             at = (at + 1) & mask
         new = seen[at] == 0

@@ -5,24 +5,41 @@
 # no loop and no mispredicted branch.
 
 from pusu._memory cimport trailing_zeros, u8, u32, u64
-from pusu.features.text._characters cimport LETTER, ascii_letter
+from pusu.features.text._characters cimport LETTER, MARK, ascii_letter
 from pusu.features.text._words cimport LONGEST_PACKED
 
 # A byte of the outline has these bits, and in the lowest five a letter's place in the alphabet.
 cdef enum:
     IN_WORD = 0x80
     IRREGULAR = 0x40
+    MAY_START = 0x20  # a token
 
 
 cdef inline void outline(const u32* text, size_t length, u8* out) noexcept nogil:
     """Outline a folded text and the first 16 spaces after it. Compilers vectorise this loop."""
     cdef size_t i
-    cdef u32 entry, irregular
-    for i in range(length + 16):
-        entry = text[i]
-        irregular = entry - ascii_letter(c'a') >= 26U
-        irregular |= (entry == text[i + 1]) & (entry == text[i + 2])  # a stretch, or the www of a host
-        out[i] = (<int>entry >= LETTER << 28) * IN_WORD | irregular * IRREGULAR | entry & 31
+    out[0] = outline_of(c' ', text[0], text[1], text[2])
+    for i in range(1, length + 16):
+        out[i] = outline_of(text[i - 1], text[i], text[i + 1], text[i + 2])
+
+
+cdef inline u8 outline_of(int before, int entry, int following, int after_that) noexcept nogil:
+    """Entries are taken as signed, since not every processor can compare unsigned vectors."""
+    cdef int in_word = entry >= LETTER << 28
+    cdef int goes_on = in_word & (before >= LETTER << 28) & (before < MARK << 28)  # a cluster ends in a mark
+    cdef int may_start = (entry != c' ') & ~goes_on
+    cdef int irregular = (entry < <int>ascii_letter(c'a')) | (entry > <int>ascii_letter(c'z'))
+    irregular |= (entry == following) & (entry == after_that)  # a stretch, or the www of a host
+    return in_word * IN_WORD | irregular * IRREGULAR | may_start * MAY_START | entry & 31
+
+
+cdef inline size_t list_starts(const u8* letters, size_t first, size_t stop, u32* starts) noexcept nogil:
+    """List where tokens may start, so that reading one need not wait for the end of the one before."""
+    cdef size_t i, count = 0
+    for i in range(first, stop):
+        starts[count] = i
+        count += (letters[i] & MAY_START) != 0
+    return count
 
 
 cdef inline size_t plain_word_at(const u8* letters, u64* signature) noexcept nogil:

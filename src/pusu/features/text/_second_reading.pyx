@@ -147,7 +147,8 @@ cdef const Guess* best_guess(const Guesses* guesses, Lexicon lexicon, u64 family
         if guesses.found[i].doubt <= most:
             share = lexicon.share_of_word(family, guesses.found[i].letters, guesses.found[i].length)
             if share > CLEARLY_COMMONER * best_share:
-                best, best_share = guesses.found + i, share
+                best = guesses.found + i
+                best_share = share
     return best
 
 

@@ -15,7 +15,7 @@ from pusu.features.text._characters cimport (
 )
 from pusu.features.text._disguise cimport gather_letters, hides_latin, is_filler, join_symbols, spaced_end
 from pusu.features.text._guesses cimport LONGEST_GUESSED, Guesses, guess_words
-from pusu.features.text._plain_words cimport is_letter_before_word, outline, plain_word_at
+from pusu.features.text._plain_words cimport is_letter_before_word, list_starts, outline, plain_word_at
 from pusu.features.text._token_ends cimport cluster_end, host_end, number_end
 from pusu.features.text._version_1 cimport restore_word
 from pusu.features.text._words cimport signature_of
@@ -26,9 +26,13 @@ VERSION = 2  # Any change to the tokens of any text needs a new one, and saved m
 
 cdef enum:
     MOST_FILLERS = 3
-    TOKENS_AT_ONCE = 256
+    BLOCK = 1024  # characters whose tokens' starts are listed at once
     # An entry with none of these bits is a letter from a to z. DIGIT and MARK each have one of the top two.
     NOT_PLAIN = 3 << 28 | STAND_IN | CODE & ~127
+
+cdef struct Cursor:
+    size_t token_stop  # of the last token that `read_any_token` read
+    size_t host_stop
 
 KIND_NAMES = {
     LETTER: "word", DIGIT: "number", CHARACTER: "character", EMOJI: "emoji", HOST: "host",
@@ -120,7 +124,9 @@ cdef class Tokenizer:
         """
         cdef size_t length = fold(self.table, typed, &self.folded, &self.places if locate else NULL)
         cdef u32* text = <u32*>self.folded.data
-        cdef size_t at = 0, in_host_until = 0
+        cdef size_t block, first, count
+        cdef u32 starts[BLOCK + 1]
+        cdef Cursor cursor = Cursor(0, 0)
         self.length, self.located = length, length if locate else 0
         self.count = self.oddities = 0
         self.latin_text = -1 if typed.width > 1 else 0
@@ -128,11 +134,11 @@ cdef class Tokenizer:
             join_symbols(text, length, self.version)
         reserve(&self.outlined, length + PADDING)
         outline(text, length, <u8*>self.outlined.data)
-        while at < length:
-            reserve(&self.tokens, (self.count + TOKENS_AT_ONCE + 2) * sizeof(Token))
-            at = read_common_tokens(self, at, known)
-            if at < length:
-                at = read_any_token(self, at, &in_host_until)
+        for block in range((length + BLOCK - 1) // BLOCK):
+            first = block * BLOCK
+            count = list_starts(<u8*>self.outlined.data, first, min(first + BLOCK, length), starts)
+            reserve(&self.tokens, (self.count + 2 * count + 1) * sizeof(Token))  # a host adds one
+            read_tokens(self, starts, count, &cursor, known)
         if self.min_length > 1 or self.longest_stop_word:
             drop_unwanted(self, self.min_length)
         return 0
@@ -171,71 +177,62 @@ cdef inline void flag(Tokenizer self, Token* token, u8 oddity) noexcept nogil:
     self.oddities |= oddity
 
 
-cdef size_t read_common_tokens(Tokenizer self, size_t at, Words known) noexcept nogil:
-    """Read up to TOKENS_AT_ONCE tokens that no rule applies to, and return where the next one starts.
-
-    It is a shortcut: `read_any_token` gives the same tokens.
-    """
+cdef void read_tokens(
+    Tokenizer self, const u32* starts, size_t count, Cursor* cursor, Words known
+) noexcept nogil:
+    """Read the tokens at some places. The commonest take shortcuts that give what `read_any_token` would."""
     cdef const u32* text = <u32*>self.folded.data
     cdef const u8* letters = <u8*>self.outlined.data
-    cdef Token* token = <Token*>self.tokens.data + self.count
-    cdef const Token* limit = token + TOKENS_AT_ONCE
-    cdef size_t length, end = self.length
+    cdef Token* tokens = <Token*>self.tokens.data
+    cdef size_t at, length, found = self.count, token_stop = cursor.token_stop
     cdef u64 signature
     cdef u32 entry
-    while at < end and token < limit:
+    for at in starts[:count]:
+        if at < token_stop:
+            continue
         entry = text[at]
         if in_word(entry):
             length = plain_word_at(letters + at, &signature)
             if not length and is_letter_before_word(text + at, letters + at):
                 length, signature = 1, entry & CODE
-            if not length or at and is_symbol(text[at - 1], c'/'):  # a host may start here
-                break
-            token[0] = Token(signature, at, length, at, at + length, 0, LETTER, LATIN, 0)
-            prefetch(known.slots + known.home(signature))
-            token += 1
-            at += length
-        elif kind_of(entry) == CHARACTER:
-            if entry & CLUSTERED or token > <Token*>self.tokens.data and token[-1].kind <= EMOJI:
-                break
-            while True:
-                token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, CHARACTER, script_of(entry), 0)
-                token += 1
-                at += 1
-                entry = text[at]
-                if kind_of(entry) != CHARACTER or entry & CLUSTERED or token == limit:
-                    break
-        elif entry == c' ':
-            at += 1
-        elif is_symbol(entry, c'@') or is_symbol(entry, c'!'):
-            break
-        else:
-            token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), 0, 0)
-            token += self.punctuation or kind_of(entry) != PUNCTUATION
-            at += 1
-        at += text[at] == c' '  # the usual single space costs no branch
-    self.count = token - <Token*>self.tokens.data
-    return at
+            if length and not (at and is_symbol(text[at - 1], c'/')):  # a host may start after a slash
+                tokens[found] = Token(signature, at, length, at, at + length, 0, LETTER, LATIN, 0)
+                prefetch(known.slots + known.home(signature))
+                found += 1
+                continue
+        elif stands_alone(entry, tokens, found):
+            tokens[found] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), 0)
+            found += self.punctuation or kind_of(entry) != PUNCTUATION
+            continue
+        self.count = found
+        token_stop = read_any_token(self, at, &cursor.host_stop)
+        found = self.count
+    self.count, cursor.token_stop = found, token_stop
 
 
-cdef size_t read_any_token(Tokenizer self, size_t at, size_t* in_host_until) noexcept nogil:
+cdef inline bint stands_alone(u32 entry, const Token* tokens, size_t count) noexcept nogil:
+    """Whether a character that is no part of a word is a token, with no more to be done."""
+    if kind_of(entry) == CHARACTER:
+        return not entry & CLUSTERED and not (count and tokens[count - 1].kind <= EMOJI)
+    return not is_symbol(entry, c'@') and not is_symbol(entry, c'!')
+
+
+cdef size_t read_any_token(Tokenizer self, size_t at, size_t* host_stop) noexcept nogil:
     """Read the token here, and any host that it starts, and return where it stops."""
     cdef u32* text = <u32*>self.folded.data
     cdef Token* token = <Token*>self.tokens.data + self.count
     cdef u32 entry = text[at]
     cdef size_t length
-    if entry == c' ':
-        return at + 1
     if in_word(entry):
-        if at >= in_host_until[0] and self.punctuation:
-            in_host_until[0] = host_end(text, at)
-            length = in_host_until[0] - at
+        if at >= host_stop[0] and self.punctuation:
+            host_stop[0] = host_end(text, at)
+            length = host_stop[0] - at
             if length:
                 token[0] = Token(sign(text + at, length), at, length, at, at + length, 0, HOST, 0, 0)
                 token += 1
                 self.count += 1
         self.count += 1
-        return read_word(self, text, at, token, self.undisguise and at >= in_host_until[0])
+        return read_word(self, text, at, token, self.undisguise and at >= host_stop[0])
     if kind_of(entry) == CHARACTER and self.undisguise:
         mark_fillers(text, <Token*>self.tokens.data, self.count)
     token[0] = Token(entry & CODE, at, 1, at, at + 1, 0, kind_of(entry), script_of(entry), 0)

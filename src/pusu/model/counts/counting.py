@@ -12,8 +12,12 @@ from pusu.model.counts._counter import SHARD_COUNT, Counter, count_shards_of, re
 from pusu.model.counts._table import CountTable
 from pusu.threads import chunk_ranges, parallel_for
 
-JOB_LENGTH = 40_000  # characters that a thread takes at a time
-ROUND_LENGTH = 1_000_000  # characters per thread between countings; their keys take up to 20 MB
+JOB_LENGTH = 20_000  # characters that a thread takes at a time
+# In each round, threads read some text and then count its keys. These are for each thread. The first round is
+# short, since until it ends even the commonest words are new, and threads queue to add those.
+FIRST_ROUND_LENGTH = 80_000  # characters
+LONGEST_ROUND = 1_000_000
+ROUND_KEYS = 250_000  # what later rounds aim at; they take 3 MB, which stays in the cache
 
 
 class Traits(NamedTuple):
@@ -46,7 +50,7 @@ def count(
     by_label = np.argsort(labels, kind="stable")
     items, labels = items[by_label], labels[by_label]
     lengths = batch.lengths()[items]
-    threads = min(threads, SHARD_COUNT, 1 + batch.length // JOB_LENGTH)
+    threads = min(threads, SHARD_COUNT, 1 + batch.length // (2 * JOB_LENGTH))
     counters = [Counter(encoder.extractor(words), table) for _ in range(threads)]
     # Each thread has its own sums, padded so that no two share a cache line.
     own_totals = np.zeros((threads, len(totals) + 8, totals.shape[1]), np.int64)
@@ -62,7 +66,11 @@ def count(
 
     step = SHARD_COUNT if threads == 1 else 2
     shards = [(shard, shard + step) for shard in range(0, SHARD_COUNT, step)]
-    for start, stop in _rounds(lengths, threads):
+    reach = np.cumsum(lengths)
+    stop, round_length = 0, FIRST_ROUND_LENGTH * threads
+    while stop < len(items):
+        start = stop
+        stop += 1 + int(np.searchsorted(reach[start:-1], reach[start] + round_length))
         found = NewWords() if new_words else None
         for counter in counters:
             counter.extractor.new_words = found
@@ -72,10 +80,13 @@ def count(
         if stop == len(items):
             for counter in counters:
                 counter.flush()
+        queued = sum(counter.waiting for counter in counters)
         parallel_for(count_shards, shards, threads)
         while waiting := sum(counter.waiting for counter in counters):
             table.grow(waiting // 4)
             parallel_for(count_shards, shards, threads)
+        fitting = round_length * ROUND_KEYS * threads // max(queued, 1)
+        round_length = int(np.clip(fitting, FIRST_ROUND_LENGTH * threads, LONGEST_ROUND * threads))
     totals += own_totals.sum(0)[: len(totals)]
     sizes += own_sizes.sum(0)[: len(sizes)]
     traits = np.zeros((batch.size, 3), np.uint64)
@@ -85,17 +96,6 @@ def count(
         for item in np.flatnonzero(per_item == 0).tolist():
             read_traits(extractor, batch, item, item + 1, traits)
     return _unpacked(traits)
-
-
-def _rounds(lengths: ndarray, threads: int) -> list[tuple[int, int]]:
-    """The first is short: until it ends, even the commonest words are new, and threads queue to add those."""
-    rounds = chunk_ranges(lengths, ROUND_LENGTH * threads)
-    if not rounds or rounds[0][1] == 1:
-        return rounds
-    (_, warmed_up), *_ = chunk_ranges(lengths[: rounds[0][1]], 2 * JOB_LENGTH * threads)
-    if warmed_up == rounds[0][1]:
-        return rounds
-    return [(0, warmed_up), (warmed_up, rounds[0][1]), *rounds[1:]]
 
 
 def traits_of(encoder: Encoder, words: Words, batch: Batch, threads: int) -> Traits:

@@ -56,6 +56,8 @@ cdef class Reader:
                 self.own_total += own.copies[own.starts[item] + i]
         self.extractor.pieces = pieces
         self.extractor.as_counted = own.starts != NULL  # it must give just the features that are left out
+        self.extractor.sieve.slots = <char*>self.table.slots
+        self.extractor.sieve.slot_bits = self.table.bits
         self.extractor.extract(batch, item)
         reserve(&self.refs, self.extractor.count * sizeof(u64))
         cdef const u64* keys = <u64*>self.extractor.keys.data
