@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from support import PUSU, ROOT, package
 
 import pusu
-from pusu.ledger import queue_tables
+from pusu.ledger.schema import queue_tables
 from pusu.moderation.trays import Trays
 
 TOKEN, SITE_KEY = "moderator-token-for-tests", "site-key-for-tests"

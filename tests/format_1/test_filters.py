@@ -100,7 +100,8 @@ def test_a_filter_that_may_only_be_read_is_upgraded_in_memory(saved, monkeypatch
 @pytest.mark.parametrize("step", ["texts.store_many", "fence.fence_off"])
 def test_a_kill_during_the_upgrade_leaves_format_1_whole(saved, step):
     code = f"""
-        from pusu.ledger import fence, texts
+        from pusu.ledger import texts
+        from pusu.ledger.schema import fence
         step = {step}
         def dying(db, *arguments):
             db.execute("PRAGMA cache_size = 1")  # so that uncommitted pages reach the log

@@ -5,7 +5,7 @@ import released
 from forums import held, in_files, told
 
 import pusu
-from pusu.ledger import queue_tables
+from pusu.ledger.schema import queue_tables
 from pusu.moderation import site_feed
 from pusu.moderation.queue import Queue
 

@@ -6,7 +6,7 @@ import random
 import pytest
 from forums import GOOD, in_files
 
-from pusu.ledger import queue_tables
+from pusu.ledger.schema import queue_tables
 from pusu.moderation.comment_fields import comment_item
 from pusu.moderation.deciding import decide, relabel
 from pusu.moderation.refusals import ConflictError, NotFoundError

@@ -7,7 +7,7 @@ from forums import GOOD, SITE_KEY, UNKNOWN, example_comments, served, spam_wave
 from support import package
 
 import pusu
-from pusu.ledger import queue_tables
+from pusu.ledger.schema import queue_tables
 from pusu.moderation import reporting_sites
 from pusu.moderation.comment_fields import comment_item
 from pusu.moderation.queue import Queue

@@ -20,9 +20,10 @@ from pusu.filter.teaching import Taught
 from pusu.filter.upkeep.base_link import Freezer
 from pusu.filter.upkeep.links import Links
 from pusu.filter.upkeep.maintenance import Maintenance
-from pusu.ledger import history, queue_tables, records
+from pusu.ledger import history, records
 from pusu.ledger.folder.place import create_filter, find_filter, locate
 from pusu.ledger.head import read_head, write_head
+from pusu.ledger.schema import queue_tables
 from pusu.ledger.transactions import Ledger
 from pusu.model.base.frozen import Base
 from pusu.model.classifier import Classifier

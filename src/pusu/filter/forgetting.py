@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pusu.filter.drafts import Draft
-from pusu.ledger import history, queue_tables, records
+from pusu.ledger import history, records
 from pusu.ledger.head import Head
 from pusu.ledger.lessons import content_of
 from pusu.ledger.records import RECORD_COLUMNS, LessonRecord, storable
+from pusu.ledger.schema import queue_tables
 from pusu.sources.addressing import Location, Source, parse_sources
 
 

@@ -11,12 +11,13 @@ from pusu.features.labels import as_known
 from pusu.filter import forgetting, teaching
 from pusu.filter.drafts import checked_id, drafts_of
 from pusu.filter.forgetting import Selection
-from pusu.ledger import queue_tables, records
+from pusu.ledger import records
 from pusu.ledger.file import check_pages
 from pusu.ledger.head import read_head
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.queries import search as searching
 from pusu.ledger.queries.scanning import stored_lessons
+from pusu.ledger.schema import queue_tables
 from pusu.ledger.transactions import Ledger
 from pusu.sources.addressing import Location
 from pusu.sources.example import Example

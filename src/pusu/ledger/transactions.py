@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pusu.errors import StorageError
-from pusu.ledger import migrations, texts
+from pusu.ledger import texts
 from pusu.ledger.file import (
     FORMAT,
     LEDGER,
@@ -28,6 +28,7 @@ from pusu.ledger.file import (
 )
 from pusu.ledger.folder.locks import FORK_GATE, POLL, file_lock, persist
 from pusu.ledger.folder.place import match_ledger
+from pusu.ledger.schema import migrations
 
 _WRITER_SETTINGS = """
 PRAGMA synchronous = FULL;

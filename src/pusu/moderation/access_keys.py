@@ -7,7 +7,7 @@ import time
 from typing import Literal, NamedTuple, TypeAlias
 
 from pusu.errors import InputError
-from pusu.ledger.site_tables import DEFAULT_SITE
+from pusu.ledger.schema.site_tables import DEFAULT_SITE
 from pusu.ledger.transactions import Ledger
 
 KeyRole: TypeAlias = Literal["site", "moderator", "owner"]

@@ -9,9 +9,9 @@ from pusu.features.items import Item
 from pusu.features.same_text import canonical_text
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten
-from pusu.ledger import queue_tables as tables
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.queue_tables import Comment
+from pusu.ledger.schema import queue_tables as tables
+from pusu.ledger.schema.queue_tables import Comment
 from pusu.moderation import site_feed
 from pusu.moderation.comment_fields import FIELDS, given_fields
 

@@ -9,9 +9,9 @@ from pusu.errors import InputError
 from pusu.features.items import Item, Label
 from pusu.filter.filter import Filter
 from pusu.filter.teaching import Taught
-from pusu.ledger import queue_tables as tables
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.queue_tables import Comment, Replaced, Ruling
+from pusu.ledger.schema import queue_tables as tables
+from pusu.ledger.schema.queue_tables import Comment, Replaced, Ruling
 from pusu.moderation import site_feed
 from pusu.moderation.comment_fields import is_resent
 from pusu.moderation.refusals import AlreadyDecidedError, NotFoundError, OverruledError

@@ -9,10 +9,10 @@ from pusu.errors import InputError
 from pusu.features.items import Item, Label
 from pusu.filter.filter import Filter
 from pusu.filter.teaching import lesson_id
-from pusu.ledger import queue_tables as tables
 from pusu.ledger.head import read_head
-from pusu.ledger.queue_tables import Comment, Ruling
-from pusu.ledger.site_tables import DEFAULT_SITE
+from pusu.ledger.schema import queue_tables as tables
+from pusu.ledger.schema.queue_tables import Comment, Ruling
+from pusu.ledger.schema.site_tables import DEFAULT_SITE
 from pusu.model.verdicts.verdict import Verdict
 from pusu.moderation import deciding, site_feed
 from pusu.moderation.activity import Tally

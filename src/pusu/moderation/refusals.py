@@ -2,7 +2,7 @@
 
 from pusu.errors import InputError, PusuError
 from pusu.features.items import Label
-from pusu.ledger.queue_tables import Ruling
+from pusu.ledger.schema.queue_tables import Ruling
 
 
 class TooLargeError(InputError):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pusu.features.items import Item
 from pusu.filter.filter import Filter
-from pusu.ledger import queue_tables as tables
-from pusu.ledger.queue_tables import Comment, Tray
+from pusu.ledger.schema import queue_tables as tables
+from pusu.ledger.schema.queue_tables import Comment, Tray
 from pusu.model.verdicts.verdict import Verdict
 from pusu.moderation.comment_fields import is_resent
 from pusu.moderation.sides import Sides

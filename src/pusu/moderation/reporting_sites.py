@@ -9,8 +9,8 @@ import hashlib
 import time
 
 from pusu.features.items import Item
-from pusu.ledger import queue_tables as tables
-from pusu.ledger.queue_tables import Comment, Ruling
+from pusu.ledger.schema import queue_tables as tables
+from pusu.ledger.schema.queue_tables import Comment, Ruling
 from pusu.moderation import site_feed
 from pusu.moderation.comment_fields import comment_text, given_fields
 from pusu.moderation.queue import Queue

@@ -8,7 +8,7 @@ from pusu.errors import InputError
 from pusu.features.items import Item, Label
 from pusu.features.labels import label_key, one_spelling_each
 from pusu.filter.filter import Filter
-from pusu.ledger.queue_tables import Ruling
+from pusu.ledger.schema.queue_tables import Ruling
 from pusu.moderation.refusals import NoFlagError, UnknownLabelError
 
 FIRST_GOOD_LABEL = "ok"

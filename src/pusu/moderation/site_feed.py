@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pusu.errors import InputError
 from pusu.features.items import Label
-from pusu.ledger.queue_tables import Action
-from pusu.ledger.site_tables import DEFAULT_SITE
+from pusu.ledger.schema.queue_tables import Action
+from pusu.ledger.schema.site_tables import DEFAULT_SITE
 from pusu.ledger.transactions import Ledger
 from pusu.moderation.access_keys import Keys
 

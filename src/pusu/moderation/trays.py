@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pusu.filter.filter import Filter
-from pusu.ledger import queue_tables as tables
 from pusu.ledger.queries.search import fold_for_search
-from pusu.ledger.queue_tables import Comment, Tray
+from pusu.ledger.schema import queue_tables as tables
+from pusu.ledger.schema.queue_tables import Comment, Tray
 from pusu.model.suggesting import suggest
 from pusu.moderation.comment_fields import given_fields
 from pusu.moderation.queue import Queue

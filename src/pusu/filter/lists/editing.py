@@ -18,7 +18,7 @@ from pusu.filter.lists.entries import (
 from pusu.filter.lists.identities import identity_key
 from pusu.filter.lists.lists import Lists
 from pusu.filter.lists.phrase_rules import check_phrase, phrase_tokens
-from pusu.ledger import list_tables
+from pusu.ledger.schema import list_tables
 from pusu.terminal import excerpt
 
 _FAULTS_SHOWN = 10

@@ -8,10 +8,10 @@ from pusu.filter.lists import editing
 from pusu.filter.lists.editing import Listing
 from pusu.filter.lists.entries import Entry, EntryKind, ListName, Match
 from pusu.filter.lists.lists import Lists
-from pusu.ledger import list_tables
 from pusu.ledger.head import read_head
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.queries.scanning import stored_lessons
+from pusu.ledger.schema import list_tables
 from pusu.ledger.transactions import Ledger
 from pusu.model.options import Options
 

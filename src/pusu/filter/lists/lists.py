@@ -8,7 +8,7 @@ from pusu.features.items import TEXT_FIELD, Item
 from pusu.filter.lists.entries import Entry, Match
 from pusu.filter.lists.identities import Identities
 from pusu.filter.lists.phrase_search import PhraseSearch
-from pusu.ledger import list_tables
+from pusu.ledger.schema import list_tables
 from pusu.model.verdicts.verdict import Verdict
 
 _STRICTEST_FIRST = ("block", "review", "pass")

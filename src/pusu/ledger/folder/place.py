@@ -16,7 +16,7 @@ from pusu.ledger.file import (
     is_filter,
 )
 from pusu.ledger.folder.locks import file_lock
-from pusu.ledger.migrations import create_tables
+from pusu.ledger.schema.migrations import create_tables
 from pusu.starters import is_starter
 
 _DRAFT = ".new-ledger-"

@@ -6,11 +6,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pusu.errors import StorageError
-from pusu.ledger import list_tables
 from pusu.ledger.file import LEDGER, connect, connect_reader, explained, format_of
 from pusu.ledger.folder.locks import FORK_GATE
 from pusu.ledger.head import Head, read_head
 from pusu.ledger.lessons import COLUMNS, Lesson, from_row, with_items
+from pusu.ledger.schema import list_tables
 
 _PAGE = 500
 

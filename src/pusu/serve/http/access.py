@@ -21,7 +21,7 @@ from starlette.exceptions import HTTPException
 from pusu.atomic import replacing
 from pusu.errors import OptionError
 from pusu.filter.filter import Filter
-from pusu.ledger.site_tables import DEFAULT_SITE
+from pusu.ledger.schema.site_tables import DEFAULT_SITE
 from pusu.moderation.access_keys import OWNER, Keys
 
 _KEY = re.compile(r"[!-~]+")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from pusu.filter.lists import EntryKind, ListName
-from pusu.ledger.queue_tables import Action, Ruling, Tray
+from pusu.ledger.schema.queue_tables import Action, Ruling, Tray
 from pusu.moderation.deciding import SiteNews
 
 Label = str | int

@@ -7,7 +7,7 @@ under a new UIDVALIDITY, carries on.
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from pusu.ledger.imap_tables import Handled
+from pusu.ledger.schema.imap_tables import Handled
 from pusu.serve.imap.account import Message
 
 # "spam" and "ham" teach it. "moved" and "left" only note its stage.

@@ -11,9 +11,9 @@ from typing import Literal
 from pusu.errors import InputError
 from pusu.filter.filter import Filter
 from pusu.filter.mail_verdicts import judge_mail, label_for
-from pusu.ledger import imap_tables
 from pusu.ledger.file import is_filter
-from pusu.ledger.imap_tables import Handled
+from pusu.ledger.schema import imap_tables
+from pusu.ledger.schema.imap_tables import Handled
 from pusu.mail.charsets import field_text
 from pusu.mail.headers import first, split_message
 from pusu.mail.message import parse_with_fingerprint

@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from pusu.errors import InputError
 from pusu.features.items import Item
-from pusu.ledger.queue_tables import Ruling
+from pusu.ledger.schema.queue_tables import Ruling
 from pusu.mail.charsets import codec_for
 from pusu.moderation.comment_fields import comment_item
 from pusu.moderation.queue import Queue

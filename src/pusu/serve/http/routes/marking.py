@@ -5,7 +5,7 @@ from collections import defaultdict
 from pusu.features.items import TEXT_FIELD, Document, Item
 from pusu.filter.filter import Filter
 from pusu.ledger.lessons import Lesson
-from pusu.ledger.queue_tables import Comment
+from pusu.ledger.schema.queue_tables import Comment
 from pusu.model.verdicts.explanation import Explanation, strength
 from pusu.model.verdicts.verdict import Verdict
 from pusu.moderation.comment_fields import comment_text, given_fields

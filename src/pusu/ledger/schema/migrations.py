@@ -9,9 +9,10 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from pusu.ledger import fence, imap_tables, lesson_tables, list_tables, queue_tables, site_tables, texts
+from pusu.ledger import texts
 from pusu.ledger.file import FORMAT, format_of
 from pusu.ledger.head import Head, write_head
+from pusu.ledger.schema import fence, imap_tables, lesson_tables, list_tables, queue_tables, site_tables
 
 PARTS = (texts, lesson_tables, list_tables, queue_tables, site_tables, imap_tables)
 

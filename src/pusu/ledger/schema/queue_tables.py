@@ -14,7 +14,7 @@ from pusu.features.items import TEXT_FIELD, Document, Item, Label, as_text
 from pusu.features.same_text import text_hash
 from pusu.ledger import texts
 from pusu.ledger.lessons import pack, unpack
-from pusu.ledger.site_tables import DEFAULT_SITE
+from pusu.ledger.schema.site_tables import DEFAULT_SITE
 
 # A comment is kept as "passed" only if it waited first, or if its site has reported it.
 Tray: TypeAlias = Literal["waiting", "blocked", "past", "passed"]
