@@ -168,8 +168,7 @@ def test_erasing_a_comment_touches_neither_its_copies_nor_the_model(tmp_path):
         for id, text in [("c1", SECRET), ("c2", "me too"), ("c3", "me too")]:
             Queue(inbox).moderate(id, text)
         before = (inbox.path / "snapshot.pusu").stat()
-        inbox.erase_comment("c1")
-        inbox.erase_comment("c2")
+        inbox.erase_comments(["c1", "c2"])
         assert waiting(inbox) == ["me too"]
         assert not files_holding(inbox.path)
         assert (inbox.path / "snapshot.pusu").stat().st_mtime_ns == before.st_mtime_ns

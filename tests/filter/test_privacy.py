@@ -204,3 +204,37 @@ def test_a_copy_of_the_folder_is_a_filter_of_its_own(path, tmp_path):
     shutil.copytree(path, tmp_path / "copy")
     pusu.Filter(tmp_path / "copy").learn(SECRET, "ham")
     assert not files_holding(path)
+
+
+@pytest.mark.parametrize("name", ["id", "source", "by"])
+def test_a_forgotten_id_path_or_teacher_is_in_no_file(path, name):
+    chance, inbox = random.Random(3), pusu.Filter(path)
+    secret = SECRET.split()[0]
+    examples = []
+    for number in range(900):
+        names = {field: f"{chance.random()}" * chance.randint(1, 5) for field in ("id", "source", "by")}
+        names[name] += secret * (number % 2)
+        examples.append(Example(*lesson(number), key=names["id"], source=names["source"], by=names["by"]))
+    inbox.learn_examples(examples)
+    inbox.learn_examples([example._replace(label="spam") for example in examples[::3]])
+    inbox.forget(*(example.key for example in examples[1::2]))
+    assert not files_holding(path)
+    assert [each.id for each in inbox] == [example.key for example in examples[::2]]
+    inbox.verify()
+
+
+def test_a_teacher_who_was_overruled_is_in_no_file_once_forgotten(path):
+    inbox = taught(path)
+    inbox.learn("quokka", "ham", by=SECRET)
+    inbox.learn("quokka", "spam", by="ann")
+    assert inbox.forget_where(by=SECRET).kept
+    assert not files_holding(path)
+
+
+def test_neither_name_of_a_renamed_file_outlives_its_lessons(path):
+    inbox = taught(path)
+    old, new = (path.with_name(name) for name in SECRET.split())
+    for file in (old, new):
+        inbox.learn_many(*lessons(3, start=200), source=str(file))
+    assert len(inbox.forget_where(learned_from=new).lessons) == 3
+    assert not files_holding(path)

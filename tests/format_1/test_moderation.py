@@ -38,4 +38,5 @@ def test_old_cursors_decisions_and_comments_go_on_working(queue):
     assert (9001, "review", None) in told(queue, cursor)
     queue.withdraw("c-2")
     assert not in_files(queue.filter, "oxygen")
+    assert not in_files(queue.filter, "c-2c-2")  # its id, and its site's id for it
     assert held(queue, "new") > max(row["number"] for row in frozen["comments"])

@@ -4,9 +4,10 @@ import pytest
 from forums import GOOD, UNKNOWN, held, in_files, told, upcoming
 from support import run
 
+from pusu.moderation.access_keys import Keys
 from pusu.moderation.authors import erase_writings, find_writings
 from pusu.moderation.comment_fields import comment_item
-from pusu.moderation.deciding import decide
+from pusu.moderation.deciding import decide, relabel
 from pusu.moderation.refusals import ConflictError, NotFoundError
 
 FIRST, EDIT = "жщыжщы", "ъэюъэю"
@@ -111,3 +112,63 @@ def test_the_command_forgets_an_author_after_a_dry_run_that_lists_the_same(queue
     for options in (["--dry-run"], []):
         assert json.loads(run(*command, *options).out)["ids"] == ["1", "2"]
     assert not in_files(queue.filter, "kim@example.org")
+
+
+@pytest.mark.parametrize("story", ["undo", "undo good", "rename", "reteach"])
+def test_an_authors_earlier_wordings_are_erased_too(queue, story):
+    number = held(queue, 1, comment_item(FIRST, author="Щукарь"))
+    decide(queue.filter, number, "pass")
+    for step in story.split():
+        if step == "undo":
+            queue.undo(number)
+        elif step == "good":
+            assert queue.moderate(1, GOOD).action == "pass"
+        elif step == "rename":
+            decide(queue.filter, held(queue, 1, comment_item(UNKNOWN, ip="192.0.2.1")), "pass")
+        else:
+            queue.filter.learn(UNKNOWN, "ok", id=1, source="import.csv")
+    erase_writings(queue.filter, {"author": "Щукарь"})
+    assert not [text for text in (FIRST, "Щукарь") if in_files(queue.filter, text)]
+
+
+def test_a_site_erases_its_own_lessons_in_a_filter_restored_from_an_export(queue):
+    for id in (1, 2):
+        queue.filter.learn(comment_item(FIRST, author=f"writer {id}"), "ok", id=f"@blog/{id}", by="ann")
+    assert not erase_writings(queue.filter, {"author": "writer 1"}, "shop").lessons
+    assert erase_writings(queue.filter, {"author": "writer 1"}, "blog").lessons
+    queue.withdraw(2, "blog")
+    assert not in_files(queue.filter, FIRST)
+
+
+@pytest.mark.parametrize("is_decided", [False, True])
+def test_a_deleted_comments_id_is_in_no_file(queue, is_decided):
+    number = held(queue, "kim@example.org/7")
+    if is_decided:
+        decide(queue.filter, number, "pass")
+    queue.withdraw("kim@example.org/7")
+    assert not in_files(queue.filter, "kim@example.org")
+
+
+def test_forgetting_a_moderator_restores_the_decisions_that_they_overruled_and_leaves_no_name(queue):
+    forum, mallory = queue.filter, "mallory@example.org"
+    Keys(forum.ledger).make(mallory, "moderator")
+    decide(forum, held(queue, 1, FIRST), "block", by="ann")
+    decide(forum, held(queue, 2), "block", by=mallory)
+    edit = held(queue, 2, EDIT)
+    decide(forum, edit, "pass", by="ann")
+    decide(forum, held(queue, 3, "фэфэ"), "pass", by=mallory)
+    relabel(forum, "1", "ok", by=mallory)
+    Keys(forum.ledger).revoke(mallory)
+    assert forum.forget_where(by=mallory).restored == ["1"]
+    assert told(queue)[-1] == (1, "block", "abusive")
+    assert not in_files(forum, mallory)
+    queue.undo(edit, by="ann")
+    assert forum.lesson(2) is None
+
+
+def test_an_undo_gives_a_lesson_back_to_the_file_that_taught_it(queue):
+    number = held(queue, 1, FIRST)
+    queue.filter.learn(FIRST, "ok", id=1, source="import.csv")
+    decide(queue.filter, number, "block", by="ann")
+    queue.undo(number, by="ann")
+    assert queue.filter.forget_where(learned_from="import.csv").lessons == ["1"]

@@ -23,7 +23,6 @@ from pusu.filter.upkeep.maintenance import Maintenance
 from pusu.ledger import history, records
 from pusu.ledger.folder.place import create_filter, find_filter, locate
 from pusu.ledger.head import read_head, write_head
-from pusu.ledger.schema import queue_tables
 from pusu.ledger.transactions import Ledger
 from pusu.model.base.frozen import Base
 from pusu.model.classifier import Classifier
@@ -170,16 +169,12 @@ class Filter(LessonQueries, ListMethods):
                 return forgetting.plan(db, selection).result
         return self._forget(selection)
 
-    def erase_comment(self, id: str, lesson: bool = False) -> None:
-        """Erase one comment from the review queue and the files, and with `lesson` its lesson too.
+    def erase_comments(self, ids: Sequence[str], lessons: Sequence[str] = ()) -> None:
+        """Erase comments from the review queue and the files, and forget `lessons`, both by their ids.
 
-        Other comments with the same text stay. Without a lesson it takes the same time in any filter.
+        Other comments with the same text stay.
         """
-        with self.ledger.writing() as db:
-            if lesson or not records.exists(db, id):
-                self._forget(Selection(ids=[id], with_copies=False))
-            queue_tables.erase(db, [id])
-            self.ledger.after_commit(self._maintenance.after_forgetting)
+        self._forget(Selection(ids=lessons, comments=ids, with_copies=False))
 
     def retract(self, id: str, by: str | None = None) -> bool:
         """Undo a lesson without waiting for its erasure, for a text that goes back to the review queue.
@@ -292,9 +287,8 @@ class Filter(LessonQueries, ListMethods):
             planned = forgetting.plan(db, selection)
             head = read_head(db, self.path)
             forgetting.carry_out(db, head, planned)
-            if planned.result.lessons or planned.fallbacks or planned.has_retired:
-                head.erasures += 1
-                write_head(db, head)
+            forgetting.leave_no_trace(db, head, selection, planned, self.options)
+            write_head(db, head)
             self.ledger.after_commit(self._maintenance.after_forgetting)
         return planned.result
 

@@ -10,12 +10,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pusu.features.same_text import text_hash
 from pusu.filter.drafts import Draft
-from pusu.ledger import history, records
+from pusu.ledger import history, names, records
 from pusu.ledger.head import Head
-from pusu.ledger.lessons import content_of
+from pusu.ledger.lessons import content_of, unpack_label
 from pusu.ledger.records import RECORD_COLUMNS, LessonRecord, storable
 from pusu.ledger.schema import queue_tables
+from pusu.ledger.schema.queue_tables import Ruling
+from pusu.model.options import Options
 from pusu.sources.addressing import Location, Source, parse_sources
 
 
@@ -29,6 +32,7 @@ class Selection:
     by: Sequence[str] = ()
     newer_than: float | None = None
     older_than: float | None = None
+    comments: Sequence[str] = ()  # to erase from the queue, whether or not their lessons go
     with_copies: bool = True  # whether other comments that have a forgotten text go too
 
     @property
@@ -40,6 +44,11 @@ class Selection:
     def is_by_age(self) -> bool:
         """Whether it names everything of some age, whoever taught it."""
         return self.older_than is not None and not (self.learned_from or self.by) and self.newer_than is None
+
+    @property
+    def is_by_teacher(self) -> bool:
+        """Whether it names all that some people taught, from anywhere and at any time."""
+        return bool(self.by) and not self.learned_from and (self.newer_than, self.older_than) == (None, None)
 
 
 class Forgotten(NamedTuple):
@@ -60,12 +69,13 @@ class ForgettingPlan:
     fallbacks: list[LessonRecord] = field(default_factory=list)  # teachings that become their lessons
     dropped: list[LessonRecord] = field(default_factory=list)  # other teachings that go
     comments: list[str] = field(default_factory=list)
-    has_retired: bool = False  # whether a lesson that was retracted is still waiting to be erased
+    withdrawn: list[LessonRecord] = field(default_factory=list)  # every teaching that goes, standing or not
 
     def settle(self, teachings: list[LessonRecord], left: list[LessonRecord]) -> None:
         """Plan for one lesson, given all its teachings, the standing one last, and those that are to stay."""
         *earlier, current = teachings
         self.dropped += [each for each in earlier if each not in left]
+        self.withdrawn += [each for each in teachings if each not in left]
         if not left:
             self.result.lessons.append(current.id)
             return
@@ -100,8 +110,6 @@ def plan(db: sqlite3.Connection, selection: Selection) -> ForgettingPlan:
         gone_texts |= _hashes(*teachings) - _hashes(*left)
         planned.settle(teachings, left)
     _plan_comments(db, planned, selection, gone_texts, named_texts)
-    retired = {id for (id,) in db.execute("SELECT id FROM retired_lesson")}
-    planned.has_retired = not retired.isdisjoint([*selection.ids, *planned.comments])
     return planned
 
 
@@ -113,6 +121,25 @@ def carry_out(db: sqlite3.Connection, head: Head, planned: ForgettingPlan) -> No
     records.put(db, head, planned.fallbacks)
     history.drop(db, planned.dropped + planned.fallbacks)
     queue_tables.erase(db, planned.comments)
+
+
+def leave_no_trace(
+    db: sqlite3.Connection, head: Head, selection: Selection, planned: ForgettingPlan, options: Options
+) -> None:
+    """After `carry_out`: take what has gone out of the decisions that stay, and have it erased everywhere."""
+    for record in planned.fallbacks:
+        _restore_decision(db, record, options)
+    teachers = selection.by if selection.is_by_teacher else ()
+    _drop_replaced(db, planned.withdrawn, teachers)
+    if teachers:
+        names.drop_teachers(db, teachers)
+    has_lost_names = bool(teachers) or names.any_gone(db, planned.withdrawn)
+    if has_lost_names:
+        names.erase_from_lessons(db)
+    if has_lost_names or planned.comments or selection.comments:
+        names.erase_from_queue(db)
+    if planned.withdrawn or history.holds_retracted(db):  # an undone lesson may have had the same text
+        head.erasures += 1
 
 
 def ids_holding(db: sqlite3.Connection, draft: Draft) -> list[str]:
@@ -144,7 +171,7 @@ def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Les
     origins = [_origin(source) for source in parse_sources(selection.learned_from)] or [("true", [])]
     found: list[LessonRecord] = []
     for table in ("lesson", "teaching"):
-        for origin, names in origins:
+        for origin, paths in origins:
             renamed = (
                 "source IN (SELECT old FROM renamed) "
                 f"AND time <= (SELECT max(until) FROM renamed WHERE old = {table}.source)"
@@ -154,7 +181,7 @@ def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Les
                 f"FROM renamed_source) WHERE {origin}) SELECT {', '.join(RECORD_COLUMNS)} FROM {table} "
                 f"WHERE {' AND '.join([f'({origin} OR {renamed})', *conditions])}"
             )
-            found += [LessonRecord._make((*row, b"")) for row in db.execute(query, [*names, *names, *values])]
+            found += [LessonRecord._make((*row, b"")) for row in db.execute(query, [*paths, *paths, *values])]
     return found
 
 
@@ -190,6 +217,7 @@ def _plan_comments(
 
     comments = queue_tables.decided_among(db, result.lessons)
     comments += queue_tables.existing(db, [id for id in selection.ids if id not in gone])
+    comments += queue_tables.existing(db, selection.comments)
     if selection.is_by_age:
         assert selection.older_than is not None
         comments += queue_tables.blocked_before(db, selection.older_than)
@@ -202,6 +230,32 @@ def _plan_comments(
         comments += [id for id in queue_tables.holding_text(db, gone_texts) if id in gone]
     planned.comments = list(dict.fromkeys(comments))
     result.comments.extend(id for id in planned.comments if id not in gone)
+
+
+def _restore_decision(db: sqlite3.Connection, record: LessonRecord, options: Options) -> None:
+    """A comment's decision follows its lesson back to an earlier teaching, and its site hears of that."""
+    comment, label = queue_tables.find(db, "id", record.id), unpack_label(record.label)
+    by = record.teacher or None
+    if comment is None or not comment.decided or (comment.label, comment.decided_by) == (label, by):
+        return
+    if text_hash(comment.text) not in _hashes(record):
+        return
+    action: Ruling = "block" if options.flagged([label]) else "pass"
+    restored = comment._replace(action=action, label=label, decided_by=by, batch=None, replaced=None)
+    queue_tables.store(db, restored)
+    queue_tables.tell_site(db, restored, by)
+
+
+def _drop_replaced(db: sqlite3.Connection, withdrawn: list[LessonRecord], teachers: Sequence[str]) -> None:
+    """Undoing a decision brings back the lesson that it replaced, which must not be a forgotten one."""
+    if not (withdrawn or teachers):
+        return
+    gone = {(each.id, unpack_label(each.label), each.teacher) for each in withdrawn}
+    for comment in list(queue_tables.select(db, "replaced_hash IS NOT NULL")):
+        assert comment.replaced is not None
+        _, label, by = comment.replaced
+        if by in teachers or (comment.id, label, by) in gone:
+            queue_tables.store(db, comment._replace(replaced=None))
 
 
 def _hashes(*teachings: LessonRecord) -> set[int]:

@@ -9,6 +9,7 @@ from pusu.features.items import Item
 from pusu.features.same_text import canonical_text
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten
+from pusu.ledger import history
 from pusu.ledger.lessons import Lesson
 from pusu.ledger.schema import queue_tables as tables
 from pusu.ledger.schema.queue_tables import Comment
@@ -41,24 +42,30 @@ def find_writings(filter: Filter, fields: Mapping[str, str], site: str | None = 
         given = given_fields(item)
         return all(name in given and _comparable(name, given[name]) == wanted[name] for name in wanted)
 
-    lessons = [lesson for lesson in filter if is_theirs(lesson.item)]
+    def holds_theirs(comment: Comment) -> bool:
+        return is_theirs(comment.item) or (comment.replaced is not None and is_theirs(comment.replaced.item))
+
     with filter.ledger.reading() as db:
-        undecided = tables.select(db, "action IS NULL AND site IS NOT NULL ORDER BY number DESC")
-        comments = [each for each in undecided if site in (None, each.site) and is_theirs(each.item)]
-        lessons = [
-            lesson for lesson in lessons if site in (None, lesson.by, site_feed.site_of(db, lesson.id))
-        ]
+        sent = tables.select(db, "site IS NOT NULL ORDER BY number DESC")
+        comments = [each for each in sent if site in (None, each.site) and holds_theirs(each)]
+        # A comment is still theirs if only an earlier wording came with these fields.
+        ids = {each.id for each in comments if each.decided}
+        ids.update(id for id, item in history.earlier_items(db) if is_theirs(item))
+    lessons = [lesson for lesson in filter if lesson.id in ids or is_theirs(lesson.item)]
+    with filter.ledger.reading() as db:
+        lessons = [lesson for lesson in lessons if site is None or site_feed.has_sent(db, site, lesson.id)]
+    taught = {lesson.id for lesson in lessons}
+    comments = [each for each in comments if not (each.decided and each.id in taught)]
     return Writings(comments, sorted(lessons, key=lambda lesson: -lesson.time))
 
 
 def erase_writings(filter: Filter, fields: Mapping[str, str], site: str | None = None) -> Writings:
     """Erase what `find_writings` finds, and return it. Entries on the lists stay."""
     found = find_writings(filter, fields, site)
+    comments = [comment.id for comment in found.comments]
     with filter.ledger.writing() as db:
-        tables.erase(db, [comment.id for comment in found.comments])
-        for lesson in found.lessons:
-            filter.erase_comment(lesson.id, lesson=True)
-        filter.ledger.after_commit(filter.ledger.empty_log)
+        decided_meanwhile = tables.decided_among(db, comments)
+        filter.erase_comments(comments, [*(lesson.id for lesson in found.lessons), *decided_meanwhile])
     return found
 
 

@@ -192,7 +192,8 @@ def _unteach(filter: Filter, comment: Comment) -> None:
     """Take back a decision's lesson. The one that it replaced comes back, even if one person taught both."""
     replaced = comment.replaced
     filter.retract(comment.id, by=comment.decided_by if replaced else None)
-    if replaced:
+    lesson = filter.lesson(comment.id)
+    if replaced and (lesson is None or (lesson.item, lesson.label, lesson.by) != replaced):
         filter.learn(replaced.item, replaced.label, id=comment.id, by=replaced.by)
 
 

@@ -106,13 +106,16 @@ class Queue:
             comment = tables.find(db, "id", id)
             is_kept = comment is not None and comment.site == site
             has_lesson = self.filter.lesson(id) is not None
-            has_own_lesson = has_lesson and site_feed.site_of(db, id) == site
-            if is_kept or has_own_lesson:
+            has_own_lesson = has_lesson and site_feed.has_sent(db, site, id)
+            if has_own_lesson and keep_lesson:
                 site_feed.cancel(db, id)
-                tables.discard(db, [id])
-                self.filter.erase_comment(id, lesson=has_own_lesson and not keep_lesson)
-            # Even if nothing is kept now, the log may hold words that an edit replaced.
-            self.filter.ledger.after_commit(self.filter.ledger.empty_log)
+                was_decided = True
+            else:
+                was_decided = site_feed.drop(db, id, site)
+            erased = [id] if is_kept or has_own_lesson or was_decided else []
+            tables.discard(db, erased)  # without telling the site to block it
+            # Even if nothing is kept now, the files may hold words that an edit or an undo left behind.
+            self.filter.erase_comments(erased, lessons=[id] if has_own_lesson and not keep_lesson else [])
         if is_kept or has_own_lesson:
             return has_lesson and (keep_lesson or not has_own_lesson)
         if has_lesson:

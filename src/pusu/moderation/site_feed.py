@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pusu.errors import InputError
 from pusu.features.items import Label
+from pusu.ledger import history, records
 from pusu.ledger.schema.queue_tables import Action
 from pusu.ledger.schema.site_tables import DEFAULT_SITE
 from pusu.ledger.transactions import Ledger
@@ -46,6 +47,19 @@ def comment_id(ledger: Ledger, site: str, site_id: str | int) -> str:
 def cancel(db: sqlite3.Connection, id: str) -> None:
     """Take a decision out of the feed. The row stays, to show that the lesson with this id is the site's."""
     db.execute("UPDATE decision SET action = NULL, label = NULL WHERE id = ?", (id,))
+
+
+def drop(db: sqlite3.Connection, id: str, site: str) -> bool:
+    """Delete all record of a site's decision. Returns whether there was one."""
+    return db.execute("DELETE FROM decision WHERE id = ? AND site = ?", (id, site)).rowcount > 0
+
+
+def has_sent(db: sqlite3.Connection, site: str, id: str) -> bool:
+    """Whether the lesson with this id was made from a site's comment, whoever has labelled it since."""
+    if id.startswith(f"@{site}/") or site_of(db, id) == site:
+        return True
+    teachings = [*history.teachings_of(db, id), records.record_of(db, id)]
+    return any(each is not None and each.teacher == site for each in teachings)
 
 
 def site_of(db: sqlite3.Connection, id: str) -> str | None:

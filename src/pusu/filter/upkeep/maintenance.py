@@ -16,7 +16,7 @@ from pusu.filter.lists import Lists
 from pusu.filter.upkeep import cache
 from pusu.filter.upkeep.cache import ModelCache
 from pusu.filter.upkeep.links import Links
-from pusu.ledger import records, texts
+from pusu.ledger import names, records, texts
 from pusu.ledger.file import may_write
 from pusu.ledger.folder.locks import FORK_GATE
 from pusu.ledger.head import Head, read_head, write_head
@@ -260,6 +260,8 @@ class Maintenance:
             cached.save(self._folder)
             with self._ledger.writing() as db:
                 records.drop_retired(db, covered.version)
+                if covered.erasures > covered.scrubbed:
+                    names.rewrite(db, ["retired_lesson"])
                 head = read_head(db, self._folder)
                 head.snapshots += 1  # so that other processes see a change, and look at the snapshot
                 write_head(db, head)

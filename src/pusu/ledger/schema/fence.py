@@ -11,6 +11,7 @@ from pusu.ledger.lessons import checksum
 
 FORMAT_1_TABLES = ("head", "lessons", "retired", "comments", "decisions", "phrases")
 
+_WRITES = ("insert", "update", "delete")
 _NOTICE = "the filter was upgraded to format 2, and nothing is lost; upgrade pusu and restart this process"
 
 
@@ -23,11 +24,26 @@ def fence_off(db: sqlite3.Connection) -> None:
             _blank_comments(db)
         else:
             db.execute(f"DELETE FROM {table}")
-        for event in ("INSERT", "UPDATE", "DELETE"):
-            db.execute(
-                f"CREATE TRIGGER {table}_refuses_{event.lower()} BEFORE {event} ON {table} "
-                f"BEGIN SELECT RAISE(ABORT, '{_NOTICE}'); END"
-            )
+        _refuse_writes(db, table)
+
+
+def erase_closed_comments(db: sqlite3.Connection) -> None:
+    """Erase the ids that the upgrade left here, of the comments that have since gone."""
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'comments'").fetchall():
+        return
+    for event in _WRITES:
+        db.execute(f"DROP TRIGGER comments_refuses_{event}")
+    db.execute("DELETE FROM comments WHERE id NOT IN (SELECT id FROM comment)")
+    _blank_comments(db)
+    _refuse_writes(db, "comments")
+
+
+def _refuse_writes(db: sqlite3.Connection, table: str) -> None:
+    for event in _WRITES:
+        db.execute(
+            f"CREATE TRIGGER {table}_refuses_{event} BEFORE {event} ON {table} "
+            f"BEGIN SELECT RAISE(ABORT, '{_NOTICE}'); END"
+        )
 
 
 def _leave_notice(db: sqlite3.Connection) -> None:
