@@ -57,6 +57,7 @@ class Queue:
         with self.filter.ledger.reading() as db:
             is_new = not tables.find(db, "id", id) and not site_feed.site_of(db, id)
         if is_new and verdict.action == "pass" and not self.filter.lesson(id):
+            self.tally.add_score(verdict)
             self.tally.add("pass")
             return verdict  # most comments, and they cost no write
         with self.filter.ledger.writing() as db:
@@ -70,11 +71,13 @@ class Queue:
             # An approval of the words before an edit must not publish the words after it.
             site_feed.cancel(db, id)
             tables.discard(db, [id])
+            number = None
             if verdict.action != "pass":
                 tray = TRAY_FOR[verdict.action]
-                self._keep(
+                number = self._keep(
                     db, Comment(0, id, site, site_id, tray, time.time(), item=item, reason=verdict.reason)
                 )
+        self.tally.add_score(verdict, held=number if verdict.action == "review" else None)
         self.tally.add(verdict.action)
         return verdict
 
@@ -174,13 +177,14 @@ class Queue:
         # A filter that has yet to meet the label "spam" flags nothing, and so gives no action.
         return verdict if verdict.action else verdict._replace(action="review")
 
-    def _keep(self, db: sqlite3.Connection, comment: Comment) -> None:
+    def _keep(self, db: sqlite3.Connection, comment: Comment) -> int:
         if comment.tray == "waiting" and tables.count(db, "waiting") >= self.max_waiting:
             raise QueueFullError(f"the review queue is full, with {self.max_waiting:,} comments waiting")
-        tables.store(db, comment)
+        number = tables.store(db, comment)
         if comment.tray == "blocked":
             oldest = tables.undecided(db, "blocked", "ORDER BY number DESC LIMIT -1 OFFSET ?", BLOCKS_KEPT)
             tables.discard(db, [old.id for old in oldest])
+        return number
 
 
 def _checked_text(item: Item, place: int) -> str:

@@ -49,6 +49,7 @@ class ReportingSite:
                 tables.store(db, Comment(0, id, self._site, site_id, "passed", time.time(), item=item))
                 newest_first = f"{_UNREPORTED} ORDER BY number DESC LIMIT -1 OFFSET {MOST_UNREPORTED}"
                 tables.discard(db, [old.id for old in tables.select(db, newest_first, self._site)])
+        self._queue.tally.add_score(verdict)
         self._queue.tally.add("pass")
         return False
 

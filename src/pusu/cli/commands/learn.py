@@ -27,6 +27,7 @@ from pusu.filter.filter import Filter
 from pusu.filter.from_sources import Learned
 from pusu.filter.teaching import Outcome
 from pusu.model.verdicts.summary import Summary
+from pusu.moderation.forecasting import live_summary
 from pusu.sources.example import Example
 from pusu.sources.reading import Reading
 from pusu.terminal import counted, excerpt
@@ -144,7 +145,7 @@ def _lines(result: dict[str, Any], read_any: bool) -> list[str]:
 def _summary_of(learned: Learned) -> Summary | None:
     """The lessons are stored, so a base that has gone missing is a note here, and not a failure."""
     try:
-        return None if learned.filter is None else learned.filter.summary()
+        return None if learned.filter is None else live_summary(learned.filter)
     except StorageError as error:
         note(f"Note: {error}")
         return None

@@ -102,6 +102,7 @@ def _check(args: argparse.Namespace) -> None:
 def _serve_http(model: Classifier | Tagger | Filter, host: str, port: int, max_waiting: int) -> None:
     for package in ("starlette", "uvicorn", "httptools", "msgspec", "prometheus_client"):
         require(package, "serve", "the HTTP service")
+    from pusu.moderation.forecasting import live_summary
     from pusu.serve.http import running
     from pusu.serve.http.access import find_keys
     from pusu.serve.http.app import create_app
@@ -115,7 +116,7 @@ def _serve_http(model: Classifier | Tagger | Filter, host: str, port: int, max_w
             notes = [
                 f"Listening on {url} (the review page; the API is described at /openapi.json)",
                 f"The owner's token is in {token}, and the site's key in {site_key}",
-                *model.summary().forecast_lines(),
+                *live_summary(model).forecast_lines(),
             ]
         else:
             notes = [f"Listening on {url} (read-only; the API is described at /openapi.json)"]

@@ -16,6 +16,7 @@ from pusu.cli.output import print_json, safe_lines
 from pusu.features.items import Label
 from pusu.filter.filter import Filter
 from pusu.filter.opening import open_any_model
+from pusu.moderation.forecasting import live_summary
 from pusu.terminal import counted, excerpt
 
 _NAMES_SHOWN = 10
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     model = open_any_model(args.model)
-    summary = model.summary()
+    summary = live_summary(model) if isinstance(model, Filter) else model.summary()
     about = (
         _about(model) if isinstance(model, Filter) else {"model": args.model, "provenance": model.provenance}
     )

@@ -1,4 +1,4 @@
-"""The tables of a filter's service: keys, the decisions that sites fetch, and daily counts of verdicts."""
+"""The tables of a filter's service: keys, the decisions that sites fetch, and figures on verdicts."""
 
 import sqlite3
 
@@ -34,6 +34,13 @@ CREATE TABLE activity (
     action TEXT NOT NULL,
     count INTEGER NOT NULL,
     PRIMARY KEY (day, action)
+);
+CREATE TABLE recent_score (                    -- of the latest comments, for the forecast
+    number INTEGER PRIMARY KEY,
+    log_odds REAL NOT NULL,
+    unsure INTEGER NOT NULL,                   -- whether it is held under any budget
+    held INTEGER,                              -- its number in `comment`, if it had to wait
+    lessons INTEGER NOT NULL                   -- how many the filter had then
 );
 """
 

@@ -23,6 +23,7 @@ LANGUAGES = {
 LABELS_SHOWN = 20
 MANY_DISPUTED = 0.05
 ROUGH = 0.1  # a forecast whose 95% interval reaches further than this is called rough
+_ON_FORECAST, _HOLDS_MOST = "The forecast", "It will hold most"  # how the notes on a forecast begin
 
 
 def notes_on(
@@ -47,6 +48,15 @@ def notes_on(
     return notes
 
 
+def notes_for_texts(notes: list[str], forecast: Forecast, texts: int) -> list[str]:
+    """The notes as they stand once the forecast is for texts that the model has met in use."""
+    untrue = (_ON_FORECAST,) if forecast["good"]["review"] > 0.5 else (_ON_FORECAST, _HOLDS_MOST)
+    basis = (
+        f"{_ON_FORECAST} is for the latest {texts:,} texts. Which of those that passed were bad is estimated."
+    )
+    return [basis, *(note for note in notes if not note.startswith(untrue))]
+
+
 def _while_the_base_leads(options: Options, judge: Judge, forecast: Forecast | None) -> Iterator[str]:
     if options.trust_base:
         yield "Verdicts are the base's, except on texts that resemble a lesson."
@@ -54,7 +64,7 @@ def _while_the_base_leads(options: Options, judge: Judge, forecast: Forecast | N
         needs = f"{FEWEST_BAD} good and {FEWEST_BAD} bad lessons" if judge.flagged else "more lessons"
         yield f"Until there are {needs}, verdicts are the base's, except on texts that resemble a lesson."
     if forecast:
-        yield "The forecast is for texts like those that the base was tuned on."
+        yield f"{_ON_FORECAST} is for texts like those that the base was tuned on."
     if judge.flagged and judge.blocks_nothing and options.max_false_positives:
         note = "The base blocks nothing."
         if not options.trust_base:
@@ -114,7 +124,7 @@ def _on_forecast(
         )
     elif forecast["good"]["review"] > 0.5 and not judge.passes_nothing:
         yield (
-            f"It will hold most good texts for review, to pass at most {100 * options.max_missed:g}% of bad "
+            f"{_HOLDS_MOST} good texts for review, to pass at most {100 * options.max_missed:g}% of bad "
             f"ones. More {scarcer} examples would help, or a base model; a higher max_missed holds fewer."
         )
     elif judge.passes_nothing == "no budget":
@@ -127,7 +137,7 @@ def _on_forecast(
         reach = share - wilson(share * tested, tested)[0]
         if reach > ROUGH:
             yield (
-                f"The forecast for {scarcer} texts rests on {tested:,} of them, and may be off by "
+                f"{_ON_FORECAST} for {scarcer} texts rests on {tested:,} of them, and may be off by "
                 f"{100 * reach:.0f} in 100."
             )
 

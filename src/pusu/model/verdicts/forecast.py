@@ -16,12 +16,21 @@ ACTIONS = ("block", "review", "pass")
 Forecast = dict[str, dict[str, float]]  # for "good" and "bad" texts, the share that gets each action
 
 
+class ScoredTexts(NamedTuple):
+    """Texts that a model has met in use, and that a forecast can be made for."""
+
+    log_odds: ndarray
+    is_unsure: ndarray
+    chances: ndarray  # of each one's being bad
+
+
 class Outlook(NamedTuple):
     """All that a forecast is made from. It stays good when the model changes."""
 
     judge: Judge
     histogram: Histogram | None
     options: Options
+    texts: ScoredTexts | None = None  # to forecast for, in place of the examples in the histogram
 
     def forecast(
         self, max_false_positives: float | None = None, max_missed: float | None = None
@@ -35,13 +44,17 @@ class Outlook(NamedTuple):
         if changes:
             judge = copy.copy(judge)
             judge.thresholds = thresholds_for(judge.flagged, histogram, replace(self.options, **changes))
-        bins = zip(histogram.log_odds.tolist(), histogram.scripts.tolist(), strict=True)
-        actions = np.array([judge.action(log_odds, scripts)[0] for log_odds, scripts in bins])
-        actions = np.where(self._is_unsure(histogram), "review", actions)
+        if self.texts is None:
+            log_odds, scripts, is_unsure = histogram.log_odds, histogram.scripts, self._is_unsure(histogram)
+            # A bad lesson that scores like a good one may be a subtle case and not a wrong one, so it counts.
+            good, bad = histogram.believed * ~histogram.is_bad, histogram.shares * histogram.is_bad
+        else:
+            log_odds, is_unsure, bad = self.texts
+            scripts, good = np.zeros(len(bad), int), 1 - bad
+        bins = zip(log_odds.tolist(), scripts.tolist(), strict=True)
+        actions = np.where(is_unsure, "review", [judge.action(*each)[0] for each in bins])
         forecast = {}
-        # A bad lesson that scores like a good one may be a subtle case and not a wrong lesson, so it counts.
-        by_side = {"good": histogram.believed * ~histogram.is_bad, "bad": histogram.shares * histogram.is_bad}
-        for side, shares in by_side.items():
+        for side, shares in (("good", good), ("bad", bad)):
             if not shares.any():
                 return None
             forecast[side] = {

@@ -1,6 +1,6 @@
 """What a model holds and how good it expects to be, for people and as JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pusu.features.items import Label
@@ -8,8 +8,8 @@ from pusu.model.methods.scorer import Scorer
 from pusu.model.tuning.calibration import Calibration
 from pusu.model.tuning.intervals import expected_accuracy
 from pusu.model.tuning.thresholds import NEVER
-from pusu.model.verdicts.advice import LABELS_SHOWN, notes_on
-from pusu.model.verdicts.forecast import Forecast, Outlook, in_hundreds
+from pusu.model.verdicts.advice import LABELS_SHOWN, notes_for_texts, notes_on
+from pusu.model.verdicts.forecast import Forecast, Outlook, ScoredTexts, in_hundreds
 from pusu.model.verdicts.reasons import Obstacle
 from pusu.model.verdicts.verdict import Judge, logistic
 from pusu.terminal import percent, printable
@@ -59,6 +59,20 @@ class Summary:
     ) -> Forecast | None:
         """The forecast as it would be under other budgets. The model does not change."""
         return self._outlook.forecast(max_false_positives, max_missed)
+
+    def for_texts(self, texts: ScoredTexts) -> "Summary":
+        """The summary with its forecasts made for these texts, and not for texts like the examples."""
+        outlook = self._outlook._replace(texts=texts)
+        forecast = outlook.forecast()
+        if forecast is None:
+            return self
+        notes = notes_for_texts(self.notes, forecast, len(texts.log_odds))
+        return replace(self, forecast=forecast, notes=notes, _outlook=outlook)
+
+    @property
+    def forecast_texts(self) -> int:
+        """How many texts `for_texts` was given; 0 if the forecast is for texts like the examples."""
+        return 0 if self._outlook.texts is None else len(self._outlook.texts.log_odds)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, by name."""

@@ -56,6 +56,10 @@ class RecentActivity(Struct):
 class Status(Budgets):
     """How the filter is doing, and who is asking."""
 
+    forecast_comments: Annotated[
+        int,
+        Meta(description="How many of the latest comments the forecast is for; 0 if it is for the lessons."),
+    ]
     name: str
     role: KeyRole
     job: Literal["comments", "mail", "labelling"]

@@ -215,8 +215,9 @@ const CHINESE = {
   "passed": "通过",
   "held": "送审",
   "blocked": "拦截",
-  "This is for texts like its lessons. Those from the queue are the hard cases, so see below for all comments.":
-    "预测针对的是与样本相似的内容。来自待审队列的样本都是难判的，全部评论的情况请看下方。",
+  "For the latest {count} comments. Nobody checks those that pass, so the bad ones among them are estimated.":
+    "依据最近 {count} 条评论。已通过的评论无人复核，其中的不良内容是估算的。",
+  "For texts like those that it was taught.": "针对与所学样本相似的内容。",
   "It holds no more good texts than its base would, so more bad ones pass than the budget says. Move that slider to have a budget kept.":
     "目前送审的正常内容不多于基础模型，因此漏放会超过下面的上限。拖动“漏放上限”并保存后，将按你设的上限执行。",
   "There is no forecast until it has enough good and bad lessons.": "正常样本和不良样本都足够之后，才能给出预测。",

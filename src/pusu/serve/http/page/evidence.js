@@ -69,10 +69,11 @@ function fieldChips(fields, marks) {
   return chips.length > 0 && el("p", { className: "fields" }, ...chips);
 }
 
-function riskGauge({ risk }) {
+// The risk of a text in which nothing is known is only the base rate, and would look like a clean bill.
+function riskGauge({ risk, unsure }) {
   if (risk === null) return null;
   const { bad_labels: bad } = state.status;
-  const className = `risk ${risk > 0.7 ? "bad" : risk < 0.3 ? "good" : "review"}`;
+  const className = `risk ${unsure || (risk >= 0.3 && risk <= 0.7) ? "review" : risk > 0.7 ? "bad" : "good"}`;
   const words = el("span", {}, `${likelihood(risk)} `, bad.length === 1 ? usersText(bad[0]) : t("bad"));
   return el("span", { className }, bar(risk), words);
 }

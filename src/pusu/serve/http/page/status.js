@@ -1,6 +1,5 @@
 // What the filter expects to do, what it really did, and the two budgets that the owner can move.
 
-const MANY_DECISIONS = 20;
 const BUDGETS = {
   max_false_positives: {
     title: t("Good texts that may be blocked"),
@@ -85,19 +84,18 @@ const statusView = {
     const { forecast } = this.trial ?? state.status;
     const title = this.trial ? t("What it would do with these budgets") : t("What it expects to do");
     const remarks = this.trial ? [] : this.remarks(state.status);
-    const { approved, rejected } = state.status.recent;
-    const isFromQueue = Boolean(forecast) && approved + rejected >= MANY_DECISIONS;
-    drawIfChanged(byId("forecast"), [title, forecast, remarks, isFromQueue], () => [
+    const { forecast_comments: count } = state.status;
+    const basis = count
+      ? t("For the latest {count} comments. Nobody checks those that pass, so the bad ones among them are estimated.", {
+          count,
+        })
+      : t("For texts like those that it was taught.");
+    drawIfChanged(byId("forecast"), [title, forecast, remarks, basis], () => [
       el("h3", {}, title),
       forecast && splitBar(t("Of 100 good texts"), inHundreds(forecast.good)),
       forecast && splitBar(t("Of 100 bad texts"), inHundreds(forecast.bad)),
       !forecast && hint(t("There is no forecast until it has enough good and bad lessons.")),
-      isFromQueue &&
-        hint(
-          t(
-            "This is for texts like its lessons. Those from the queue are the hard cases, so see below for all comments.",
-          ),
-        ),
+      forecast && hint(basis),
       ...remarks.map((remark) => el("p", { className: "notice" }, remark)),
     ]);
   },

@@ -4,6 +4,7 @@ from msgspec.structs import asdict
 
 from pusu.model.verdicts.summary import Summary
 from pusu.moderation.activity import recent_activity
+from pusu.moderation.forecasting import live_summary
 from pusu.moderation.queue import Queue
 from pusu.moderation.refusals import NoFlagError
 from pusu.moderation.sides import Sides
@@ -24,9 +25,10 @@ class StatusRoutes:
         """Say what the filter knows, what it expects to do, and what it did in the last 30 days."""
         self._queue.rejudging.catch_up()
         self._queue.tally.flush()
-        summary, sides = self._filter.summary(), Sides.of(self._filter)
+        summary, sides = live_summary(self._filter), Sides.of(self._filter)
         return answers.Status(
             **asdict(self.forecast(NewBudgets())),
+            forecast_comments=summary.forecast_texts,
             name=caller.name,
             role="owner" if caller.role is Role.OWNER else "moderator",
             job=self._queue.job(),
@@ -56,7 +58,7 @@ class StatusRoutes:
         """Give the budgets and their forecast, or the forecast for other budgets. Nothing changes."""
         options = self._filter.options
         budgets = {"max_false_positives": options.max_false_positives, "max_missed": options.max_missed}
-        forecast = self._filter.summary().forecast_at(**query.options())
+        forecast = live_summary(self._filter).forecast_at(**query.options())
         return answers.Budgets(**budgets | query.options(), forecast=forecast)
 
     @endpoint("PATCH", "/v1/budgets", Role.OWNER, 503)

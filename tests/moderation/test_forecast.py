@@ -1,0 +1,74 @@
+"""The forecast is for the comments that sites send, and not for the hard cases that the queue teaches."""
+
+import json
+import random
+from collections import Counter
+from contextlib import closing
+
+import pytest
+from forums import upcoming
+from support import run
+
+import pusu
+from pusu.moderation.deciding import teach
+from pusu.moderation.forecasting import live_summary
+from pusu.moderation.queue import Queue
+
+WORDS = [f"{one}{two}x" for one in "bcdfg" for two in "hjklmnpq"]
+
+
+def comments(chance, count):
+    """One in five is abusive, and leans to the later words."""
+    labels = chance.choices(["ok", "abusive"], [4, 1], k=count)
+    leaning = {"ok": range(len(WORDS), 0, -1), "abusive": range(1, len(WORDS) + 1)}
+    return [(" ".join(chance.choices(WORDS, leaning[label], k=8)), label) for label in labels]
+
+
+@pytest.fixture(scope="module")
+def worked(tmp_path_factory):
+    """A filter whose moderator has decided all that it held."""
+    chance = random.Random(0)
+    with (
+        pusu.Filter(tmp_path_factory.mktemp("forum"), flag="abusive") as forum,
+        closing(Queue(forum)) as queue,
+    ):
+        forum.learn_many(*zip(*comments(chance, 150), strict=True))
+        for day in range(8):
+            truth = dict(comments(chance, 120))
+            for place, text in enumerate(truth):
+                queue.moderate(f"{day}-{place}", text)
+            queue.tally.flush()
+            texts, ids = zip(*((each.text, each.id) for each in upcoming(queue)), strict=True)
+            teach(forum, texts, [truth[text] for text in texts], ids)
+        yield forum
+
+
+def test_the_forecast_is_what_then_happens(worked):
+    later = comments(random.Random(1), 5000)
+    verdicts = worked.classify_many([text for text, _ in later])
+    summary = live_summary(worked)
+    for side, wanted in (("good", "ok"), ("bad", "abusive")):
+        actions = Counter(
+            one.action for one, (_, label) in zip(verdicts, later, strict=True) if label == wanted
+        )
+        real = {action: actions[action] / actions.total() for action in ("block", "review", "pass")}
+        assert summary.forecast[side] == pytest.approx(real, abs=0.1)
+    assert worked.summary().forecast["good"]["review"] > 3 * summary.forecast["good"]["review"]
+    assert summary.forecast_at(max_missed=0)["good"]["pass"] == 0
+    assert not [note for note in summary.notes if "hold most" in note]
+
+
+def test_the_commands_give_the_same_forecast(worked):
+    for command in ("status", "learn"):
+        assert (
+            json.loads(run(command, "-m", worked.path, "--json").out)["forecast"]
+            == live_summary(worked).forecast
+        )
+
+
+def test_scores_from_before_a_large_import_are_not_used(worked, tmp_path):
+    worked.backup(tmp_path / "copy")
+    with pusu.Filter(tmp_path / "copy") as forum:
+        assert live_summary(forum).forecast_texts
+        forum.learn_many(*zip(*comments(random.Random(2), 2000), strict=True))
+        assert live_summary(forum).forecast == forum.summary().forecast
