@@ -108,8 +108,7 @@ def test_pruning_gives_a_true_figure_or_none(loaded):
 
 
 def test_a_loaded_model_keeps_its_budgets_and_its_accuracy_as_it_grows():
-    pairs = list(zip(*text_set("cold", "train"), strict=True))
-    random.Random(0).shuffle(pairs)
+    pairs = shuffled("cold")
     texts, labels = columns(pairs)
     model = reloaded(pusu.Classifier(flag="offensive").fit(texts[:300], labels[:300]))
     for start in range(300, 6000, 1900):
@@ -122,15 +121,48 @@ def test_a_loaded_model_keeps_its_budgets_and_its_accuracy_as_it_grows():
     assert actions(model, good)["block"] <= 0.003 * len(good)
 
 
-def test_a_model_that_is_saved_after_every_few_lessons_blocks_until_it_has_grown_by_half():
-    texts, labels = text_set("sms-spam", "train")
-    model, blocks = pusu.Classifier().fit(texts[:1000], labels[:1000]), []
-    for start in range(1000, 1800, 100):
-        model = reloaded(model).partial_fit(texts[start : start + 100], labels[start : start + 100])
-        blocks.append(model.summary().block_above is not None)
-    assert blocks[:3] + blocks[-3:] == [True] * 3 + [False] * 3
-    assert "tune()" in " ".join(model.summary().notes)
-    assert model.tune(texts[:1800], labels[:1800]).summary().block_above is not None
+def shuffled(name):
+    pairs = list(zip(*text_set(name, "train"), strict=True))
+    random.Random(0).shuffle(pairs)
+    return pairs
+
+
+def taught_between_saves(model, pairs, step):
+    for start in range(0, len(pairs), step):
+        model = reloaded(model).partial_fit(*columns(pairs[start : start + step]))
+    return model
+
+
+def test_a_model_that_is_saved_after_every_few_lessons_goes_on_blocking_within_its_budget():
+    pairs = shuffled("sms-spam")
+    model = taught_between_saves(pusu.Classifier().fit(*columns(pairs[:300])), pairs[300:2500], 25)
+    good, bad = ([text for text, label in pairs[2500:] if label == side] for side in ("ham", "spam"))
+    summary, blocked = model.summary(), actions(model, bad)["block"] / len(bad)
+    assert actions(model, good)["block"] <= 3
+    assert blocked > 0.75
+    assert summary.forecast["bad"]["block"] == pytest.approx(blocked, abs=0.1)
+    assert summary.accuracy == pytest.approx(model.score(*columns(pairs[2500:])), abs=0.02)
+
+
+def test_a_file_carries_nothing_but_sums_of_its_new_lessons_and_renames_them(loaded):
+    once = reloaded(loaded.partial_fit(["see you at the old mill"], ["ham"]))
+    assert pickle.dumps(once) == pickle.dumps(reloaded(once))
+    assert b"old mill" not in pickle.dumps(once)
+    with reloaded(once.relabel({"ham": "ok"})).reading() as trained:
+        assert trained.last_tuning.carried.taught == {"ok": 1}
+
+
+@pytest.mark.parametrize("way", ["saved between lessons", "merged from small files"])
+def test_weights_from_a_few_examples_give_way_as_a_loaded_model_outgrows_them(way):
+    pairs = shuffled("mr")
+    learned, unseen = pairs[:3000], columns(pairs[-2000:])
+    model = reloaded(pusu.Classifier().fit(*columns(learned[:300])))
+    if way == "saved between lessons":
+        model = taught_between_saves(model, learned[300:], 100)
+    else:
+        parts = [columns(learned[start : start + 300]) for start in range(300, 3000, 300)]
+        model = model.merge(*(reloaded(pusu.Classifier().fit(*part)) for part in parts))
+    assert model.score(*unseen) > pusu.Classifier().fit(*columns(learned)).score(*unseen) - 0.02
 
 
 def test_a_loaded_model_that_is_taught_one_label_does_not_tune_on_that_alone(loaded, texts):

@@ -189,3 +189,11 @@ def test_forgetting_what_was_not_learned_changes_nothing(lists):
     with pytest.raises(InputError, match="nothing was forgotten"):
         tagger.forget(TEXTS[:1], lists)
     assert pickle.dumps(tagger) == before
+
+
+def test_a_tagger_that_is_saved_between_its_lessons_outgrows_a_small_tuning(emotions, trained):
+    texts, lists = emotions
+    tagger = pusu.Tagger().fit(texts[:200], lists[:200])
+    for start in range(200, 5000, 200):
+        tagger = reloaded(tagger).partial_fit(texts[start : start + 200], lists[start : start + 200])
+    assert tagger.score(texts[5000:], lists[5000:]) > trained.score(texts[5000:], lists[5000:]) - 0.03

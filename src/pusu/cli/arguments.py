@@ -12,6 +12,7 @@ from pusu.errors import OptionError
 if TYPE_CHECKING:
     from pusu.filter.filter import Filter
     from pusu.model.classifier import Classifier
+    from pusu.model.tagger import Tagger
     from pusu.sources.reading import Reading
 
 SOURCE_HELP = "a table, a folder of label folders, mail, a feed, a filter, - (standard input), or LABEL=PATH"
@@ -122,7 +123,7 @@ def reading_from(
     sources: Sequence[str] | None = None,
     *,
     labelled: bool = True,
-    model: "Classifier | Filter | None" = None,
+    model: "Classifier | Tagger | Filter | None" = None,
 ) -> "Reading":
     """The sources, read as the options say. A model settles the columns and how labels are spelled."""
     from pusu.sources.reading import read

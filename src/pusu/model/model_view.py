@@ -43,12 +43,16 @@ class ModelView:
     @cached_property
     def scorer(self) -> Scorer:
         """Scores items by the present counts and coefficients."""
+        return self.scorer_under(self.calibration)
+
+    def scorer_under(self, calibration: Calibration) -> Scorer:
+        """Scores items by the present counts, and any tuning's coefficients."""
         if self.options.base is not None:
-            scorer = scorer_on_base(self.counts, self.options, self.calibration)
+            scorer = scorer_on_base(self.counts, self.options, calibration)
         else:
-            scorer = scorer_for(self.counts, self.options, self.calibration.coefficients)
+            scorer = scorer_for(self.counts, self.options, calibration.coefficients)
         if self.options.other is not None and isinstance(scorer, Blend) and len(scorer.examples):
-            return OpenScorer(scorer, self.calibration.fits)
+            return OpenScorer(scorer, calibration.fits)
         return scorer
 
     @cached_property

@@ -26,11 +26,13 @@ from pusu.model.model_view import ModelView
 from pusu.model.options import Options
 from pusu.model.tuning import schedule
 from pusu.model.tuning.calibration import Calibration, calibrate
+from pusu.model.tuning.carried import CarriedScores, with_default_weights
 from pusu.model.tuning.sample import Sample
 
 WITHDRAWN = (
-    "Since the model was last tuned, {}, and a model file keeps no texts to tune on. Until it is given "
-    "some (tune() in Python, or --tune for merge), it blocks nothing and its accuracy is not known."
+    "Since the model was last tuned, {}, and a model file keeps no texts to tune on. It blocks nothing and "
+    "its accuracy is not known, until it is given some (tune() in Python, or --tune for merge) or has been "
+    "taught half as many again."
 )
 
 Columns = Mapping[str, ColumnKind | None]
@@ -41,6 +43,17 @@ class LastTuning(NamedTuple):
 
     examples: dict[Label, int]
     changes: int = 0  # examples learned or forgotten
+    older_weights: int | None = None  # if that tuning kept the weights: how many examples they were tuned on
+    carried: CarriedScores | None = None  # of the lessons between then and the last save
+
+    @property
+    def weighed_on(self) -> int:
+        """How many examples the model had when its weights were tuned."""
+        return sum(self.examples.values()) if self.older_weights is None else self.older_weights
+
+    def after(self, changes: int) -> "LastTuning":
+        """When so many more examples have been learned or forgotten."""
+        return self._replace(changes=self.changes + changes)
 
 
 class TrainedModel(ModelView):
@@ -65,6 +78,7 @@ class TrainedModel(ModelView):
         # A model file keeps no texts, so the sample of a loaded model has only what it was taught since.
         self.unsampled = Counter(self.examples)
         self.first_rows = FirstRows(complete=not self.unsampled)
+        self._has_learned = False  # by `learn`; whoever only counts sees to the tuning
 
     # Changes
 
@@ -87,7 +101,7 @@ class TrainedModel(ModelView):
             self._count_again(items, labels, columns)
         else:
             self.add_examples(items, labels, declared)
-        self.options, self.announced = options, announced
+        self.options, self.announced, self._has_learned = options, announced, True
         self.first_rows.add(self.counts.schema, items, labels, declared)
         self._retune_if_due()
 
@@ -143,6 +157,7 @@ class TrainedModel(ModelView):
         renamed.first_rows = self.first_rows.renamed(names)
         flagged = {names[label] for label in self.options.flagged(examples)}
         renamed._take_tuning(self, names)
+        renamed._has_learned = self._has_learned
         if len(set(names.values())) < len(names):
             renamed.retune("labels were joined")
         elif flagged != set(options.flagged(names.values())):
@@ -170,6 +185,7 @@ class TrainedModel(ModelView):
         assert total is not None
         checks.priors_fit(total.options, total.examples)
         total.first_rows.give_up()
+        total.last_tuning = total.last_tuning._replace(carried=None)
         if total.unsampled:
             regroup(total.counts)
             total._count_changes(sum(total.examples.values()) - largest)
@@ -184,11 +200,23 @@ class TrainedModel(ModelView):
         regroup(self.counts)
         if self.options.trust_base and self.options.base is not None and self.scorer.base_leads:
             self._tuned(Calibration())
-        elif (share := self._sampled_share()) >= schedule.SAMPLED_FOR_THRESHOLDS:
-            kept = None if share >= schedule.SAMPLED_FOR_WEIGHTS else self.calibration.coefficients
-            self._tuned(calibrate(self.counts, self.options, self.sample, False, self.threads, kept))
+        elif (share := self._sampled_share()) >= schedule.SAMPLED_FOR_WEIGHTS:
+            self._tuned(calibrate(self.counts, self.options, self.sample, False, self.threads))
         else:
-            self._tuned(self.calibration.withdrawn(WITHDRAWN.format(reason)))
+            kept = self._with_kept_weights(self._outgrows_weights())
+            if share >= schedule.SAMPLED_FOR_THRESHOLDS:
+                kept = calibrate(
+                    self.counts, self.options, self.sample, False, self.threads, kept.coefficients
+                )
+            else:
+                kept = kept.withdrawn(WITHDRAWN.format(reason))
+            self._tuned(kept, self.last_tuning.weighed_on)
+
+    def last_tuning_to_store(self) -> LastTuning:
+        """For the model's file, which carries the scores of new lessons that were too few to tune on."""
+        if not self._has_learned or self._sampled_share() >= schedule.SAMPLED_FOR_THRESHOLDS:
+            return self.last_tuning
+        return self.last_tuning._replace(carried=self._carried_scores())
 
     # Counting alone. Whoever calls these must see to the tuning: training and Spark end with `retune`, and a
     # filter builds a new model from its lessons.
@@ -229,7 +257,7 @@ class TrainedModel(ModelView):
     # Keeping in step
 
     def _retune_if_due(self, reason: str = "much was learned or forgotten") -> None:
-        tuned_on, changes = self.last_tuning
+        tuned_on, changes, _, carried = self.last_tuning
         examples = self.examples
         new_flags = set(self.options.flagged(examples)) != set(self.options.flagged(tuned_on))
         if not (new_flags or schedule.retuning_is_due(tuned_on, examples, changes)):
@@ -237,12 +265,50 @@ class TrainedModel(ModelView):
         is_overdue = new_flags or schedule.retuning_is_due(
             tuned_on, examples, changes, schedule.WITHDRAW_SHARE
         )
-        if is_overdue or self._sampled_share() >= schedule.SAMPLED_FOR_THRESHOLDS:
+        enough = schedule.SAMPLED_IF_OVERDUE if is_overdue else schedule.SAMPLED_FOR_THRESHOLDS
+        if new_flags or self._sampled_share() >= schedule.SAMPLED_FOR_THRESHOLDS:
+            self.retune(reason)
+        elif carried and self._sampled_share(carried) >= enough:
+            self._retune_on_carried_scores()
+        elif is_overdue:
             self.retune(reason)
 
-    def _sampled_share(self) -> float:
-        examples = self.examples
-        return schedule.sampled_share(examples, self.unsampled, set(self.options.flagged(examples)))
+    def _sampled_share(self, carried: CarriedScores | None = None) -> float:
+        examples, unsampled = self.examples, self.unsampled - carried.taught if carried else self.unsampled
+        return schedule.sampled_share(examples, unsampled, set(self.options.flagged(examples)))
+
+    def _outgrows_weights(self, growth: float = 1) -> bool:
+        return schedule.are_outgrown(self.last_tuning.weighed_on, growth * sum(self.examples.values()))
+
+    def _with_kept_weights(self, by_defaults: bool) -> Calibration:
+        if by_defaults:
+            return with_default_weights(self.calibration, self.counts, self.options)
+        return self.calibration
+
+    def _carried_scores(self) -> CarriedScores | None:
+        """Those from the file and the sample's, by the weights that the next tuning will keep."""
+        carried = self.last_tuning.carried
+        if carried is None:
+            carried = CarriedScores(self._outgrows_weights(1 + schedule.WITHDRAW_SHARE), {}, {})
+        scorer = self.scorer_under(self._with_kept_weights(carried.by_defaults))
+        if len(self.examples) < 2 or scorer.base_leads:
+            return None
+        taught = Counter(self.examples) - self.unsampled
+        carried = carried.with_sample(scorer, self.sample, taught, self.threads)
+        return carried if carried.bins else None
+
+    def _retune_on_carried_scores(self) -> None:
+        regroup(self.counts)
+        if carried := self._carried_scores():
+            kept = self._with_kept_weights(carried.by_defaults)
+            if self.options.other is not None:  # the sample alone can say how well texts now fit
+                sampled = calibrate(
+                    self.counts, self.options, self.sample, False, self.threads, kept.coefficients
+                )
+                kept = kept._replace(fits=sampled.fits or kept.fits)
+            self._tuned(carried.calibration(self.scorer_under(kept), kept), self.last_tuning.weighed_on)
+        else:
+            self.retune()
 
     def _follow_options(self, before: Options) -> None:
         """Bring a tuning that was made under other options up to the present ones."""
@@ -293,16 +359,17 @@ class TrainedModel(ModelView):
             self.unsampled[names.get(label, label)] += size
 
     def _take_tuning(self, other: "TrainedModel", names: Mapping[Label, Label]) -> None:
-        tuned_on, changes = other.last_tuning
+        tuned_on, _, _, carried = other.last_tuning
         self.calibration = other.calibration.renamed(names)
-        self.last_tuning = LastTuning(
-            {names.get(label, label): tuned_on[label] for label in tuned_on}, changes
+        self.last_tuning = other.last_tuning._replace(
+            examples={names.get(label, label): tuned_on[label] for label in tuned_on},
+            carried=carried.renamed(names) if carried else None,
         )
 
-    def _tuned(self, calibration: Calibration) -> None:
+    def _tuned(self, calibration: Calibration, older_weights: int | None = None) -> None:
         self.calibration = calibration
-        self.last_tuning = LastTuning(self.examples)
+        self.last_tuning = LastTuning(self.examples, older_weights=older_weights)
         self._drop_derived()
 
     def _count_changes(self, examples: int) -> None:
-        self.last_tuning = LastTuning(self.last_tuning.examples, self.last_tuning.changes + examples)
+        self.last_tuning = self.last_tuning.after(examples)

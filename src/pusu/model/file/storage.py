@@ -27,6 +27,7 @@ from pusu.model.file.soundness import ARRAY_SHAPES, check_types, require
 from pusu.model.options import Options
 from pusu.model.trained import LastTuning, TrainedModel
 from pusu.model.tuning.calibration import Calibration
+from pusu.model.tuning.carried import CarriedScores
 
 if TYPE_CHECKING:  # a classifier's single verdict must not wait for the tagger's modules
     from pusu.model.tags.tag_tuning import TagTuning
@@ -56,7 +57,9 @@ class Stored(NamedTuple):
             settings=model.counts.encoder.settings,
             snapshot=model.counts.snapshot(),
             calibration=model.calibration,
-            last_tuning=model.last_tuning,
+            last_tuning=model.last_tuning_to_store()
+            if isinstance(model, TrainedModel)
+            else model.last_tuning,
             announced=model.announced if isinstance(model, TrainedModel) else [],
             metadata=metadata,
             provenance=origin,
@@ -129,8 +132,7 @@ def pieces(stored: Stored) -> Iterator[bytes | memoryview]:
         "sources": sources,
         "least_count": snapshot.least_count,
         "calibration": stored.calibration.to_json(),
-        "tuned_on": sorted(stored.last_tuning.examples.items(), key=lambda pair: label_order(pair[0])),
-        "changes": stored.last_tuning.changes,
+        **_last_tuning_as_json(stored.last_tuning),
         "metadata": stored.metadata,
     }
     return container.pack(header, arrays)
@@ -154,9 +156,6 @@ def parse(content: ndarray, name: object) -> Stored:
             raise StorageError(f"{name} uses a newer tokenizer than this pusu has. Upgrade pusu to open it")
         snapshot = _snapshot(header, arrays)
         options = _options(header, arrays, snapshot)
-        last_tuning = LastTuning(dict(header["tuned_on"]), header["changes"])
-        check_types(last_tuning, LastTuning, "its last tuning")
-        soundness.check_counts([*last_tuning.examples.values(), last_tuning.changes])
         check_types(header.get("announced", []), list[Label], "a label")
         require(isinstance(header["metadata"], dict), "its metadata is not an object")
         return Stored(
@@ -164,7 +163,7 @@ def parse(content: ndarray, name: object) -> Stored:
             settings=options.settings._replace(**versions),
             snapshot=snapshot,
             calibration=_calibration(header, snapshot),
-            last_tuning=last_tuning,
+            last_tuning=_last_tuning(header),
             announced=header.get("announced", []),
             metadata=header["metadata"],
             provenance=provenance.from_json(header.get("provenance")),
@@ -188,6 +187,29 @@ def _as_format_2(header: dict[str, Any], arrays: dict[str, ndarray]) -> dict[str
     ]
     tuned_on = list(zip(header["labels"], arrays["examples"].tolist(), strict=True))
     return header | {"tokenizer_version": 1, "sources": gaussians, "tuned_on": tuned_on, "changes": 0}
+
+
+def _last_tuning_as_json(last_tuning: LastTuning) -> dict[str, Any]:
+    tuned_on, changes, older_weights, carried = last_tuning
+    stored: dict[str, Any] = {
+        "tuned_on": sorted(tuned_on.items(), key=lambda pair: label_order(pair[0])),
+        "changes": changes,
+    }
+    if older_weights is not None:
+        stored["weighed_on"] = older_weights
+    if carried is not None:
+        stored["carried"] = carried.to_json()
+    return stored
+
+
+def _last_tuning(header: dict[str, Any]) -> LastTuning:
+    carried = CarriedScores.from_json(header["carried"]) if "carried" in header else None
+    last_tuning = LastTuning(dict(header["tuned_on"]), header["changes"], header.get("weighed_on"), carried)
+    check_types(last_tuning, LastTuning, "its last tuning")
+    soundness.check_counts(
+        [*last_tuning.examples.values(), last_tuning.changes, last_tuning.older_weights or 0]
+    )
+    return last_tuning
 
 
 def _snapshot(header: dict[str, Any], arrays: dict[str, ndarray]) -> Snapshot:

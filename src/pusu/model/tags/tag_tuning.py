@@ -91,6 +91,13 @@ class TagTuning(NamedTuple):
         return cls(weights, thresholds, common, micro, macro, stored["unknown_because"])
 
 
+# For a tagger that has outgrown a small tuning, and has no texts to tune on. With 9,000 texts of GoEmotions,
+# a tuning from 300 gives a micro-F1 of 40, and one from 1,000 gives 54. On the training rows of three
+# sets, the default weights do best with a threshold of -1.5 to 0.
+BY_DEFAULTS = TagTuning(common_threshold=-1.0)
+LASTING_FROM = 1000
+
+
 def tune_tags(counts: Counts, sample: TagSample, held_out: bool, threads: int) -> TagTuning:
     """Tune on a sample of the learned examples or, if `held_out`, of others."""
     scorer = TagScorer(counts, TagTuning().weights)

@@ -22,15 +22,15 @@ from pusu.model.counts.grouping import regroup
 from pusu.model.options import Options
 from pusu.model.tags.tag_sample import Tags, TagSample, indicators, own_copies
 from pusu.model.tags.tag_scorer import EVERY_TEXT, TagScorer, TagScores
-from pusu.model.tags.tag_tuning import TagTuning, tune_tags
+from pusu.model.tags.tag_tuning import BY_DEFAULTS, FEWEST_TEXTS, LASTING_FROM, TagTuning, tune_tags
 from pusu.model.trained import Columns, LastTuning
-from pusu.model.tuning.schedule import RETUNE_SHARE, WITHDRAW_SHARE, retuning_is_due
+from pusu.model.tuning.schedule import RETUNE_SHARE, WITHDRAW_SHARE, are_outgrown, retuning_is_due
 from pusu.threads import thread_count
 
 MOST_TAGS = 5_000  # every text is scored for every tag
 WITHDRAWN = (
     "Since the model was last tuned, {}, and a model file keeps no texts to tune on. Until it is given "
-    "some (tune() in Python, or --tune for merge), it keeps its old thresholds and its F1 is not known."
+    "some (tune() in Python, or --tune for merge), its F1 is not known."
 )
 
 
@@ -243,11 +243,14 @@ class TrainedTagger:
         regroup(self.counts)
         if self._can_retune():
             self._tuned(tune_tags(self.counts, self.sample, False, self.threads))
-        else:
-            self._tuned(self.calibration.withdrawn(WITHDRAWN.format(reason)))
+            return
+        kept, weighed_on = self.calibration, self.last_tuning.weighed_on
+        if weighed_on < LASTING_FROM and self.texts >= FEWEST_TEXTS and are_outgrown(weighed_on, self.texts):
+            kept = BY_DEFAULTS
+        self._tuned(kept.withdrawn(WITHDRAWN.format(reason)), weighed_on)
 
     def _retune_if_due(self, reason: str = "much was learned or forgotten") -> None:
-        tuned_on, changes = self.last_tuning
+        tuned_on, changes = self.last_tuning.examples, self.last_tuning.changes
         share = RETUNE_SHARE if self._can_retune() else WITHDRAW_SHARE
         if retuning_is_due(tuned_on, {EVERY_TEXT: self.texts}, changes, share):
             self.retune(reason)
@@ -260,13 +263,13 @@ class TrainedTagger:
         self.sample.absorb(other.sample, names)
         self.unsampled += other.unsampled
 
-    def _tuned(self, tuning: TagTuning) -> None:
+    def _tuned(self, tuning: TagTuning, older_weights: int | None = None) -> None:
         self.calibration = tuning
-        self.last_tuning = LastTuning({EVERY_TEXT: self.texts})
+        self.last_tuning = LastTuning({EVERY_TEXT: self.texts}, older_weights=older_weights)
         self._drop_derived()
 
     def _count_changes(self, examples: int) -> None:
-        self.last_tuning = LastTuning(self.last_tuning.examples, self.last_tuning.changes + examples)
+        self.last_tuning = self.last_tuning.after(examples)
 
     def _traits(self, encoded: Encoded) -> Traits:
         return traits_of(self.counts.encoder, self.counts.words, encoded.batch, self.threads)

@@ -41,4 +41,4 @@ def expected_accuracy(measured: float | None, tested: float, slack: float) -> Ex
         return None
     surely = wilson(measured * tested, tested, Z_99_5)[0]
     accuracy = min(measured, surely + MOST_EXCESS, (tested + 1) / (tested + 2))
-    return ExpectedAccuracy(accuracy, (low, min(high + slack, 1.0)))
+    return ExpectedAccuracy(accuracy, (min(low, accuracy), min(high + slack, 1.0)))

@@ -11,7 +11,11 @@ WITHDRAW_SHARE = 0.5
 # What a loaded model was taught since may be only its mistakes, so weights need more of it than thresholds.
 SAMPLED_FOR_THRESHOLDS = 0.3
 SAMPLED_FOR_WEIGHTS = 0.7
+SAMPLED_IF_OVERDUE = 0.15  # when one side has grown by half, the other may lag by chance
 FEW_LABELS = 8  # up to this many, each label's own growth is a reason to retune
+# Weights that were tuned on 300 examples lose to the defaults once there are 450, and on mr end below chance.
+# Those tuned on 1,000 to 3,000 mostly still win at four times as many. (On held-out rows of seven sets.)
+LEAST_GROWTH, MOST_GROWTH, EXAMPLES_PER_GROWTH = 1.5, 4, 600
 
 
 def retuning_is_due(
@@ -33,6 +37,12 @@ def retuning_is_due(
         if abs(now.get(label, 0) - before) >= share * before:
             return True
     return False
+
+
+def are_outgrown(weighed_on: int, examples: float) -> bool:
+    """Whether weights that were tuned on so many examples should give way to the defaults at this size."""
+    growth = min(max(weighed_on / EXAMPLES_PER_GROWTH, LEAST_GROWTH), MOST_GROWTH)
+    return not weighed_on / MOST_GROWTH <= examples < weighed_on * growth
 
 
 def sampled_share(
