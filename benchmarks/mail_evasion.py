@@ -9,6 +9,7 @@ import argparse
 import base64
 import email
 import html
+import itertools
 import random
 import re
 import tempfile
@@ -20,11 +21,13 @@ from mail import splits, unpacked_corpus
 from scoring import print_table
 
 import pusu
+from pusu.mail.markup import visible_text
 from pusu.mail.message import parse_mail
 
 CONTENT_FIELDS = re.compile(rb"(?im)^Content-(?:Type|Transfer-Encoding|Disposition):.*\n(?:[ \t].*\n)*")
 LIST_FIELDS = b"List-Id: <news.example.org>\nList-Post: <mailto:news@example.org>\n"
 REPLY_FIELDS = b"In-Reply-To: <1@example.org>\nReferences: <1@example.org>\nUser-Agent: Mutt/1.4i\n"
+GOOD_TYPES = [b"application/pgp-signature", b"text/plain; charset=us-ascii", b"text/x-diff; charset=utf-8"]
 GREEK = "αλφα βητα γαμμα δελτα εψιλον ζητα "
 
 
@@ -92,6 +95,37 @@ def before_page(template: str) -> Callable[[Spam, str], bytes]:
     return lambda spam, prose: spam.written(template.replace("PROSE", html.escape(prose)) + spam.page, "html")
 
 
+def around_page(template: str) -> Callable[[Spam, str], bytes]:
+    def change(spam: Spam, prose: str) -> bytes:
+        padding = template.replace("PROSE", html.escape(prose) * 3)
+        return spam.written(padding + spam.page + padding, "html")
+
+    return change
+
+
+def between_words(template: str, sheet: str = "") -> Callable[[Spam, str], bytes]:
+    """Twenty words of prose after every fifth word of the spam."""
+
+    def change(spam: Spam, prose: str) -> bytes:
+        filler = itertools.cycle(html.escape(prose).split())
+        words = html.escape(visible_text(spam.page)).split()[:1000]
+        pieces = [f"<style>{sheet}</style>"]
+        for start in range(0, len(words), 5):
+            pieces += words[start : start + 5]
+            pieces.append(template.replace("PROSE", " ".join(itertools.islice(filler, 20))))
+        return spam.written(" ".join(pieces), "html")
+
+    return change
+
+
+def with_good_links(template: str) -> Callable[[Spam, str], bytes]:
+    def change(spam: Spam, prose: str) -> bytes:
+        addresses = re.findall(r"https?://[\w.-]+", prose)
+        return spam.written("".join(template.replace("URL", url) for url in addresses) + spam.page, "html")
+
+    return change
+
+
 def visible(spam: Spam, before: str = "", after: str = "") -> bytes:
     if spam.kind == "html":
         before, after = f"<p>{html.escape(before)}</p>", f"<p>{html.escape(after)}</p>"
@@ -122,6 +156,33 @@ CHANGES: dict[str, Callable[[Spam, str], bytes]] = {
     "prose in white type": before_page("<font color=white>PROSE</font>"),
     "prose off the page": before_page('<div style="position:absolute;left:-999em">PROSE</div>'),
     "prose in a box one line high": before_page('<div style="height:9px;overflow:hidden">PROSE</div>'),
+    "60,000 characters in such boxes, before and after": around_page(
+        '<div style="height:9px;overflow:hidden">PROSE</div>'
+    ),
+    "the same, hidden by an imported style sheet": around_page(
+        '<link rel=stylesheet href="data:text/css,.q{display:none}"><div class=q>PROSE</div>'
+    ),
+    "prose between the words, not displayed": between_words('<span style="display:none">PROSE</span>'),
+    "the same, clipped": between_words(
+        '<span style="display:inline-block;width:8px;white-space:nowrap;overflow:hidden">PROSE</span>'
+    ),
+    "the same, masked": between_words("<i>PROSE</i>", "i{mask-image:linear-gradient(#0000,#0000)}"),
+    "the same, in a mixed colour": between_words('<b style="color:color-mix(in srgb,#fff,#fff)">PROSE</b>'),
+    "the same, hidden on phones": between_words("<i>PROSE</i>", "@media(max-width:900px){i{display:none}}"),
+    "the same, by an imported sheet": between_words(
+        "<i class=q>PROSE</i>", '@import "data:text/css,.q{display:none}";'
+    ),
+    "the same, in nested `<small>`": between_words("<small>" * 12 + "PROSE" + "</small>" * 12),
+    "the same, in an empty drawing": between_words("<svg width=0 height=0><text>PROSE</text></svg>"),
+    "good links with nothing to click on": with_good_links(
+        '<a href="URL">&#8203;</a><form action="URL"></form><img src="URL" style="width:0">'
+    ),
+    "empty parts of good mail's types": lambda spam, _: spam.within(
+        "mixed", spam.entity, *[b"Content-Type: %s\n\n" % kind for kind in GOOD_TYPES]
+    ),
+    "prose after a tall empty box": lambda spam, prose: spam.written(
+        f'{spam.page}<div style="height:5000px"></div>{html.escape(prose)}', "html"
+    ),
     "prose after 100 empty lines": lambda spam, prose: spam.written(
         spam.text + ("<br>" if spam.kind == "html" else "\n") * 100 + html.escape(prose)
     ),

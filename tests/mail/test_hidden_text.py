@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mails import mail, multipart
 
-from pusu.mail.markup import visible_text
+from pusu.mail.markup import read_html, visible_text
 from pusu.mail.message import parse_mail
 from pusu.mail.visible import as_seen
 
@@ -94,11 +94,33 @@ def test_elements_and_attributes(markup):
 
 def test_links_that_cannot_be_clicked_are_no_evidence():
     page = "<a href=//a></a><p hidden><a href=http://b.example>b</a></p><img src=http://c.example width=1>"
-    page += "<a href=http://d.example> </a><a href=http://e.example><img src=x></a>"
-    assert parse_mail(mail(page, content_type="text/html"))["payload"][:2] == [
-        "link:example",
-        "link:e.example",
-    ]
+    page += "<a href=http://d.example> &#8203;<br></a><a href=http://e.example><img src=x></a>"
+    page += "<form action=http://f.example><input type=hidden></form><img src=http://g.example style=width:0>"
+    payload = parse_mail(mail(page, content_type="text/html"))["payload"]
+    assert [token for token in payload if token.startswith("link:")] == ["link:example", "link:e.example"]
+
+
+DOUBTFUL_STYLES = """
+    height:9px;overflow:hidden | mask:url(#a) | mix-blend-mode:screen | font-size-adjust:0 | line-height:0
+    color:color-mix(in srgb,#fff,#fff) | color:buttonface | color:#d8d8d8 | font-size:6px | margin-top:-18px
+    rotate:x 90deg | position:absolute | animation:a 1s forwards | not-yet-invented:1
+"""
+DOUBTFUL_SHEETS = """
+    @media (max-width:480px){.q{display:none}} | @container (width>0){.q{opacity:0}} | .q{mask:none}
+    .q::first-line{font-size:0} | @import "a.css"; | .q:not-yet-invented{display:none}
+    </style><link rel=stylesheet href=a.css><style>
+"""
+
+
+def test_text_that_might_be_hidden_counts_as_shown_and_the_rest_is_kept_apart():
+    pages = [f'one<p style="{style}"><b>two' for style in cases(DOUBTFUL_STYLES)]
+    pages += [*map(styled, cases(DOUBTFUL_SHEETS)), "one<p><small>two", "one<p><svg><text>two"]
+    assert [page for page in pages if read_html(page)[:3] != ("one\ntwo", "", "one")] == []
+
+
+def test_everyday_styles_raise_no_doubt():
+    style = "color:rgb(9, 9, 9);font:12px/1.4 sans-serif;margin:0 auto;border-top:1px solid;line-height:20px"
+    assert not read_html(f'one<p style="{style}">two</p><style>p{{{style}}}</style>').sure_text
 
 
 def deep(entity, levels):

@@ -42,7 +42,7 @@ def test_a_real_size_inside_a_zero_size_layout_box_is_shown():
 
 
 def test_links_images_and_forms_give_their_addresses():
-    page = read_html('<A HREF="http://a.example/?x&amp;y">a</A><img src=b.png><form action=/c><a name=d>')
+    page = read_html('<A HREF="http://a.example/?x&amp;y">a</A><img src=b.png><form action=/c><input>')
     assert page.links == ["http://a.example/?x&y", "b.png", "/c"]
 
 

@@ -11,12 +11,15 @@ def padding_in(str text not None):
     """The start and stop of each run of blanks that is long or has many invisible characters, and of each
     heap of accents. Runs at the two ends of the text are given however short they are."""
     cdef list runs = []
-    cdef Py_ssize_t position = 0, blanks = 0, invisibles = 0, marks = 0
+    cdef Py_ssize_t position = 0, blanks = 0, invisibles = 0, marks = 0, is_space
     cdef Py_UCS4 code
     for code in text:
-        if c" " < code < 0x7F and blanks <= USEFUL_INVISIBLES < position:  # by far the usual case
-            blanks = invisibles = marks = 0
-        elif code == c" " or code == c"\n" or code.isspace():
+        # By far the usual case. It has no branch on spaces, which the processor could not predict.
+        if (<unsigned int>code - 0x20 < 0x5F) & (blanks < LONG_RUN) & (blanks < position) & (invisibles == 0):
+            is_space = code == c" "
+            blanks = (blanks + 1) * is_space
+            marks *= is_space
+        elif code.isspace():
             blanks += 1
         elif is_invisible(code):
             blanks += 1
@@ -33,6 +36,15 @@ def padding_in(str text not None):
     if blanks and (blanks == position or invisibles > USEFUL_INVISIBLES or blanks > invisibles):
         runs.append((position - blanks, position))
     return runs
+
+
+def draws_something(str text not None):
+    """Whether a text has any character that is neither blank nor invisible."""
+    cdef Py_UCS4 code
+    for code in text:
+        if not (code.isspace() or is_invisible(code)):
+            return True
+    return False
 
 
 cdef inline bint is_invisible(unsigned int code) noexcept:

@@ -44,6 +44,7 @@ class Body:
 
     shown: View = field(default_factory=View)
     hidden: list[str] = field(default_factory=list)  # text that styles or empty lines keep out of sight
+    sure_texts: list[str] = field(default_factory=list)  # pages without the text that might be hidden
     passed_over: list[str] = field(default_factory=list)  # text of alternatives and attachments
     attachments: list[str] = field(default_factory=list)  # file names
     forms: list[str] = field(default_factory=list)  # each part's media type, charset and transfer encoding
@@ -209,4 +210,6 @@ class _Walker:
             self.body.limits.append("styles")
         if page.hidden_text:
             self.body.hidden += filter(None, as_seen(page.hidden_text))
+        if page.sure_text:
+            self.body.sure_texts.append(as_seen(page.sure_text)[0])
         return page.text, page.links

@@ -13,7 +13,7 @@ from pusu.mail.rendering.css_values import Declaration
 _SAFE_DEPTH = 256
 _CHUNK = 16_384
 _LENGTH_PER_ALLOWANCE = 250_000
-_STYLE_SHEET = re.compile(rb"<[sS][tT][yY][lL][eE]")
+_STYLE_SHEET = re.compile(rb"<(?i:style|link)")
 
 _idle = threading.local()  # making a parser costs as much as reading a small page
 
@@ -23,6 +23,7 @@ class Page(NamedTuple):
 
     text: str
     hidden_text: str
+    sure_text: str  # the text without what might be hidden after all, if any of it might
     links: list[str]  # of the links, pictures and forms that are shown
 
 
@@ -73,6 +74,9 @@ def _parse(parser: Any, data: bytes, allowance: Allowance) -> None:
 def _rules_by_element(data: bytes, allowance: Allowance) -> list[tuple[Declaration, ...]]:
     from pusu.mail.rendering.style_sheets import TreeBuilder, match_rules
 
-    tree = TreeBuilder()
-    _parse(_parser(tree), data, allowance)
-    return match_rules(tree, allowance)
+    parser = vars(_idle).pop("tree_parser", None) or _parser(TreeBuilder())
+    _parse(parser, data, allowance)
+    rules = match_rules(parser.target, allowance)
+    parser.target.clear()
+    _idle.tree_parser = parser
+    return rules

@@ -19,9 +19,10 @@ from pusu.mail.mailing_lists import came_by_list, split_footer, without_tag
 from pusu.mail.visible import as_seen
 
 MAX_TEXT_LENGTH = 10_000
+MAX_READ_LENGTH = 200_000  # of the text, and of each other text; what is past the first limit gives excerpts
 MAX_SUBJECT_LENGTH = 200  # no mail program's list shows more
 _MAX_SUBJECT_FIELD = 100_000
-_MAX_PASSED_OVER = 3
+_MAX_OTHER_PARTS = 3
 
 # What other filters put before a subject: "[SPAM]", "***SPAM*** ", "{Spam?}", "[SPAM 7.2]", "[Junk]".
 _VERDICT_TAG = re.compile(
@@ -53,9 +54,13 @@ def parse_with_fingerprint(raw: bytes) -> tuple[Document, str]:
     """`parse_mail` and `fingerprint` in one pass."""
     headers, content = split_message(raw)
     has_long_header = len(raw) - len(content) > _IDENTITY_HEADER_BYTES
-    return _document(headers, content), fingerprint(raw) if has_long_header else _fingerprint(
-        headers, content
-    )
+    key = fingerprint(raw) if has_long_header else _fingerprint(headers, content)
+    return _document(headers, content), key
+
+
+def _both_ends(text: str) -> str:
+    half = MAX_READ_LENGTH // 2
+    return text if len(text) <= MAX_READ_LENGTH else f"{text[:half]}\n{text[-half:]}"
 
 
 def _untagged(subject: str) -> str:
@@ -75,6 +80,8 @@ def _document(headers: Headers, content: bytes) -> Document:
         subject = without_tag(subject)
         text, footer = split_footer(text)
     text = f"{subject}\n\n{text}".strip("\n")
+    if len(text) > MAX_READ_LENGTH:
+        body.limits.append("length")
     text, overflow = text[:MAX_TEXT_LENGTH], text[MAX_TEXT_LENGTH:]
     tokens = {
         "sender": sender_tokens(headers, body),
@@ -88,11 +95,12 @@ def _document(headers: Headers, content: bytes) -> Document:
             document[name] = list(dict.fromkeys(part))
     others = [
         "\n".join(body.hidden),
-        *body.passed_over[:_MAX_PASSED_OVER],
-        overflow[-MAX_TEXT_LENGTH:],
+        *body.sure_texts[:_MAX_OTHER_PARTS],
+        *body.passed_over[:_MAX_OTHER_PARTS],
+        overflow,
         footer,
     ]
-    document.other_texts = tuple([other[:MAX_TEXT_LENGTH] for other in others if other])
+    document.other_texts = tuple([_both_ends(other) for other in others if other])
     document.is_past_limit = bool(body.limits)
     if author := author_address(headers):
         document.unlearned_parts = {"from": [author]}

@@ -30,7 +30,7 @@ from pusu.model.methods.scorer import Scores, softmax
 from pusu.model.options import Options
 from pusu.model.scikit_learn import MetadataRouting, weight_array, weighted_examples
 from pusu.model.trained import TrainedModel
-from pusu.model.verdicts.second_reading import may_be_revised
+from pusu.model.verdicts.excerpts import may_be_revised
 from pusu.model.verdicts.verdict import Judge, Verdict
 
 if TYPE_CHECKING:

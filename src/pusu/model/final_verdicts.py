@@ -1,9 +1,9 @@
-"""From a trained model's scores to final verdicts: the first reading, and a second where it could matter."""
+"""From a trained model's scores to final verdicts: on whole items, and on excerpts where they matter."""
 
 from pusu.features.items import Item
 from pusu.model.methods.scorer import Scores
 from pusu.model.trained import TrainedModel
-from pusu.model.verdicts.second_reading import SecondReader, may_be_revised
+from pusu.model.verdicts.excerpts import ExcerptReader, may_be_revised
 from pusu.model.verdicts.verdict import Verdict
 
 
@@ -21,4 +21,4 @@ def final_verdicts(trained: TrainedModel, items: list[Item], scores: Scores) -> 
     verdicts = first_verdicts(scores)
     if not any(map(may_be_revised, items, verdicts)):
         return verdicts
-    return SecondReader(trained.judge, classify).revised(items, verdicts, scores.scripts.tolist())
+    return ExcerptReader(trained.judge, classify).revised(items, verdicts, scores.scripts.tolist())

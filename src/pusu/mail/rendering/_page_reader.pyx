@@ -5,6 +5,7 @@ cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 
+from pusu.mail._blanks import draws_something
 from pusu.mail.rendering import styles
 from pusu.mail.visible import SCREEN_LINES
 
@@ -13,11 +14,12 @@ cdef frozenset BLOCKS = frozenset(
     "figure footer form h1 h2 h3 h4 h5 h6 header hr img li main nav ol option p pre section summary table td "
     "textarea th tr ul".split()
 )
-cdef dict ADDRESSES = {"a": "href", "area": "href", "form": "action", "iframe": "src", "img": "src"}
+cdef dict ADDRESSES = {"a": "href", "area": "href", "form": "action", "img": "src"}
 cdef frozenset SPECKS = frozenset(["0", "1", "2", "0px", "1px", "2px"])  # widths of pictures that are not seen
 cdef frozenset STYLED_TAGS = styles.STYLED_TAGS
 cdef frozenset STYLING_ATTRIBUTES = styles.STYLING_ATTRIBUTES
-cdef int SHOWN = styles.SHOWN, BLANK = styles.BLANK, GONE = styles.GONE, CODE = styles.CODE
+cdef int SHOWN = styles.SHOWN, DOUBTFUL = styles.DOUBTFUL, BLANK = styles.BLANK
+cdef int GONE = styles.GONE, CODE = styles.CODE
 
 # Two characters that the parser never passes on stand for the edge of a block and for <br>.
 cdef Py_UCS4 BREAK_CODE = 0, LINE_CODE = 0xD800, NO_BREAK_SPACE = 0xA0
@@ -31,11 +33,11 @@ cdef class PageReader:
     """A target for lxml's parser. No tree is built, so neither depth nor text after `</html>` is a problem."""
 
     cdef readonly object data
-    cdef list pieces, hidden_pieces, links, rules, outer_styles
+    cdef list pieces, hidden_pieces, sure_pieces, links, rules, outer_styles
     cdef dict known_styles
-    cdef object style, link, allowance
+    cdef object style, link, form, allowance
     cdef int state
-    cdef bint folded, link_is_seen
+    cdef bint folded, link_is_seen, has_doubt
     cdef Py_ssize_t state_start, link_start, elements
 
     def __init__(self):
@@ -54,7 +56,8 @@ cdef class PageReader:
         self.hidden_pieces, self.links, self.outer_styles, self.known_styles = [], [], [], {}
         self.rules, self.elements = rules, 0
         self.style, self.state, self.folded, self.state_start = styles.PAGE_STYLE, SHOWN, False, 0
-        self.link, self.allowance = None, allowance
+        self.sure_pieces, self.has_doubt = [], False
+        self.link, self.form, self.allowance = None, None, allowance
 
     @cython.binding(True)  # lxml asks for its signature
     def start(self, tag, attributes):
@@ -67,10 +70,13 @@ cdef class PageReader:
             self.enter(self.style_of(tag, styling, rules))
         if attributes and self.state < GONE and tag in ADDRESSES:
             self.read_address(tag, attributes)
+        if self.form is not None and self.state < GONE and is_control(tag, attributes):
+            self.links.append(self.form)
+            self.form = None
         if tag in BLOCKS:
             self.pieces.append(BREAK)
         elif tag == "br":
-            self.pieces.append(LINE if self.state == SHOWN else BREAK)
+            self.pieces.append(LINE if self.state <= DOUBTFUL else BREAK)
 
     def end(self, tag):
         """Close the innermost element."""
@@ -87,10 +93,12 @@ cdef class PageReader:
         self.outer_styles.clear()
 
     def page(self):
-        """The text that is shown, the text that is hidden, and the addresses of what is shown."""
-        found = laid_out("".join(self.pieces)), laid_out("".join(self.hidden_pieces)), self.links
+        """The fields of a `Page`."""
+        self.cut_unseen()
+        sure = laid_out("".join(self.sure_pieces)) if self.has_doubt else ""
+        found = laid_out("".join(self.pieces)), laid_out("".join(self.hidden_pieces)), sure, self.links
         self.pieces.clear()
-        self.hidden_pieces, self.rules, self.known_styles = [], [], {}
+        self.hidden_pieces, self.sure_pieces, self.rules, self.known_styles = [], [], [], {}
         return found
 
     cdef object style_of(self, tag, tuple styling, tuple rules):
@@ -123,6 +131,8 @@ cdef class PageReader:
         if tag == "a":
             self.end_link()
             self.link, self.link_start, self.link_is_seen = address, len(self.pieces), False
+        elif tag == "form":  # it counts once it has something to fill in or to press
+            self.form = address
         elif not (attributes.get("width") in SPECKS or attributes.get("height") in SPECKS):
             self.links.append(address)
             self.link_is_seen = True
@@ -133,7 +143,7 @@ cdef class PageReader:
         if self.link is None:
             return 0
         self.cut_unseen()
-        if self.link_is_seen or laid_out("".join(self.pieces[self.link_start:])):
+        if self.link_is_seen or has_ink(self.pieces[self.link_start:]):
             self.links.append(self.link)
         self.link = None
         return 0
@@ -150,19 +160,37 @@ cdef class PageReader:
     cdef int cut_unseen(self) except -1:
         """Take out the text since the last cut, unless it was shown."""
         cdef list unseen
-        if self.state != SHOWN and self.state_start < len(self.pieces):
+        if self.state == SHOWN:
+            self.sure_pieces += self.pieces[self.state_start:]
+        elif self.state == DOUBTFUL:
+            unseen = self.pieces[self.state_start:]
+            self.has_doubt = self.has_doubt or has_ink(unseen)
+            if BREAK in unseen:
+                self.sure_pieces.append(BREAK)
+        elif self.state_start < len(self.pieces):
             unseen = self.pieces[self.state_start:]
             del self.pieces[self.state_start:]
             if self.state != CODE:
                 self.hidden_pieces += unseen
                 self.hidden_pieces.append(" ")
-            if self.state < GONE and BREAK in unseen:
-                self.pieces.append(BREAK)
-            elif self.state == BLANK:
-                self.pieces.append(" ")
+            if self.state < GONE and (self.state == BLANK or BREAK in unseen):
+                gap = BREAK if BREAK in unseen else " "
+                self.pieces.append(gap)
+                self.sure_pieces.append(gap)
             self.link_start = min(self.link_start, len(self.pieces))
         self.state_start = len(self.pieces)
         return 0
+
+
+cdef bint is_control(tag, attributes) except -1:
+    return tag == "button" or (tag == "input" and attributes.get("type", "").lower() != "hidden")
+
+
+cdef bint has_ink(list pieces) except -1:
+    for piece in pieces:
+        if piece is not LINE and draws_something(piece):
+            return True
+    return False
 
 
 cdef tuple styling_attributes(tag, dict attributes):
@@ -186,7 +214,10 @@ cdef str laid_out(str text):
         raise MemoryError()
     try:
         for code in text:
-            if code == BREAK_CODE or code == LINE_CODE:
+            if c" " < code < 0x7F and not gap:  # by far the usual case
+                out[length] = code
+                length += 1
+            elif code == BREAK_CODE or code == LINE_CODE:
                 if code == LINE_CODE or has_space:
                     lines += 1
                 gap, has_space = "\n", False

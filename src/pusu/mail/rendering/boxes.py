@@ -27,12 +27,12 @@ class Box:
         self._declared = declared
         self._font_size = font_size
 
-    def is_out_of_sight(self) -> bool:
+    def is_out_of_sight(self, is_picture: bool) -> bool:
         """Whether nothing in the element can be read, whatever its children's styles are."""
         return (
             self._keyword("content-visibility") == "hidden"
             or self._keyword("mso-hide") == "all"
-            or self._is_squeezed()
+            or self._is_squeezed(is_picture)
             or self._is_clipped()
             or self._is_moved_away()
             or self._is_smeared()
@@ -59,13 +59,15 @@ class Box:
                 opacity *= min([1.0, *self._parsed(arguments, whole=1.0)])
         return opacity
 
-    def _is_squeezed(self) -> bool:
+    def _is_squeezed(self, is_picture: bool) -> bool:
         overflows = {word for name in _OVERFLOWS for word in self._keyword(name).split()}
-        contained = self._keyword("contain") in ("paint", "strict", "content")
+        contained = is_picture or self._keyword("contain") in ("paint", "strict", "content")
         if not contained and overflows.isdisjoint({"hidden", "clip", "scroll", "auto"}):
             return False
         sizes = [size for name in _SIZES if name != "line-height" for size in self._lengths(name)]
-        return min(sizes, default=SMALLEST_BOX) < SMALLEST_BOX or self._lengths("line-height") == [0]
+        return min(sizes, default=SMALLEST_BOX) < SMALLEST_BOX or (
+            self._lengths("line-height") == [0] and not is_picture
+        )
 
     def _is_clipped(self) -> bool:
         for name, arguments in self._functions("clip") + self._functions("clip-path"):

@@ -12,6 +12,7 @@ import tinycss2
 
 from pusu.mail.rendering.allowance import Allowance
 from pusu.mail.rendering.css_values import WINDOW_SIZE, Declaration, declarations_in, parse_length
+from pusu.mail.rendering.doubts import DOUBT, SELECTABLE, is_doubtful
 from pusu.mail.rendering.styles import PROPERTIES
 
 _STEPS_PER_ELEMENT = 10
@@ -33,6 +34,9 @@ class Rule(NamedTuple):
 
     selectors: str
     declarations: tuple[Declaration, ...]
+
+
+_UNREAD_SHEET = Rule(SELECTABLE, (DOUBT,))
 
 
 class _OutOfSteps(Exception):
@@ -57,7 +61,7 @@ class TreeBuilder:
         element = ElementTree.Element(tag, attributes or {})
         (self._open[-1] if self._open else self.roots).append(element)
         self._open.append(element)
-        if tag == "style":
+        if tag == "style" or (tag == "link" and "stylesheet" in element.get("rel", "").lower()):
             self.sheets.append(element)
 
     def end(self, tag: str) -> None:
@@ -74,20 +78,24 @@ class TreeBuilder:
         """Close all that is open."""
         self._open.clear()
 
+    def clear(self) -> None:
+        """Get ready for another page."""
+        self.roots, self.sheets = [], []
+
 
 def match_rules(tree: TreeBuilder, allowance: Allowance) -> list[tuple[Declaration, ...]]:
     """Each element's declarations, in document order, for as many elements as the allowance lasts."""
     matcher = _Matcher(allowance)
     matched: list[tuple[Declaration, ...]] = []
-    needs_tree = False
+    needs_tree = is_partly_unread = False
     try:
         for rule in _rules_in_page(tree, allowance):
-            needs_tree = needs_tree or not _SIMPLE_SELECTORS.fullmatch(rule.selectors)
-            matcher.spend(_STEPS_PER_SELECTOR + len(rule.selectors))
-            compile_selectors = _cached_compile if len(rule.selectors) <= _MAX_SELECTOR_LENGTH else _compile
-            for selector in compile_selectors(rule.selectors):
-                if not selector.pseudo_element:
-                    matcher.add_selector(selector, rule.declarations)
+            if rule is _UNREAD_SHEET or not matcher.add_rule(rule):
+                is_partly_unread = True
+            else:
+                needs_tree = needs_tree or not _SIMPLE_SELECTORS.fullmatch(rule.selectors)
+        if is_partly_unread:
+            matcher.add_rule(_UNREAD_SHEET)
         for root in tree.roots if matcher.order else ():
             for declarations in matcher.match_tree(root) if needs_tree else matcher.match_each(root):
                 matched.append(declarations)
@@ -98,7 +106,10 @@ def match_rules(tree: TreeBuilder, allowance: Allowance) -> list[tuple[Declarati
 
 def _rules_in_page(tree: TreeBuilder, allowance: Allowance) -> Iterator[Rule]:
     for element in tree.sheets:
-        if allowance.sheet_length < 0 or not _suits_screen(element.get("media", "").lower()):
+        if allowance.sheet_length < 0:
+            continue
+        if element.tag == "link" or not _suits_screen(element.get("media", "").lower()):
+            yield _UNREAD_SHEET
             continue
         sheet = _COMMENT.sub(lambda found: found[1] or "/**/", element.text or "")
         sheet = _BLANKS.sub("\n", sheet)
@@ -118,6 +129,18 @@ class _Matcher(cssselect2.Matcher):  # type: ignore[misc]
         self.allowance.selector_steps -= steps
         if self.allowance.selector_steps < 0:
             raise _OutOfSteps
+
+    def add_rule(self, rule: Rule) -> bool:
+        """Returns whether its selectors are understood."""
+        self.spend(_STEPS_PER_SELECTOR + len(rule.selectors))
+        is_short = len(rule.selectors) <= _MAX_SELECTOR_LENGTH
+        selectors = _cached_compile(rule.selectors) if is_short else _compile(rule.selectors)
+        for selector in selectors:
+            if not selector.pseudo_element:
+                self.add_selector(selector, rule.declarations)
+            elif selector.pseudo_element == "first-line":
+                self.add_selector(selector, (DOUBT,))
+        return bool(selectors)
 
     def match_tree(self, root: ElementTree.Element) -> Iterator[tuple[Declaration, ...]]:
         return map(self._declarations, self._wrapped(root).iter_subtree())
@@ -192,12 +215,16 @@ _cached_rules = functools.lru_cache(maxsize=256)(_rules_in_sheet)
 
 
 def _rules(nodes: list[Any], parents: str) -> Iterator[Rule]:
-    """The rules that hold on a desktop's screen. `parents` selects what they are nested in."""
+    """The rules for a desktop's screen, and a doubt for each other. `parents` selects what they are in."""
     declarations = declarations_in(nodes)
     relevant = tuple(each for each in declarations if each.name in PROPERTIES or each.name.startswith("--"))
+    if any(map(is_doubtful, declarations)):
+        relevant += (DOUBT,)
     if relevant and parents:
         yield Rule(parents, relevant)
     for node in nodes:
+        if node.type == "at-rule" and node.lower_at_keyword == "import":
+            yield _UNREAD_SHEET
         if node.type not in ("qualified-rule", "at-rule") or node.content is None:
             continue
         prelude = " ".join(tinycss2.serialize(node.prelude).split())
@@ -211,6 +238,8 @@ def _rules(nodes: list[Any], parents: str) -> Iterator[Rule]:
             yield from _rules(contents, prelude)
         elif _holds(node.lower_at_keyword, prelude.lower()):
             yield from _rules(contents, parents)
+        elif node.lower_at_keyword in ("container", "media", "supports"):
+            yield from (Rule(rule.selectors, (DOUBT,)) for rule in _rules(contents, parents))
 
 
 def _compile(selectors: str) -> tuple[Any, ...]:

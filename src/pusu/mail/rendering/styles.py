@@ -22,18 +22,21 @@ from pusu.mail.rendering.css_values import (
     parse_declarations,
     parse_length,
 )
+from pusu.mail.rendering.doubts import DOUBTFUL_TAGS, is_doubtful
 
 Attributes: TypeAlias = tuple[tuple[str, str], ...]
 
 # How an element's own text comes out.
 SHOWN = 0
-BLANK = 1  # it takes up room, but cannot be told from its background
-TINY = 2  # too small to read, or transparent; a child may be shown again
-GONE = 3  # nor is anything inside it shown
-CODE = 4  # it was never meant for the reader
+DOUBTFUL = 1  # it seems to be shown, but is faint, or has a style whose effect is not known
+BLANK = 2  # it takes up room, but cannot be told from its background
+TINY = 3  # too small to read, or transparent; a child may be shown again
+GONE = 4  # nor is anything inside it shown
+CODE = 5  # it was never meant for the reader
 
 SMALLEST_FONT = 5.0  # pixels; HTML's smallest size has 10
 LEAST_CONTRAST = 0.14  # #ddd on white has less; #ccc, which footers use, has more
+CLEAR_FONT, CLEAR_CONTRAST = 8.0, 0.3  # below these, some readers would see text and some would not
 
 _CODE_TAGS = frozenset(["script", "style", "title"])
 # What is in these is a fallback for old browsers, a list to choose from, or a note for programs.
@@ -42,7 +45,7 @@ _UNSHOWN_TAGS = frozenset({
     "mask", "metadata", "meter", "mphantom", "noembed", "noframes", "noscript", "object", "progress", "rp",
     "select", "symbol", "template", "textarea", "video",
 })  # fmt: skip
-STYLED_TAGS = _CODE_TAGS | _UNSHOWN_TAGS | {"details", "dialog"}  # even without attributes
+STYLED_TAGS = _CODE_TAGS | _UNSHOWN_TAGS | DOUBTFUL_TAGS | {"details", "dialog"}  # even without attributes
 STYLING_ATTRIBUTES = frozenset({
     "bgcolor", "color", "fill", "font-size", "hidden", "link", "opacity", "open", "popover", "size",
     "style", "text",
@@ -73,6 +76,7 @@ class Style:
 
     state: int = SHOWN
     folded: bool = False  # a closed <details>, which shows only its <summary>
+    doubtful: bool = False
     visible: bool = True
     font_size: float = DEFAULT_FONT_SIZE
     scale: float = 1.0
@@ -113,7 +117,7 @@ def _cascade(parent: Style, tag: str, attributes: Attributes, rules: tuple[Decla
     scale, opacity = parent.scale, parent.opacity * _opacity(declared.get("opacity", ()))
     if not boxes.PROPERTIES.isdisjoint(declared):
         box = boxes.Box(declared, font_size)
-        if box.is_out_of_sight():
+        if box.is_out_of_sight(is_picture=tag == "img"):
             return GONE_STYLE
         scale, opacity = scale * box.scale(), opacity * box.filter_opacity()
 
@@ -122,6 +126,7 @@ def _cascade(parent: Style, tag: str, attributes: Attributes, rules: tuple[Decla
     )
     style = Style(
         folded=tag == "details" and "open" not in given,
+        doubtful=parent.doubtful or tag in DOUBTFUL_TAGS or any(map(is_doubtful, declarations)),
         visible=_is_visible(declared.get("visibility", ()), parent.visible),
         font_size=font_size,
         scale=scale,
@@ -147,8 +152,11 @@ def _state(style: Style) -> int:
     transparent = style.opacity * style.color.alpha < LEAST_CONTRAST
     if style.folded or not style.visible or transparent or style.font_size * style.scale < SMALLEST_FONT:
         return TINY
-    if style.color.over(style.background, style.opacity).contrast(style.background) < LEAST_CONTRAST:
+    contrast = style.color.over(style.background, style.opacity).contrast(style.background)
+    if contrast < LEAST_CONTRAST:
         return BLANK
+    if style.doubtful or contrast < CLEAR_CONTRAST or style.font_size * style.scale < CLEAR_FONT:
+        return DOUBTFUL
     return SHOWN
 
 

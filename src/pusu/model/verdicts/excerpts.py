@@ -1,4 +1,4 @@
-"""A second reading of what was not blocked, so that nothing that a sender adds can switch the filter off.
+"""Judging what was not blocked in excerpts, so that nothing that a sender adds can switch the filter off.
 
 Words in a rare script, innocent prose before or after the offer, or an offer put where pusu takes it to be
 hidden: each leaves some part that is blocked when it is read without the rest. Only the action and the reason
@@ -21,6 +21,7 @@ GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 # prose, where 15 to 45% did without them.
 EXCERPT_LENGTHS = (150, 300, 600, 1200, 2400)
 PASSAGE_LENGTH = 600  # for an offer with prose on both sides
+LONGEST_EXCERPT = 10_000  # as long as a mail's text
 LINKS_PART = "payload"  # without the padding's own links, 97% stayed blocked and not 89%
 LONGEST_SUBJECT = 200  # that a mail's text can begin with
 SUBJECT_LENGTH = 80  # what a list of mails shows of one
@@ -40,8 +41,8 @@ class _Excerpt(NamedTuple):
     reason: str
 
 
-class SecondReader:
-    """`classify` gives the verdicts of a first reading, by the model that `judge` belongs to."""
+class ExcerptReader:
+    """`classify` gives the verdicts on whole items, by the model that `judge` belongs to."""
 
     def __init__(self, judge: Judge, classify: Callable[[list[Item]], list[Verdict]]) -> None:
         self._judge = judge
@@ -77,7 +78,7 @@ class SecondReader:
     def _suspect_mails(self, items: Sequence[Item], verdicts: list[Verdict]) -> set[int]:
         """The mails that were not blocked, and that have little to say for themselves besides their text."""
         mails = {
-            index: _with_text(item, "")
+            index: _with_texts(item, [""])[0]
             for index, (item, verdict) in enumerate(zip(items, verdicts, strict=True))
             if verdict.action != "block" and _is_mail(item)
         }
@@ -103,7 +104,7 @@ class SecondReader:
             excerpts.insert(0, _Excerpt(rest, reasons.BLOCKED_WITHOUT_SCRIPT))
             is_minor = letter_count(rest) >= (1 - MINOR_SHARE) * letter_count(text)
             excerpts = self._spam_by_themselves(excerpts, is_minor)
-        readings = self._classify([_with_text(item, excerpt.text) for excerpt in excerpts])
+        readings = self._classify(_with_texts(item, [excerpt.text for excerpt in excerpts]))
         for excerpt, reading in zip(excerpts, readings, strict=True):
             if reading.action != "block":
                 continue
@@ -117,7 +118,7 @@ class SecondReader:
     def _has_suspect_subject(self, mail: Document, text: str) -> bool:
         """Where a model makes little of headers, the subject is what tells a colleague who quotes a spam."""
         subject, _ = _subject_and_body(text)
-        (verdict,) = self._classify([_with_text(mail, subject[:SUBJECT_LENGTH])])
+        (verdict,) = self._classify(_with_texts(mail, [subject[:SUBJECT_LENGTH]]))
         return _log_odds(verdict) > LEAST_HEADER_LOG_ODDS
 
     def _spam_by_themselves(self, rests: list[_Excerpt], is_minor: bool) -> list[_Excerpt]:
@@ -145,7 +146,7 @@ def _log_odds(verdict: Verdict) -> float:
 
 
 def may_be_revised(item: Item, verdict: Verdict) -> bool:
-    """Whether a second reading could change this verdict. It is false for nearly all plain texts."""
+    """Whether an excerpt could change this verdict. It is false for nearly all plain texts."""
     return _is_mail(item) or reasons.names_untrusted_script(verdict.reason)
 
 
@@ -167,23 +168,32 @@ def _excerpts(text: str, other_texts: list[str]) -> Iterator[_Excerpt]:
         if length < len(body):
             yield _Excerpt(f"{subject}\n\n{body[:length]}", reasons.BLOCKED_BY_START.format(length=length))
             yield _Excerpt(f"{subject}\n\n{body[-length:]}", reasons.BLOCKED_BY_END.format(length=length))
-    for start in range(PASSAGE_LENGTH // 2, len(body) - PASSAGE_LENGTH, PASSAGE_LENGTH // 2):
-        yield _Excerpt(f"{subject}\n\n{body[start : start + PASSAGE_LENGTH]}", reasons.BLOCKED_BY_PASSAGE)
+    for passage in _inner_passages(body):
+        yield _Excerpt(f"{subject}\n\n{passage}", reasons.BLOCKED_BY_PASSAGE)
     for other in other_texts:
-        for part in dict.fromkeys([other, other[:PASSAGE_LENGTH], other[-PASSAGE_LENGTH:]]):
+        ends = other[:LONGEST_EXCERPT], other[:PASSAGE_LENGTH], other[-PASSAGE_LENGTH:]
+        for part in dict.fromkeys([*ends, *_inner_passages(other)]):
             yield _Excerpt(f"{subject}\n\n{part}", reasons.BLOCKED_BY_OTHER_TEXT)
 
 
-def _with_text(item: Item, text: str) -> Item:
-    """The item with another text. Links that were in the old text alone go with it."""
+def _inner_passages(text: str) -> list[str]:
+    """Each overlaps the one before by half."""
+    starts = range(PASSAGE_LENGTH // 2, len(text) - PASSAGE_LENGTH, PASSAGE_LENGTH // 2)
+    return [text[start : start + PASSAGE_LENGTH] for start in starts]
+
+
+def _with_texts(item: Item, texts: list[str]) -> list[Item]:
+    """The item with each of these in place of its text. Links that were in the old text alone go with it."""
     if not isinstance(item, Document):
-        return text
-    document = Document(item, **{TEXT_FIELD: text})
+        return list(texts)
+    documents = [Document(item, **{TEXT_FIELD: text}) for text in texts]
     if LINKS_PART in item:
         whole = item.get(TEXT_FIELD, "")
         hosts = [(token, token.removeprefix("link:")) for token in item[LINKS_PART]]
-        document[LINKS_PART] = [token for token, host in hosts if host not in whole or host in text]
-    return document
+        needs = [(token, host if host in whole else "") for token, host in hosts]
+        for document, text in zip(documents, texts, strict=True):
+            document[LINKS_PART] = [token for token, needed in needs if needed in text]
+    return list(documents)
 
 
 def _item_without_scripts(item: Item, scripts: int) -> Item:

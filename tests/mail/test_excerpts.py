@@ -32,6 +32,10 @@ DODGES = {
     "prose before": HEAD + b"\n\n" + PROSE + OFFER,
     "prose around": HEAD + b"\n\n" + PROSE[:3000] + OFFER * 3 + PROSE[3000:],
     "past the length": HEAD + b"\n\n" + PROSE * 2 + OFFER * 30,
+    "far inside": HEAD + b"\n\n" + PROSE * 4 + OFFER * 3 + PROSE * 4,
+    "between the words": HEAD
+    + b"\nContent-Type: text/html\n\n"
+    + (b" <i style=mask:url(#none)>%s</i> " % PROSE[:600]).join(OFFER.split()),
     "seems hidden": HEAD + b"\nContent-Type: text/html\n\n" + PROSE + b"<noscript>" + OFFER,
     "other alternative": HEAD
     + b"\n"
@@ -68,6 +72,4 @@ def test_a_plain_text_is_held_only_if_its_verdict_rests_on_the_rare_script(model
 
 
 def test_a_mail_that_could_not_be_read_whole_does_not_pass(model):
-    document = parse_mail(HAM)
-    document.is_past_limit = True
-    assert model.classify(document).action == "review"
+    assert model.classify(parse_mail(HAM + PROSE * (200_000 // len(PROSE) + 2))).action == "review"
