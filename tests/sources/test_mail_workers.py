@@ -11,6 +11,7 @@ from pusu.sources.formats.mail_workers import *
 import time
 os.sched_getaffinity = lambda _: {0, 1, 2}
 parent = os.getpid()
+workers = MailWorkers()
 def square(n): return time.sleep(0.0005) or (n * n, os.getpid())
 def die(n): os.kill(os.getpid(), 9)
 def invert(n): return 1 / n
@@ -32,20 +33,28 @@ def script(text, *arguments):
 
 def test_results_come_in_order_from_other_processes():
     assert script(
-        "found = list(in_parallel(square, range(2000)))\n"
+        "found = list(workers.map(square, range(2000)))\n"
         "assert [(n, result) for n, (result, _) in found] == [(n, n * n) for n in range(2000)]\n"
         "print(parent in {process for _, (_, process) in found})"
     ) == ["False"]
 
 
+def test_many_mailboxes_share_their_workers():
+    assert script(
+        "found = {process for _ in range(6) for _, (_, process) in workers.map(square, range(200))}\n"
+        "print(1 <= len(found - {parent}) <= 3)"
+    ) == ["True"]
+
+
 def test_a_worker_that_is_killed_gives_a_clear_error():
-    assert "killed;" in script("try: list(in_parallel(die, range(1000)))\nexcept PusuError as e: print(e)")
+    assert "killed;" in script("try: list(workers.map(die, range(1000)))\nexcept PusuError as e: print(e)")
 
 
 def test_an_error_is_raised_once_and_leaves_no_process():
     assert script(
-        "try: list(in_parallel(invert, range(-500, 500)))\n"
+        "try: list(workers.map(invert, range(-500, 500)))\n"
         "except ZeroDivisionError: print('raised')\n"
+        "workers.close()\n"
         "try: os.wait()\n"
         "except ChildProcessError: print('alone')"
     ) == ["raised", "alone"]
@@ -53,13 +62,13 @@ def test_an_error_is_raised_once_and_leaves_no_process():
 
 def test_workers_end_with_a_parent_that_is_killed():
     # They hold the pipes of its output open, so this would time out if they stayed.
-    assert script("results = in_parallel(square, range(1000))\nnext(results)\nos._exit(0)") == []
+    assert script("results = workers.map(square, range(1000))\nnext(results)\nos._exit(0)") == []
 
 
 def test_nothing_is_forked_beside_another_thread():
     assert script(
         "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
-        "print({process for _, (_, process) in in_parallel(square, range(600))} == {parent})"
+        "print({process for _, (_, process) in workers.map(square, range(600))} == {parent})"
     ) == ["True"]
 
 
@@ -80,6 +89,7 @@ def test_a_large_mailbox_of_any_kind_gives_each_mail_as_it_would_be_alone(tmp_pa
             "for source in ('mbox', 'maildir', 'raw'):\n"
             "    found = [(e.item, e.key) for e in pusu.read('ham=' + source)]\n"
             "    assert all(type(item) is pusu.Document for item, _ in found)\n"
+            "    assert threading.active_count() == 1\n"
             "    print(found == list(map(parse_with_fingerprint, mails)))",
             os.fspath(tmp_path),
         )

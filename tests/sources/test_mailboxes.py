@@ -12,6 +12,7 @@ import pusu
 from pusu.mail.message import fingerprint
 from pusu.sources.formats import mailboxes
 from pusu.sources.formats.mail_reader import read_messages
+from pusu.sources.formats.mail_workers import MailWorkers
 from pusu.sources.formats.mailboxes import is_mail, is_maildir
 
 SEPARATOR = b"From ann@example.org Thu Jan  1 00:00:00 2026\n"
@@ -156,5 +157,5 @@ def test_the_quick_way_through_a_folder_takes_lone_messages_and_leaves_the_rest(
     files = {"a": mail(), "b": mbox(mail()), "c": mbox(mail(), mail()), "d": b"plain text", "e": b""}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-    found = read_messages([str(tmp_path / name) for name in [*files, "gone"]])
+    found = read_messages([str(tmp_path / name) for name in [*files, "gone"]], MailWorkers())
     assert [example and example.key for example in found] == [fingerprint(mail())] * 2 + [None] * 4

@@ -17,6 +17,7 @@ from pusu.sources.read_summary import ReadSummary
 
 if TYPE_CHECKING:
     from pusu.sources.formats.mail_reader import MailReader
+    from pusu.sources.formats.mail_workers import MailWorkers
 
 
 def read(
@@ -95,6 +96,7 @@ class Reading:
         self._stream: Iterator[Example] | None = self._all()
         self._examples: list[Example] | None = None
         self._sources_done = 0
+        self._started_workers: MailWorkers | None = None
         self._may_be_empty = False
         self._share_of_source: Callable[[], float | None] = lambda: None
 
@@ -178,11 +180,15 @@ class Reading:
 
     def _all(self) -> Iterator[Example]:
         summary = self.summary
-        for done, source in enumerate(self.sources):
-            self._sources_done, before = done, summary.examples
-            yield from self._settled(self._read(source), source.label)
-            if summary.examples == before and len(self.sources) > 1:
-                summary.notes.append(f"There are no examples in {source}.")
+        try:
+            for done, source in enumerate(self.sources):
+                self._sources_done, before = done, summary.examples
+                yield from self._settled(self._read(source), source.label)
+                if summary.examples == before and len(self.sources) > 1:
+                    summary.notes.append(f"There are no examples in {source}.")
+        finally:
+            if self._started_workers:
+                self._started_workers.close()
         self._check_options_followed()
         summary.labels = self._spellings.totals()
         if self._settings.labelled:
@@ -269,9 +275,15 @@ class Reading:
         def reader() -> "MailReader":
             from pusu.sources.formats.mail_reader import MailReader
 
-            return MailReader(self.summary, self._settings, label, place, within)
+            return MailReader(self.summary, self._settings, self._mail_workers(), label, place, within)
 
         return reader
+
+    def _mail_workers(self) -> "MailWorkers":
+        from pusu.sources.formats.mail_workers import MailWorkers
+
+        self._started_workers = self._started_workers or MailWorkers()
+        return self._started_workers
 
     def _file(
         self,
@@ -312,7 +324,9 @@ class Reading:
         may_be_mail = (
             labelled and self._settings.input_format in (None, "mail") and not self._settings.needs_table
         )
-        messages = read_messages([entry.path for entry in entries] if may_be_mail else [])
+        messages = read_messages(
+            [entry.path for entry in entries] if may_be_mail else [], self._mail_workers()
+        )
         in_mail_store = any(is_store_file(entry.path) for entry in entries)
         for path, resolved, label, is_maildir, partition in entries:
             within = path.removeprefix(folder).strip(os.sep).split(os.sep)  # noqa: PTH206 (a Path is slow)

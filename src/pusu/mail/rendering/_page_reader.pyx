@@ -194,10 +194,13 @@ cdef bint has_ink(list pieces) except -1:
 
 
 cdef tuple styling_attributes(tag, dict attributes):
-    cdef list found = [(name, value) for name, value in attributes.items() if name in STYLING_ATTRIBUTES]
+    cdef tuple found = ()
+    for name, value in attributes.items():
+        if name in STYLING_ATTRIBUTES:
+            found += ((name, value),)
     if tag == "a" and "href" in attributes:
-        found.append(("href", ""))  # a link has a colour of its own, wherever it leads
-    return tuple(found)
+        found += (("href", ""),)  # a link has a colour of its own, wherever it leads
+    return found
 
 
 cdef str laid_out(str text):

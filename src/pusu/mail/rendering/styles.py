@@ -4,10 +4,11 @@ Pictures are taken to be blocked, as in most mail programs, so a background is i
 """
 
 import functools
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TypeAlias
 
 from pusu.mail.rendering import boxes
@@ -67,6 +68,7 @@ _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*(?:\([^()]*\))?[^()]*))
 _MAX_VARIABLES = 200
 _MAX_VARIABLE_LENGTH = 200
 _MAX_CACHED_LENGTH = 1000
+_MAX_DISTINCT_STYLES = 4096
 _BLACK, _WHITE, _BLUE = Color(0, 0, 0), Color(1, 1, 1), Color(0, 0, 0.93)
 
 
@@ -90,6 +92,8 @@ class Style:
 PAGE_STYLE = Style()
 GONE_STYLE = Style(GONE)
 _CODE_STYLE = Style(CODE)
+_all_but_variables = operator.attrgetter(*[each.name for each in fields(Style) if each.name != "variables"])
+_distinct_styles = {_all_but_variables(PAGE_STYLE): PAGE_STYLE}
 
 
 def style_of(parent: Style, tag: str, attributes: Attributes, rules: tuple[Declaration, ...]) -> Style:
@@ -137,7 +141,16 @@ def _cascade(parent: Style, tag: str, attributes: Attributes, rules: tuple[Decla
         variables=variables,
     )
     state = _state(style)
-    return style if state == SHOWN else replace(style, state=state)
+    return _interned(style if state == SHOWN else replace(style, state=state))
+
+
+def _interned(style: Style) -> Style:
+    """The one object for all styles that are like this one, so that their children's are worked out once."""
+    if style.variables:
+        return style
+    if len(_distinct_styles) >= _MAX_DISTINCT_STYLES:
+        _distinct_styles.clear()
+    return _distinct_styles.setdefault(_all_but_variables(style), style)
 
 
 _cached_cascade = functools.lru_cache(maxsize=8192)(_cascade)

@@ -14,7 +14,7 @@ from pusu.sources.content import Content, is_compressed
 from pusu.sources.example import Example
 from pusu.sources.formats import mail_stores
 from pusu.sources.formats.mail_stores import Mark
-from pusu.sources.formats.mail_workers import in_parallel
+from pusu.sources.formats.mail_workers import MailWorkers
 from pusu.sources.formats.mailboxes import LOOKAHEAD, has_fields, is_mail, numbered_messages
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
@@ -38,12 +38,13 @@ class MailReader:
         self,
         summary: ReadSummary,
         settings: ReadOptions,
+        workers: MailWorkers,
         label: Label | None,
         place: str,
         within: Sequence[str] = (),
     ) -> None:
         """`within` holds the names of the folders between the source and the place, and the place's own."""
-        self._summary, self._place = summary, place
+        self._summary, self._workers, self._place = summary, workers, place
         self._folder_mark = mail_stores.path_mark(within)
         self._unwanted = {Mark.ENCRYPTED, Mark.LZ4, Mark.DAMAGED}
         if settings.labelled:
@@ -71,7 +72,7 @@ class MailReader:
             messages = iter([(self._place, raw)] if self._admits(mark, self._place) else [])
         else:
             messages = self._wanted_messages(content.stream())
-        for (place, _), parsed in in_parallel(_parse_placed, messages, lambda message: len(message[1])):
+        for (place, _), parsed in self._workers.map(_parse_placed, messages, lambda message: len(message[1])):
             yield _example(parsed, place)
 
     def read_maildir(self) -> Iterator[Example]:
@@ -81,24 +82,25 @@ class MailReader:
         folder = Path(self._place)
         source = str(folder.resolve())
         junk_flags = _junk_flags(folder)
-        some_are_read = any(_READ_FLAGS.intersection(_flags(file)) for file in _files(folder / "cur"))
+        some_are_read = Mark.UNREAD in self._unwanted and _has_read_mail(folder)
         done: set[str] = set()
         # A mail program may rename files meanwhile, to set flags or move them to `cur`: then look again.
         pending = ["new", "cur"]
         while pending:
-            wanted = []
+            wanted = {}
             for file in _files(folder / pending.pop(0)):
-                if _lasting_name(file) in done:
+                name, flags = _name_and_flags(file)
+                if name in done:
                     continue
-                if self._admits(_maildir_mark(_flags(file), junk_flags, some_are_read), file):
-                    wanted.append(file)
+                if self._admits(_maildir_mark(flags, junk_flags, some_are_read), file):
+                    wanted[file] = name
                 else:
-                    done.add(_lasting_name(file))
-            for file, parsed in in_parallel(_parse_maildir_file, wanted):
+                    done.add(name)
+            for file, parsed in self._workers.map(_parse_maildir_file, wanted):
                 if parsed is None:
                     pending = ["cur"]
                     continue
-                done.add(_lasting_name(file))
+                done.add(wanted[file])
                 if isinstance(parsed, Mark):
                     self._summary.leave_out(parsed.value, file)
                 else:
@@ -111,11 +113,11 @@ class MailReader:
                 yield place, raw
 
 
-def read_messages(paths: Sequence[str]) -> Iterator[Example | None]:
+def read_messages(paths: Sequence[str], workers: MailWorkers) -> Iterator[Example | None]:
     """The quick way through a folder of raw mail: each file's message, or None if it is anything else."""
     if not paths or _parse_lone_message(paths[0]) is None:
         return itertools.repeat(None, len(paths))
-    return (parsed and _example(parsed, path) for path, parsed in in_parallel(_parse_lone_message, paths))
+    return (parsed and _example(parsed, path) for path, parsed in workers.map(_parse_lone_message, paths))
 
 
 def _is_bad(label: Label | None, settings: ReadOptions) -> bool:
@@ -148,12 +150,12 @@ def _junk_flags(folder: Path) -> set[str]:
     return {chr(ord("a") + int(number)) for number in _JUNK_KEYWORD.findall(keywords)}
 
 
-def _flags(file: str) -> str:
-    return mail_stores.maildir_flags(file.rpartition(os.sep)[2])
+def _has_read_mail(folder: Path) -> bool:
+    return any(_READ_FLAGS.intersection(_name_and_flags(file)[1]) for file in _files(folder / "cur"))
 
 
-def _lasting_name(file: str) -> str:
-    return mail_stores.without_maildir_flags(file.rpartition(os.sep)[2])
+def _name_and_flags(file: str) -> tuple[str, str]:
+    return mail_stores.split_maildir_name(file.rpartition(os.sep)[2])
 
 
 def _files(folder: Path) -> list[str]:

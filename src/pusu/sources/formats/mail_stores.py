@@ -92,15 +92,10 @@ def unwrap_emlx(data: bytes) -> tuple[bytes, Mark | None]:
     return data[start:end], Mark.SPAM if flags & _EMLX_JUNK else None
 
 
-def maildir_flags(name: str) -> str:
-    """The letters at the end of a Maildir file's name: S is seen, T trashed, small ones keywords."""
+def split_maildir_name(name: str) -> tuple[str, str]:
+    """The part of a file's name that never changes, and its flags: S is seen, T trashed, a to z keywords."""
     found = _MAILDIR_FLAGS.search(name)
-    return found[1] if found else ""
-
-
-def without_maildir_flags(name: str) -> str:
-    """The part of a Maildir file's name that never changes."""
-    return _MAILDIR_FLAGS.sub("", name)
+    return (name[: found.start()], found[1]) if found else (name, "")
 
 
 def mbox_mark(raw: bytes) -> Mark | None:

@@ -13,9 +13,12 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pusu.errors import PusuError
+
+if TYPE_CHECKING:
+    from concurrent.futures.process import ProcessPoolExecutor
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -28,18 +31,56 @@ _BATCHES_AHEAD = 8  # for each worker
 _OBJECTS_PER_COLLECTION = 50_000
 
 
-def in_parallel(
-    work: Callable[[Job], Result], jobs: Iterable[Job], size: Callable[[Job], int] = lambda _: 0
-) -> Iterator[tuple[Job, Result]]:
-    """Each job with its result, in order. `work` is a module's function, and changes nothing."""
-    batches = _batches(jobs, size)
-    first = list(itertools.islice(batches, FEWEST_BATCHES))
-    workers = min(_usable_cores(), MOST_WORKERS) if len(first) == FEWEST_BATCHES else 1
-    batches = itertools.chain(first, batches)
-    if workers > 1:
-        yield from _in_pool(work, batches, workers)
-    else:
-        yield from ((job, work(job)) for batch in batches for job in batch)
+class MailWorkers:
+    """One pool for all the mailboxes of a reading, started once they have had enough mail. Close it after.
+
+    A new worker spends half a second on imports and on filling its caches.
+    """
+
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+        self._workers = 0  # until it is settled how many there can be
+        self._batches_alone = 0
+
+    def map(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], size: Callable[[Job], int] = lambda _: 0
+    ) -> Iterator[tuple[Job, Result]]:
+        """Each job with its result, in order. `work` is a module's function, and changes nothing."""
+        batches = _batches(jobs, size)
+        first = list(itertools.islice(batches, FEWEST_BATCHES))
+        is_large = len(first) > 1  # with one batch, this process would only wait for another
+        if is_large and not self._workers:
+            self._batches_alone += len(first)
+            if self._batches_alone >= FEWEST_BATCHES:
+                self._start()
+        batches = itertools.chain(first, batches)
+        if is_large and self._pool:
+            yield from _in_pool(self._pool, work, batches, _BATCHES_AHEAD * self._workers)
+        else:
+            yield from ((job, work(job)) for batch in batches for job in batch)
+
+    def close(self) -> None:
+        """End the workers."""
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def _start(self) -> None:
+        import multiprocessing
+        from concurrent.futures.process import ProcessPoolExecutor
+
+        self._workers = min(_usable_cores(), MOST_WORKERS)
+        if self._workers == 1:
+            return
+        try:
+            pool = ProcessPoolExecutor(self._workers, multiprocessing.get_context("fork"), _start_worker)
+        except (OSError, NotImplementedError):  # a sandbox with no shared memory for the pool's locks
+            return
+        self._pool = pool
+        with warnings.catch_warnings():
+            # Python warns of NumPy's idle threads, which hold nothing that a worker needs.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            pool.submit(int)  # the first job forks all the workers
 
 
 def _batches(jobs: Iterable[Job], size: Callable[[Job], int]) -> Iterator[list[Job]]:
@@ -56,34 +97,22 @@ def _batches(jobs: Iterable[Job], size: Callable[[Job], int]) -> Iterator[list[J
 
 
 def _in_pool(
-    work: Callable[[Job], Result], batches: Iterator[list[Job]], workers: int
+    pool: "ProcessPoolExecutor", work: Callable[[Job], Result], batches: Iterator[list[Job]], ahead: int
 ) -> Iterator[tuple[Job, Result]]:
-    import multiprocessing
     from concurrent.futures import Future
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from concurrent.futures.process import BrokenProcessPool
 
-    try:
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker)
-    except (OSError, NotImplementedError):  # a sandbox with no shared memory for the pool's locks
-        yield from ((job, work(job)) for batch in batches for job in batch)
-        return
     waiting: deque[tuple[list[Job], Future[list[Result]]]] = deque()
     try:
-        with warnings.catch_warnings():
-            # Python warns of NumPy's idle threads, which hold nothing that a worker needs.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            pool.submit(int)  # the first job forks all the workers
         for batch in batches:
             waiting.append((batch, pool.submit(_work_through, work, batch)))
-            if len(waiting) > _BATCHES_AHEAD * workers:
+            if len(waiting) > ahead:
                 done, results = waiting.popleft()
                 yield from zip(done, results.result(), strict=True)
         for done, results in waiting:
             yield from zip(done, results.result(), strict=True)
     except BrokenProcessPool:
         raise PusuError("a process that was parsing mail was killed; is the machine out of memory?") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _work_through(work: Callable[[Job], Result], batch: list[Job]) -> list[Result]:
