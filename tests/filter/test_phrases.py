@@ -146,3 +146,11 @@ def test_an_allowed_phrase_excuses_only_what_lies_inside_it(dictionary):
 def test_a_phrase_on_its_own_line_is_found_whatever_surrounds_it(before, after):
     text = f"{before}\n\nfree money\n\n{after}"
     assert ("free money", "block") in found(text, block=["free money", "ass", "傻瓜", "x.org", "stupid"])
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text"),
+    [("free money", "The app is free\r\n\r\nMoney is not the point"), ("杀人", "这局三杀\n人都看呆了")],
+)
+def test_a_phrase_that_may_be_the_end_of_one_sentence_and_the_start_of_the_next_is_held(phrase, text):
+    assert action(phrase, text) == "review"

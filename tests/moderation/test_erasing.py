@@ -172,3 +172,10 @@ def test_an_undo_gives_a_lesson_back_to_the_file_that_taught_it(queue):
     decide(queue.filter, number, "block", by="ann")
     queue.undo(number, by="ann")
     assert queue.filter.forget_where(learned_from="import.csv").lessons == ["1"]
+
+
+def test_the_command_does_not_deny_holding_a_writer_who_is_named_another_way(queue):
+    queue.moderate(1, comment_item("casino", email="kim@example.org", url="https://www.example.org/"))
+    command = ["forget", "-m", queue.filter.path, "--author"]
+    assert "use --author email=kim@example.org" in run(*command, "kim@example.org", status=1).err
+    assert "1 erased" in run(*command, "url=example.org").out

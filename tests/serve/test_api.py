@@ -138,6 +138,24 @@ def test_a_lesson_is_taught_moved_and_forgotten_under_an_awkward_id(client):
     assert client.post("/v1/classify", json={"text": UNKNOWN}).json()["unsure"]
 
 
+def test_an_id_may_come_in_the_query_where_no_proxy_tidies_it(client):
+    client.headers.update(MODERATOR)
+    for id in ("https://example.org//a/../b", ".."):
+        client.post("/v1/reports", json={"id": id, "text": UNKNOWN, "action": "block"})
+        assert client.patch("/v1/lessons/", params={"id": id}, json={"label": "ok"}).json()["id"] == id
+        statuses = [client.delete("/v1/comments/", params={"id": id}).status_code for _ in range(2)]
+        assert statuses == [200, 404]
+
+
+def test_a_comment_that_was_cut_in_the_middle_of_an_emoji_is_judged(client):
+    client.headers.update(MODERATOR)
+    body = rb'{"id": 1, "text": "\u03b6\u03be \udc00 \\ud83d \uD83D\uDE00 \ud83d", "label": "ok"}'
+    assert client.post("/v1/lessons", content=body).status_code == 200
+    (lesson,) = client.get("/v1/lessons", params={"limit": 1}).json()["lessons"]
+    assert lesson["text"] == "ζξ \ufffd \\ud83d 😀 \ufffd"
+    assert client.post("/v1/moderate", content=rb'{"id": 2, "text": "hi \ud83d"}').json()["action"]
+
+
 def test_teaching_or_relabelling_a_queued_comment_tells_the_site(client):
     client.headers.update(MODERATOR)
     client.post("/v1/moderate", json={"id": 5, "text": UNKNOWN})

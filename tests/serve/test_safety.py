@@ -94,7 +94,7 @@ def test_keys_that_would_protect_nothing_are_refused(empty, monkeypatch):
         (b"", 400, "JSON"),
         (b'{"text": "a"', 400, "JSON"),
         ('{"text": "白痴"}'.encode("gbk"), 400, "UTF-8"),
-        (rb'{"text": "\ud83d and"}', 400, "JSON"),
+        (rb'{"text": "\ud8zz and"}', 400, "JSON"),
         (b"[" * 100_000, 422, "object"),
         (b'{"row": {"a": ' + b"[" * 100_000, 422, "row"),
         (b'{"text": 5}', 422, "text"),

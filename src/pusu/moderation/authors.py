@@ -1,6 +1,7 @@
 """Finding and erasing everything by one author."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from pusu.ledger.schema import queue_tables as tables
 from pusu.ledger.schema.queue_tables import Comment
 from pusu.moderation import site_feed
 from pusu.moderation.comment_fields import FIELDS, given_fields
+
+_BEFORE_HOST = re.compile(r"^(https?://)?(www\.)?", re.IGNORECASE)
 
 
 class Writings(NamedTuple):
@@ -32,7 +35,7 @@ class Writings(NamedTuple):
 def find_writings(filter: Filter, fields: Mapping[str, str], site: str | None = None) -> Writings:
     """All that came with every one of these fields, such as `{"email": "kim@example.org"}`, newest first.
 
-    Case makes no difference. With `site`, only what that site sent is found.
+    Case, and a link's scheme, make no difference. With `site`, only what that site sent is found.
     """
     wanted = {name: _comparable(name, value) for name, value in fields.items() if value.strip()}
     if not wanted or not set(wanted) <= set(FIELDS):
@@ -76,4 +79,6 @@ def _comparable(name: str, value: str) -> str:
         except ValueError:
             return value.strip()
         return str(getattr(address, "ipv4_mapped", None) or address)
+    if name == "url":
+        value = _BEFORE_HOST.sub("", value.strip()).rstrip("/")
     return canonical_text(value).casefold()

@@ -163,12 +163,25 @@ class Queue:
             if _MAIL_PART in read_head(db, self.filter.path).parts:
                 return "mail"
             sides = Sides.of(self.filter)
-            is_moderating = not sides.is_sorting or (sides.bad and tables.count(db, "waiting"))
-        return "comments" if is_moderating else "labelling"
+            if sides.bad and tables.count(db, "waiting"):
+                return "comments"
+            return "labelling" if sides.is_sorting or self._is_a_pile(db, sides) else "comments"
 
     def close(self) -> None:
         """Write the latest counts of verdicts. The filter stays open."""
         self.tally.close()
+
+    def _is_a_pile(self, db: sqlite3.Connection, sides: Sides) -> bool:
+        """Whether "spam", which is flagged unasked, is only one of the labels of texts that no site sent."""
+        options = self.filter.options
+        if options.flag is not None or options.base is not None or tables.count(db, "blocked"):
+            return False
+        decided = tables.decided_by_tray(db)
+        if decided.keys() - {"past"}:
+            return False
+        if len(sides.good) > 1:
+            return bool(decided or tables.count(db, "past"))
+        return decided.get("past", 0) >= sum(self.filter.counts().values())
 
     def _judge(self, item: Item) -> Verdict:
         verdict = self.filter.classify(item)

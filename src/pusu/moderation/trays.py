@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pusu.filter.filter import Filter
 from pusu.ledger.queries.search import fold_for_search
 from pusu.ledger.schema import queue_tables as tables
 from pusu.ledger.schema.queue_tables import Comment, Tray
@@ -13,7 +12,6 @@ from pusu.model.suggesting import suggest
 from pusu.moderation.comment_fields import given_fields
 from pusu.moderation.queue import Queue
 from pusu.moderation.shares import Shares, Viewer
-from pusu.moderation.sides import Sides
 from pusu.moderation.waves import Waves
 
 POOL = 2_000  # past comments that are scored each time the next few are chosen
@@ -138,7 +136,7 @@ class Trays:
         chosen = []
         if skip < size:
             pool = [comment for comment in self._shuffled(0, size) if comment.number not in excluded]
-            chosen = _most_useful(self._filter, pool, skip + count)[skip:]
+            chosen = _most_useful(self._queue, pool, skip + count)[skip:]
         return chosen + self._shuffled(max(skip, size), skip + count - max(skip, size))
 
     def _shuffled(self, skip: int, count: int) -> list[Comment]:
@@ -157,16 +155,16 @@ class Trays:
         return found
 
 
-def _most_useful(filter: Filter, pool: list[Comment], count: int) -> list[Comment]:
+def _most_useful(queue: Queue, pool: list[Comment], count: int) -> list[Comment]:
     texts = [comment.text[:_RANKED_LENGTH] for comment in pool]
     if not texts:
         return []
-    if Sides.of(filter).is_sorting:
-        first = suggest(filter, texts, count)
+    if queue.job() == "labelling":
+        first = suggest(queue.filter, texts, count)
         order = list(dict.fromkeys([*first, *range(len(pool))]))
     else:
         # The most doubtful teach the most. Mixing in random ones measured worse on held-out training data.
-        verdicts = filter.model.classify_many(texts)
+        verdicts = queue.filter.model.classify_many(texts)
         order = sorted(range(len(pool)), key=lambda place: abs(verdicts[place].log_odds or 0))
     return [pool[place] for place in order[:count]]
 

@@ -201,3 +201,19 @@ def test_a_pile_is_labelled_from_nothing_with_keys_a_search_and_new_labels(tmp_p
         page.keyboard.press("2")
         saved(page)
         assert filter.lessons(limit=1)[0][1:3] == (label, text)
+
+
+def test_a_pile_stays_a_pile_when_one_of_its_labels_is_spam(tmp_path, browser):
+    with pusu.Filter(tmp_path / "pile") as filter, site_of(filter, browser) as site:
+        site.queue.add_past([f"question {number}" for number in range(9)])
+        page = site.open()
+        for count, typed in enumerate(("spam", "billing", "login"), 1):
+            expect(texts(page)).to_have_count(10 - count)
+            settled(page)
+            page.keyboard.press("l")
+            page.get_by_label("Label", exact=True).fill(typed)
+            page.keyboard.press("Enter")
+            expect(page.locator("#lessons-count")).to_have_text(str(count))
+        expect(page.locator(".comment[aria-current] .actions bdi")).to_have_count(3)
+        site.post("ζξψ")
+        expect(page.get_by_role("button", name="Approve").first).to_be_visible()

@@ -27,12 +27,11 @@ from pusu.cli.commands.learn import reader
 from pusu.cli.commands.status import describe_counts
 from pusu.cli.output import note, print_json, progress, safe_lines
 from pusu.errors import InputError, OptionError
-from pusu.features.items import as_text
 from pusu.filter import from_sources
 from pusu.filter.filter import Filter
 from pusu.filter.forgetting import Forgotten
 from pusu.moderation.authors import erase_writings, find_writings
-from pusu.moderation.comment_fields import FIELDS
+from pusu.moderation.comment_fields import FIELDS, comment_text
 from pusu.terminal import excerpt
 
 _DAY = 86_400
@@ -118,6 +117,10 @@ def _forget_author(args: argparse.Namespace) -> None:
     taught = Filter(args.model, create=False)
     writings = (find_writings if args.dry_run else erase_writings)(taught, fields)
     if not writings.comments and not writings.lessons:
+        (value,) = fields.values()
+        for other in FIELDS:
+            if other not in fields and any(find_writings(taught, {other: value})):
+                raise InputError(f"the filter has this as a writer's {other}: use --author {other}={value}")
         raise InputError("the filter holds nothing by this author")
     _report(taught, writings.as_forgotten(), args)
 
@@ -164,7 +167,7 @@ def _lines(taught: Filter, forgotten: Forgotten, dry_run: bool) -> list[str]:
         return [*lines, f"  holds:   {describe_counts(labels)}"]
     for verb, ids in (("forget", forgotten.lessons), ("restore", forgotten.restored)):
         for lesson in filter(None, map(taught.lesson, ids)):
-            lines.append(f"{verb:<7} {lesson.id}  {lesson.label}  {excerpt(as_text(lesson.item), 50)}")
+            lines.append(f"{verb:<7} {lesson.id}  {lesson.label}  {excerpt(comment_text(lesson.item), 50)}")
     return lines + [f"erase   {id}  (in the queue)" for id in forgotten.comments]
 
 

@@ -19,6 +19,7 @@ _CLAUSE_MARKS = frozenset(",;:!?。、")  # "真傻，瓜很甜" does not say "�
 _MOST_FILLERS = 3  # symbols put inside a phrase to hide it
 _SHORTEST_HIDDEN = 4  # letters of a phrase that is looked for inside a longer run of spaced-out letters
 _ADDRESS = re.compile(r"(\w+://)?([\w-]+\.)+[^\W\d_]{2,}(/\S*)?")
+_NEW_LINE, _NEW_PARAGRAPH = re.compile(r"\n"), re.compile(r"\n\s*\n")
 _NO_WORDS = Words()
 
 
@@ -80,7 +81,7 @@ class PhraseSearch:
                 fit = _fit(found, tokens)
                 if fit is Fit.WHOLE or (fit is Fit.UNSURE and found.entry.list != "allow"):
                     start, end = tokenizer.place(tokens[first][2], tokens[found.last][3])
-                    yield _match(found.entry, field, start, end, fit is Fit.WHOLE)
+                    yield _match(found.entry, field, text, start, end, fit is Fit.WHOLE)
 
     def _in_disguise(self, field: str, text: str) -> Iterator[Match]:
         """Neither an allowed phrase nor a web address is ever guessed at."""
@@ -98,7 +99,7 @@ class PhraseSearch:
             start, end = tokenizer.place(tokens[first][2], tokens[last][3])
             if doubt is Doubt.CODE_LIKE and first == last and not text[start:end].islower():
                 continue  # Galaxy A55
-            yield _match(entry, field, start, end, doubt is Doubt.SURE)
+            yield _match(entry, field, text, start, end, doubt is Doubt.SURE)
 
     def _guesses(self, tokenizer: Tokenizer, tokens: Sequence[RawToken]) -> dict[int, list[_Guess]]:
         """The listed words that the text may hide, by the token where each starts."""
@@ -150,7 +151,11 @@ def _tokens(tokenizer: Tokenizer, text: str) -> list[RawToken]:
     return [token for token in tokenizer.spell(text, True, False) if token[1] != "host"]
 
 
-def _match(entry: Entry, field: str, start: int, end: int, certain: bool) -> Match:
+def _match(entry: Entry, field: str, text: str, start: int, end: int, certain: bool) -> Match:
+    # A line may be wrapped at a phrase's space. Any other break may as well end a sentence that has no stop.
+    breaks = _NEW_PARAGRAPH if " " in entry.value else _NEW_LINE
+    if entry.list != "allow" and breaks.search(text, start, end):
+        certain = False
     return Match(entry.value, entry.list, field, start, end, "phrase", certain)
 
 

@@ -181,6 +181,11 @@ def count(db: sqlite3.Connection, tray: Tray) -> int:
     return int(db.execute(query, (tray,)).fetchone()[0])
 
 
+def decided_by_tray(db: sqlite3.Connection) -> dict[Tray, int]:
+    """How many decided comments each tray has, if any."""
+    return dict(db.execute("SELECT tray, count(*) FROM comment WHERE decided_at IS NOT NULL GROUP BY tray"))
+
+
 def count_past_from(db: sqlite3.Connection, least_hash: int) -> int:
     """How many undecided past comments have this `text_hash` or a higher one."""
     query = "SELECT count(*) FROM comment WHERE action IS NULL AND tray = 'past' AND text_hash >= ?"

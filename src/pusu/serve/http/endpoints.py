@@ -7,6 +7,7 @@ and the path's parameters) and gives, which is also all that the OpenAPI descrip
 import codecs
 import inspect
 import logging
+import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -45,6 +46,8 @@ _JSON_HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
 ]
+# Whole pairs and escaped backslashes are matched too, so that neither is taken for a half.
+_ESCAPE = re.compile(rb"(?i)\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][0-9a-f]{2})|\\\\")
 _log = logging.getLogger("pusu.serve")
 
 
@@ -123,18 +126,24 @@ class Resource:
                 arguments[name] = caller
             elif name == "body":
                 # Not strict, so that 42.0 is the integer that JSON Schema says it is.
-                body = msgspec.json.decode(await read_body(receive, headers), type=shape, strict=False)
+                body = decode_json(await read_body(receive, headers), shape, strict=False)
                 body.check_size()
                 arguments[name] = body
             elif name == "query":
-                arguments[name] = msgspec.convert(
-                    dict(QueryParams(scope["query_string"])), shape, strict=False
-                )
+                arguments[name] = msgspec.convert(_parameters(scope)[1], shape, strict=False)
             else:
-                arguments[name] = msgspec.convert(scope["path_params"][name], shape, strict=False)
+                arguments[name] = msgspec.convert(_parameters(scope)[0][name], shape, strict=False)
         if on_loop:
             return await endpoint.handler(**arguments)
         return await run_in_threadpool(endpoint.handler, **arguments)
+
+
+def _parameters(scope: Scope) -> tuple[dict[str, str], dict[str, str]]:
+    """Those of the path, and of the query. An id may come in the query, where no proxy tidies its slashes."""
+    in_path, in_query = scope["path_params"], dict(QueryParams(scope["query_string"]))
+    if in_path.get("id") == "" and "id" in in_query:
+        in_path = {"id": in_query.pop("id")}
+    return in_path, in_query
 
 
 async def send_json(send: Send, status: int, answer: object, extra: Mapping[str, str] | None = None) -> None:
@@ -161,6 +170,17 @@ async def read_body(receive: Receive, headers: Mapping[bytes, bytes]) -> bytes:
         size += len(chunks[-1])
         more = message.get("more_body", False) or size > MAX_BODY
     return b"".join(chunks).removeprefix(codecs.BOM_UTF8)
+
+
+def decode_json(body: bytes, shape: Any = Any, strict: bool = True) -> Any:
+    """Half an emoji, which JavaScript and Java send when they have cut a text short, is read as U+FFFD."""
+    try:
+        return msgspec.json.decode(body, type=shape, strict=strict)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        mended = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], body)
+        return msgspec.json.decode(mended, type=shape, strict=strict)
 
 
 def refusal_for(error: Exception, path: str) -> HTTPException:

@@ -19,6 +19,7 @@ from pusu.moderation.refusals import NoFlagError, TooLargeError
 from pusu.serve.http.access import Access, Role
 from pusu.serve.http.compatible.adapter import foreign_route
 from pusu.serve.http.compatible.categories import labels_by_category, score_of
+from pusu.serve.http.endpoints import decode_json
 from pusu.serve.http.monitoring import Metrics
 
 PATH = "/v1/moderations"
@@ -66,7 +67,7 @@ class OpenAIRoutes:
 
     def _moderate(self, request: Request, body: bytes) -> Response:
         self._access.check(Role.LOCAL, dict(request.scope["headers"]))
-        texts = _texts(msgspec.json.decode(body, type=ModerationRequest).input)
+        texts = _texts(decode_json(body, ModerationRequest).input)
         summary = self._model.summary()
         if not summary.flagged:
             raise NoFlagError

@@ -18,6 +18,7 @@ from pusu.moderation.refusals import TooLargeError
 from pusu.serve.http.access import Access, Role
 from pusu.serve.http.compatible.adapter import foreign_route
 from pusu.serve.http.compatible.categories import SPAM_NAMES, labels_by_category, score_of
+from pusu.serve.http.endpoints import decode_json
 from pusu.serve.http.monitoring import Metrics
 
 PATH = "/v1alpha1/comments:analyze"
@@ -83,7 +84,7 @@ class PerspectiveRoutes:
         if key := request.query_params.get("key") or request.headers.get("x-goog-api-key"):
             headers[b"authorization"] = b"Bearer " + key.encode(errors="replace")
         self._access.check(Role.LOCAL, headers)
-        asked = msgspec.convert(_in_camel_case(msgspec.json.decode(body)), AnalyzeRequest, strict=False)
+        asked = msgspec.convert(_in_camel_case(decode_json(body)), AnalyzeRequest, strict=False)
         text = _text(asked.comment)
         attributes = self._attributes(asked)
         spans = [(0, len(text))]

@@ -3,6 +3,11 @@
 const LABELS_OFFERED = 5;
 const MOST_LABEL_KEYS = 9;
 
+function taughtLabels() {
+  const { good_labels: good, bad_labels: bad, labels: counts } = state.status;
+  return [...good, ...bad].filter((label) => Object.hasOwn(counts, label));
+}
+
 class Card {
   labels = []; // those that the keys 1 to 9 give, in order
   movedAt = -Infinity; // when something other than this moderator last moved it on the screen
@@ -26,11 +31,12 @@ class Card {
 
   // While a card is selected its labels keep their keys, however the model's ranking changes.
   labelsToOffer() {
-    const { job, bad_labels: bad, good_labels: good, labels: counts } = state.status;
+    const { job, bad_labels: bad } = state.status;
     if (job !== "labelling") return bad.length > 1 ? bad.slice(0, MOST_LABEL_KEYS) : [];
     const chances = this.comment.explanation.verdict.probabilities;
-    const known = good.filter((label) => Object.hasOwn(counts, label));
-    const likeliest = known.sort((a, b) => (chances[b] ?? 0) - (chances[a] ?? 0)).slice(0, LABELS_OFFERED);
+    const likeliest = taughtLabels()
+      .sort((a, b) => (chances[b] ?? 0) - (chances[a] ?? 0))
+      .slice(0, LABELS_OFFERED);
     if (this.tray.selected !== this) return likeliest;
     const added = this.labels.length < LABELS_OFFERED ? likeliest : likeliest.slice(0, 1);
     return [...new Set([...this.labels, ...added])].slice(0, MOST_LABEL_KEYS);
@@ -130,8 +136,7 @@ class Card {
         .trim();
     box.oninput = () => {
       const typed = box.value.trim();
-      const known = state.status.good_labels.filter((label) => Object.hasOwn(state.status.labels, label));
-      const found = known.filter((label) =>
+      const found = taughtLabels().filter((label) =>
         plain(typed)
           .split(" ")
           .every((word) => plain(label).includes(word)),

@@ -29,7 +29,7 @@ const lessonsView = {
 
   row(lesson) {
     const { id, text, time, by, fields } = lesson;
-    const path = `lessons/${encodeURIComponent(id)}`;
+    const path = `lessons/?${query({ id })}`;
     const forget = async () => {
       if (!confirm(`${t("Forget this lesson and erase its text?")}\n\n${excerpt(text)}`)) return;
       await api("DELETE", path);
@@ -54,7 +54,7 @@ const lessonsView = {
 
   labelMenu({ label }, path) {
     const { good_labels: good, bad_labels: bad, job } = state.status;
-    const labels = [...new Set([...good, ...(job === "labelling" ? [] : bad), label])];
+    const labels = [...new Set([...(job === "labelling" ? taughtLabels() : [...good, ...bad]), label])];
     const options = labels.map((name) => el("option", { selected: name === label }, String(name)));
     const menu = el("select", { className: toneOf(label), ariaLabel: t("Label") }, ...options);
     const showLabel = () => Object.assign(menu, { className: toneOf(label), selectedIndex: labels.indexOf(label) });
