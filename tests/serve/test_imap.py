@@ -13,7 +13,7 @@ from support import PUSU, package, program, run
 import pusu
 from pusu.errors import InputError
 from pusu.mail.message import fingerprint
-from pusu.serve.imap.account import Account, Login
+from pusu.serve.imap.account import Account, ConnectionLostError, Login
 from pusu.serve.imap.watcher import Watcher
 
 JUNK, SENT, TRASH = "垃圾箱", "Gesendet", "已删除"  # found by their flags, and not by their names
@@ -168,6 +168,73 @@ def test_mail_becomes_good_once_it_is_read_and_a_forgotten_lesson_stays_away(box
     assert (box.round(), box.label_of(HAM)) == ({}, None)
 
 
+def test_a_spam_that_is_opened_and_deleted_is_no_good_lesson(box):
+    box.put("INBOX", SPAM, HAM, flags=["\\Seen"])
+    assert box.round() == {"ham": 2}
+    box.move_all("INBOX", TRASH)
+    assert box.round() == {"unlearned": 1}
+    assert (box.round(), box.label_of(SPAM), box.label_of(HAM)) == ({}, None, "ham")
+
+
+def test_read_mail_that_a_mail_program_marked_as_junk_is_not_good(box):
+    box.put("INBOX", SPAM, flags=["\\Seen", "Junk"])
+    assert (box.round(), box.label_of(SPAM)) == ({"moved": 1}, None)
+
+
+@pytest.mark.parametrize("by_user", [False, True])
+def test_a_twin_in_the_inbox_is_no_rescue_once_junk_is_emptied(box, by_user):
+    when = datetime(2030, 1, 1, tzinfo=UTC)
+    box.put("INBOX", SPAM, time=when)
+    box.put(JUNK if by_user else "INBOX", SPAM, time=when)
+    for _ in range(3):
+        box.round()
+    assert len(box.look(JUNK)) == (1 if by_user else 2)
+    box.move_all(JUNK, TRASH)
+    assert (box.round(), box.label_of(SPAM)) == ({}, "spam" if by_user else None)
+
+
+def test_verdicts_are_counted_for_status(box):
+    box.put("INBOX", SPAM, HAM)
+    box.round()
+    box.round()
+    assert "1 passed, 0 held and 1 blocked" in run("status", "-m", box.path).out
+
+
+def lack(monkeypatch, *capabilities):
+    client = package("imapclient").IMAPClient
+    has = client.has_capability
+    monkeypatch.setattr(
+        client, "has_capability", lambda self, name: name not in capabilities and has(self, name)
+    )
+    return client
+
+
+@pytest.mark.parametrize("has_uidplus", [True, False])
+def test_without_move_it_copies_and_expunges_no_other_mail(box, monkeypatch, has_uidplus):
+    lack(monkeypatch, "MOVE", *[] if has_uidplus else ["UIDPLUS"])
+    box.put("INBOX", HAM, flags=["\\Deleted"])
+    box.put("INBOX", SPAM)
+    assert (box.round(), box.round(), box.look(JUNK)) == ({"moved": 1}, {}, [(SPAM, set())])
+    assert box.look("INBOX") == [(raw, {b"\\Deleted"}) for raw in ([HAM] if has_uidplus else [HAM, SPAM])]
+
+
+@pytest.mark.parametrize("command", ["copy", "delete_messages", "uid_expunge"])
+def test_a_move_by_copying_that_is_cut_off_loses_nothing_and_teaches_nothing(box, monkeypatch, command):
+    def cut_off(*_, **__):
+        raise ConnectionResetError
+
+    client = lack(monkeypatch, "MOVE")
+    box.put("INBOX", SPAM)
+    with monkeypatch.context() as patch:
+        patch.setattr(client, command, cut_off)
+        with pytest.raises(ConnectionLostError):
+            box.round()
+    box.round()
+    assert (box.round(), box.label_of(SPAM)) == ({}, None)
+    assert (SPAM, set()) in box.look(JUNK)
+    assert (SPAM, set()) not in box.look("INBOX")
+
+
 def test_a_new_uidvalidity_repeats_nothing(box):
     box.put("INBOX", SPAM, HAM)
     box.round()
@@ -215,6 +282,12 @@ def test_it_keeps_watching_through_a_restart_and_ends_on_sigterm(box):
         assert watcher.wait() == 0
 
 
+def test_a_mistake_leaves_no_filter(new_box):
+    assert "name alone" in run(*new_box.arguments("--once", "--host", "localhost:993"), status=2).err
+    run(*new_box.arguments("--once", "--junk", "Spam"), status=1)
+    assert not new_box.path.exists()
+
+
 def test_starttls_and_a_password_file_work(box, tmp_path, monkeypatch):
     monkeypatch.delenv("PUSU_IMAP_PASSWORD")
     assert "--password-file" in run(*box.arguments("--once"), status=2).err
@@ -232,7 +305,8 @@ def test_starttls_and_a_password_file_work(box, tmp_path, monkeypatch):
         ({"ca_file": None}, "cannot be trusted"),
         ({"host": "127.0.0.1"}, "cannot be trusted"),
         ({"junk": "Spam"}, "no folder 'Spam'"),
-        ({"password": "wrong"}, "refused to sign in"),
+        ({"kept": [JUNK]}, "cannot hold good mail"),
+        ({"password": "wrong"}, r"refused to sign in \w+: \[AUTH"),
     ],
 )
 def test_a_mistake_in_the_login_is_named(new_box, change, cause):

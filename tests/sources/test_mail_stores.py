@@ -5,11 +5,11 @@ import gzip
 import lzma
 
 import pytest
-from mails import generated, mail
+from mails import SPAM, generated, mail, multipart
 from support import run
 
 import pusu
-from pusu.mail.message import fingerprint
+from pusu.mail.message import fingerprint, parse_mail
 
 try:
     from compression import zstd
@@ -157,3 +157,13 @@ def test_unread_mail_waits_for_a_later_run(tmp_path):
 
 def test_a_maildir_in_which_nothing_is_read_is_an_archive(tmp_path):
     check(("ham", store(tmp_path, {"cur/1:2,": ONE, "new/2": TWO})), [ONE, TWO])
+
+
+@pytest.mark.parametrize("is_flagged", [True, False])
+def test_a_spam_in_spamassassins_report_is_learned_without_the_report(tmp_path, is_flagged):
+    original = b"Content-Type: message/rfc822; x-spam-type=original\n\n" + SPAM
+    flag = b"X-Spam-Flag: YES\n" if is_flagged else b""
+    report = multipart("mixed", "\nSpam detection software has looked at this.", original)
+    (tmp_path / "mail").write_bytes(b"Message-ID: <1@example.org>\n" + flag + report)
+    (document,) = pusu.read(f"spam={tmp_path / 'mail'}").texts
+    assert (document == parse_mail(SPAM)) == is_flagged

@@ -1,6 +1,7 @@
 """A raw mail as a Document of evidence, and the fingerprint by which a filter knows it again."""
 
 import hashlib
+import itertools
 import re
 
 from pusu.features.items import TEXT_FIELD, Document
@@ -16,6 +17,7 @@ from pusu.mail.evidence import (
 )
 from pusu.mail.headers import Headers, first, split_message
 from pusu.mail.mailing_lists import came_by_list, split_footer, without_tag
+from pusu.mail.mime import mime_field, parts_of
 from pusu.mail.visible import as_seen
 
 MAX_TEXT_LENGTH = 10_000
@@ -51,11 +53,24 @@ def fingerprint(raw: bytes) -> str:
 
 
 def parse_with_fingerprint(raw: bytes) -> tuple[Document, str]:
-    """`parse_mail` and `fingerprint` in one pass."""
+    """`parse_mail` and `fingerprint` of a stored mail. SpamAssassin's report gives the spam that it wraps."""
     headers, content = split_message(raw)
     has_long_header = len(raw) - len(content) > _IDENTITY_HEADER_BYTES
     key = fingerprint(raw) if has_long_header else _fingerprint(headers, content)
-    return _document(headers, content), key
+    return _document(*(_wrapped_original(headers, content) or (headers, content))), key
+
+
+def _wrapped_original(headers: Headers, content: bytes) -> tuple[Headers, bytes] | None:
+    """A sender who forged a report, to have the rest overlooked, would have to flag the mail as spam."""
+    if "x-spam-flag" not in headers or first(headers, "x-spam-flag").upper() != "YES":
+        return None
+    boundary = mime_field(headers, "content-type").parameters.get("boundary")
+    parts = list(itertools.islice(parts_of(content, boundary), 3)) if boundary else []
+    if len(parts) != 2:  # the report and the original
+        return None
+    part_headers, original = split_message(parts[1])
+    is_original = mime_field(part_headers, "content-type").parameters.get("x-spam-type") == "original"
+    return split_message(original) if is_original else None
 
 
 def _both_ends(text: str) -> str:

@@ -11,6 +11,7 @@ examples:
 
 import argparse
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -19,6 +20,10 @@ from pusu.cli import arguments
 from pusu.cli.output import note
 from pusu.errors import InputError, OptionError
 from pusu.terminal import counted, printable
+
+_HOST = re.compile(
+    r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*"
+)  # or an IPv6 address
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,9 +58,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pusu.filter.filter import Filter
-    from pusu.serve.imap.account import Login
+    from pusu.ledger.folder.place import locate
+    from pusu.serve.imap.account import Account, Login
     from pusu.serve.imap.watcher import Watcher, rehearse
 
+    if not _HOST.fullmatch(args.host):
+        raise OptionError(
+            f"--host takes a name alone, such as imap.example.org, not '{args.host}'; see --port"
+        )
     if args.port is not None and not 1 <= args.port <= 65535:
         raise OptionError(f"--port must be from 1 to 65535, not {args.port}")
     login = Login(
@@ -74,6 +84,9 @@ def run(args: argparse.Namespace) -> None:
         done = rehearse(args.model, login, _log)
         _log(f"Would move {counted(done['moved'], 'mail')}, and leave {done['left']:,} unread in the inbox.")
         return
+    if not locate(args.model)[1]:
+        with Account(login):  # so that a mistake in the login leaves no empty filter
+            pass
     with Filter(args.model) as filter:
         watcher = Watcher(filter, login, _log)
         if args.once:

@@ -9,15 +9,15 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 # left: judged, and left in the inbox. moving: pusu set out to move it. moved: it has since been seen in Junk.
-# spam, ham: taught as that.
-Stage: TypeAlias = Literal["left", "moving", "moved", "spam", "ham"]
+# spam, ham: taught as that. opened: taught as good because it was read, though the filter doubted it.
+Stage: TypeAlias = Literal["left", "moving", "moved", "spam", "ham", "opened"]
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS imap_mails (
     account TEXT NOT NULL,
     mail TEXT NOT NULL,         -- a hash of its headers and its time of arrival, which a move does not change
     stage TEXT NOT NULL,
-    validity INTEGER NOT NULL,  -- while it is 'moving', the inbox's UIDVALIDITY and its UID there
+    validity INTEGER NOT NULL,  -- the inbox's UIDVALIDITY, and its UID there, when it went to Junk
     uid INTEGER NOT NULL,
     PRIMARY KEY (account, mail)
 ) WITHOUT ROWID;

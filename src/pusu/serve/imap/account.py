@@ -1,7 +1,7 @@
 """One IMAP account: signing in over verified TLS, finding its folders, and the few commands that pusu sends.
 
-Mail is only ever read with PEEK, in a folder opened read-only, and moved with MOVE. Nothing here can store a
-flag or expunge.
+Mail is only ever read with PEEK, in a folder opened read-only, and moved with MOVE. Where a server lacks
+that, the one flag that is ever stored is \\Deleted, on a mail that the server has just copied to Junk.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from pusu import __version__
 from pusu.errors import InputError, PusuError, require
 
-Role: TypeAlias = Literal["inbox", "kept", "sent", "junk"]
+Role: TypeAlias = Literal["inbox", "kept", "sent", "junk", "trash"]
 
 INBOX = "INBOX"
 NEWEST = 5_000  # mails of each folder that are watched. A mail that is moved into a folder is its newest.
@@ -22,6 +22,7 @@ MAX_MAIL_BYTES = 32_000_000  # of a larger mail, only this much is fetched
 _BATCH_BYTES = 16_000_000
 _BATCH_MAILS = 200
 _PATIENCE = 120  # seconds to wait for the server
+_NOT_MARKED_AS_JUNK = ("UNKEYWORD", "$Junk", "UNKEYWORD", "Junk")  # as mail programs mark it
 _IDENTITY = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT RECEIVED)]"
 
 
@@ -59,7 +60,7 @@ class Message(NamedTuple):
     validity: int
     uid: int
     size: int
-    is_read: bool
+    is_read: bool  # and not marked as junk
 
 
 class Account:
@@ -109,10 +110,23 @@ class Account:
     def move_to_junk(self, message: Message) -> bool:
         """Move a message, unless its UID has lost its meaning. Returns whether the server was asked to."""
         with self._explained():
-            if self._open(message.folder, readonly=False)[0] != message.validity:
+            opened = self._client.select_folder(message.folder)
+            if opened[b"UIDVALIDITY"] != message.validity:
                 return False
-            self._client.move([message.uid], self.junk)
+            if self._client.has_capability("MOVE"):
+                self._client.move([message.uid], self.junk)
+            elif b"\\Deleted" in opened.get(b"PERMANENTFLAGS", [b"\\Deleted"]):
+                self._move_by_copying(message.uid)
+            else:
+                raise InputError(f"{self.login.host} lets no mail be moved out of {message.folder}")
         return True
+
+    def _move_by_copying(self, uid: int) -> None:
+        """What MOVE stands for (RFC 6851). A copy that fails raises, and so leaves the mail where it is."""
+        self._client.copy([uid], self.junk)
+        self._client.delete_messages([uid], silent=True)
+        if self._client.has_capability("UIDPLUS"):  # a plain EXPUNGE would take the user's deleted mail too
+            self._client.uid_expunge([uid])
 
     def wait(self, seconds: float, newest_uid: int) -> bool:
         """Wait until the inbox changes, or for some seconds. Returns False if the server cannot do that."""
@@ -145,10 +159,6 @@ class Account:
             client.plain_login(login.user, login.password)
         if client.has_capability("ID"):  # NetEase's servers open no folder for a client without a name
             client.id_({"name": "pusu", "version": __version__})
-        if not client.has_capability("MOVE"):
-            raise InputError(
-                f"{login.host} cannot move mail (it lacks IMAP's MOVE), and pusu will not copy and delete it"
-            )
 
     def _find_folders(self) -> None:
         login = self.login
@@ -172,16 +182,19 @@ class Account:
             raise InputError(
                 f"{login.name} marks no folder as its junk; name one with --junk. It has: {names}"
             )
+        if both := set(junk).intersection([login.sent, *login.kept]):
+            raise InputError(f"'{both.pop()}' is the junk folder of {login.name}, and cannot hold good mail")
         self.junk = junk[0]
         # Other folders are not watched: one may be a trash folder under any name, and full of read spam.
-        self.folders = dict.fromkeys([*flagged("\\archive"), *login.kept], "kept")
+        self.folders = dict.fromkeys(flagged("\\trash"), "trash")
+        self.folders.update(dict.fromkeys([*flagged("\\archive"), *login.kept], "kept"))
         self.folders.update(dict.fromkeys(flagged("\\sent", login.sent), "sent"))
         self.folders.update(dict.fromkeys(junk, "junk"))
         self.folders[INBOX] = "inbox"
 
-    def _open(self, folder: str, readonly: bool = True) -> tuple[int, int]:
+    def _open(self, folder: str) -> tuple[int, int]:
         """Returns the folder's UIDVALIDITY, and how many messages it has."""
-        opened = self._client.select_folder(folder, readonly=readonly)
+        opened = self._client.select_folder(folder, readonly=True)
         return opened[b"UIDVALIDITY"], opened[b"EXISTS"]
 
     def _list(self, folder: str) -> list[Message]:
@@ -190,7 +203,7 @@ class Account:
             return []
         newest = f"{max(count - NEWEST + 1, 1)}:*"
         uids = self._client.search([newest, "UNDELETED"])
-        read = set(self._client.search([newest, "SEEN"]))
+        read = set(self._client.search([newest, "SEEN", *_NOT_MARKED_AS_JUNK]))
         before = self._known.get((folder, validity), {})
         known = {uid: before[uid] for uid in uids if uid in before}
         new = [uid for uid in uids if uid not in known]
@@ -217,8 +230,9 @@ class Account:
                 "sent. If it is your own server, give its certificate with --ca-file"
             ) from None
         except errors.LoginError as error:
+            answer = str(error).removeprefix("b'").rstrip("'.")  # imaplib gives the repr of its bytes
             raise InputError(
-                f"{host} refused to sign in {self.login.user}: {error}. Many providers want an app password"
+                f"{host} refused to sign in {self.login.user}: {answer}. Many providers want an app password"
             ) from None
         except errors.CapabilityError as error:
             raise InputError(f"cannot use {host}: {error}") from None

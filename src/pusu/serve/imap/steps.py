@@ -5,44 +5,79 @@ under a new UIDVALIDITY, carries on.
 """
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from pusu.ledger.schema.imap_tables import Handled
+from pusu.ledger.schema.imap_tables import Handled, Stage
 from pusu.serve.imap.account import Message
 
-# "spam" and "ham" teach it. "moved" and "left" only note its stage.
-Step: TypeAlias = Literal["spam", "ham", "judge", "move", "moved", "left"]
+# "spam" and "ham" teach it, and so does "read", which rests only on its having been opened. "unlearn" takes
+# that lesson back. "move" finishes a move, and "note" only notes its stage.
+Action: TypeAlias = Literal["spam", "ham", "read", "unlearn", "judge", "move", "note"]
 
 
-def next_step(copies: Sequence[Message], before: Handled | None) -> tuple[Step, Message] | None:
-    """The step for one mail, and the copy to take it on. Some programs move by copying, and delete later."""
+class Step(NamedTuple):
+    """An action, the copy to take it on, and what to note once it is taken."""
+
+    action: Action
+    message: Message
+    note: Handled
+
+
+def next_step(copies: Sequence[Message], before: Handled | None) -> Step | None:
+    """The step for one mail. It has several copies if it came twice, or is being moved by copying."""
     stage = before.stage if before else None
-    by_role = {copy.role: copy for copy in copies}
-    if in_junk := by_role.get("junk"):
-        if stage == "moving":
-            return "moved", in_junk
-        return None if stage in ("moved", "spam") else ("spam", in_junk)
+    in_trash = [copy for copy in copies if copy.role == "trash"]
+    copies = [copy for copy in copies if copy.role != "trash"]
+    if not copies:
+        return _step("unlearn", in_trash[0], "left") if stage == "opened" else None
+    in_inbox = [copy for copy in copies if copy.role == "inbox"]
+    in_junk = [copy for copy in copies if copy.role == "junk"]
 
     if before and stage == "moving":
         return _after_unconfirmed_move(copies, before)
-    kept = [copy for copy in copies if copy.role != "sent"]
-    if stage in ("moved", "spam"):
-        return ("ham", kept[0]) if kept else None  # the user took it out of Junk
-    if stage == "ham":
+    if in_junk:
+        if stage in ("moved", "spam"):
+            return None
+        return _step("spam", in_junk[0], "spam", in_inbox[-1] if in_inbox else None)
+    if before and stage in ("moved", "spam"):
+        return _rescue(copies, before)
+    if stage in ("ham", "opened"):
         return None
     for copy in copies:
         if copy.is_read or copy.role == "sent":
-            return "ham", copy
-    if stage is None and "inbox" in by_role:
-        return "judge", by_role["inbox"]
-    return None
+            return _step("read" if copy.role == "inbox" else "ham", copy, "ham")
+    return _step("judge", in_inbox[-1], "left") if stage is None and in_inbox else None
 
 
-def _after_unconfirmed_move(copies: Sequence[Message], before: Handled) -> tuple[Step, Message]:
-    """pusu set out to move the mail, and it is not in Junk. Either it never went, or it came back."""
-    for copy in copies:
-        if copy.role == "inbox" and copy.validity != before.validity:
-            return "left", copy  # there is no telling which, so it is neither moved nor taught
-        if copy.role == "inbox" and copy.uid == before.uid:
-            return ("left" if copy.is_read else "move"), copy
-    return "ham", copies[0]
+def _step(action: Action, message: Message, stage: Stage, in_inbox: Message | None = None) -> Step:
+    place = (in_inbox.validity, in_inbox.uid) if in_inbox else (0, 0)
+    return Step(action, message, Handled(message.mail, stage, *place))
+
+
+def _never_left(copy: Message, before: Handled) -> bool:
+    """Whether a copy was in the inbox before the mail went to Junk. One that comes back has a higher UID."""
+    return copy.role == "inbox" and copy.validity == before.validity and copy.uid <= before.uid
+
+
+def _rescue(copies: Sequence[Message], before: Handled) -> Step | None:
+    """The mail was in Junk, and is not. The user took it out, or Junk was emptied and this is a twin."""
+    rescued = [copy for copy in copies if copy.role != "sent" and not _never_left(copy, before)]
+    return _step("ham", rescued[0], "ham") if rescued else None
+
+
+def _after_unconfirmed_move(copies: Sequence[Message], before: Handled) -> Step | None:
+    """pusu set out to move the mail. It went, or never went, or went by half, or has come back."""
+    stayed = [copy for copy in copies if _never_left(copy, before)]
+    unread = [copy for copy in stayed if not copy.is_read]
+    if any(copy.role == "junk" for copy in copies):
+        if unread:
+            return _step("move", unread[-1], "moving", unread[-1])
+        return Step("note", copies[0], before._replace(stage="moved"))
+    # Under a new UIDVALIDITY there is no telling, so it is neither moved nor taught.
+    if any(copy.role == "inbox" and copy.validity != before.validity for copy in copies):
+        return _step("note", copies[0], "left")
+    if rescue := _rescue(copies, before):
+        return rescue
+    if unread:
+        return _step("judge", unread[-1], "left")
+    return _step("note", stayed[0], "left") if stayed else None

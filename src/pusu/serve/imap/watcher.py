@@ -4,7 +4,8 @@ import os
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +17,10 @@ from pusu.ledger.schema import imap_tables
 from pusu.ledger.schema.imap_tables import Handled
 from pusu.mail.charsets import field_text
 from pusu.mail.headers import first, split_message
-from pusu.mail.message import parse_with_fingerprint
+from pusu.mail.message import fingerprint, parse_with_fingerprint
+from pusu.moderation.activity import Tally
 from pusu.serve.imap.account import Account, ConnectionLostError, Login, Message
-from pusu.serve.imap.steps import Step, next_step
+from pusu.serve.imap.steps import Action, Step, next_step
 from pusu.sources.example import Example
 from pusu.terminal import counted, excerpt
 
@@ -39,7 +41,7 @@ class Watcher:
         self._newest_in_inbox = 0
 
     def run_once(self) -> Counter[str]:
-        """One round. Returns how many mails were taught as "ham" and "spam", "moved" and "left"."""
+        """One round. Returns how many mails were "ham", "spam", "unlearned", "moved" and "left"."""
         with self._account:
             return self._round()
 
@@ -67,25 +69,36 @@ class Watcher:
 
     def _round(self) -> Counter[str]:
         steps, done = self._steps(), Counter[str]()
-        self._note(*(Handled(message.mail, "moved") for message in steps["moved"]))
-        self._note(*(Handled(message.mail, "left") for message in steps["left"]))
+        self._note(*(step.note for step in steps["note"]))
         done["ham"] = self._teach(steps["ham"], "ham")
         done["spam"] = self._teach(steps["spam"], "spam")
+        done["ham"] += self._teach(steps["read"], "ham")  # last, so that a new filter can judge it
         if done.total():
             verb = "Would learn" if self._dry_run else "Learned"
             self._log(f"{verb} {counted(done['ham'], 'good mail')} and {counted(done['spam'], 'spam')}.")
-        for batch in self._account.contents([*steps["judge"], *steps["move"]]):
-            left = []
-            for message, raw in batch:
-                if judge_mail(self._filter, raw, self._login.authserv_ids)[1].action == "block":
-                    done["moved"] += self._move(message, raw)
-                else:
-                    left.append(Handled(message.mail, "left"))
-            self._note(*left)
-            done["left"] += len(left)
+        done["unlearned"] = self._unlearn(steps["unlearn"])
+        for batch in self._contents(steps["move"]):
+            done["moved"] += sum(self._move(step.message, raw) for step, raw in batch)
+        with closing(Tally(self._filter.ledger)) as tally:
+            for batch in self._contents(steps["judge"]):
+                left = []
+                for step, raw in batch:
+                    action = judge_mail(self._filter, raw, self._login.authserv_ids)[1].action
+                    if action == "block":
+                        done["moved"] += self._move(step.message, raw)
+                    else:
+                        left.append(step.note)
+                    tally.add(action)
+                self._note(*left)
+                done["left"] += len(left)
         return done
 
-    def _steps(self) -> dict[Step, list[Message]]:
+    def _contents(self, steps: list[Step]) -> Iterator[list[tuple[Step, bytes]]]:
+        by_message = {step.message: step for step in steps}
+        for batch in self._account.contents(list(by_message)):
+            yield [(by_message[message], raw) for message, raw in batch]
+
+    def _steps(self) -> dict[Action, list[Step]]:
         copies = defaultdict(list)
         messages = self._account.messages()
         for message in messages:
@@ -99,22 +112,43 @@ class Watcher:
         steps = defaultdict(list)
         for mail, found in copies.items():
             if step := next_step(found, handled.get(mail)):
-                steps[step[0]].append(step[1])
+                steps[step.action].append(step)
         return steps
 
-    def _teach(self, messages: list[Message], kind: Literal["ham", "spam"]) -> int:
+    def _teach(self, steps: list[Step], kind: Literal["ham", "spam"]) -> int:
         taught = 0
-        for batch in self._account.contents(messages):
+        for batch in self._contents(steps):
             label = label_for(self._filter, kind)
             examples = [
                 Example(document, label, key=key, source=self._login.name, by=self._login.user)
                 for document, key in (parse_with_fingerprint(raw) for _, raw in batch)
             ]
+            notes = [step.note for step, _ in batch]
+            if steps[0].action == "read":
+                verdicts = self._filter.classify_many([example.item for example in examples])
+                notes = [
+                    note if verdict.action == "pass" else note._replace(stage="opened")
+                    for note, verdict in zip(notes, verdicts, strict=True)
+                ]
             with self._filter.ledger.writing():
                 self._filter.learn_examples(examples)
-                self._note(*(Handled(message.mail, kind) for message, _ in batch))
+                self._note(*notes)
             taught += len(batch)
         return taught
+
+    def _unlearn(self, steps: list[Step]) -> int:
+        """People open a spam and delete it, and that must not leave it as a lesson in good mail."""
+        forgotten = 0
+        for batch in self._contents(steps):
+            lessons = filter(None, (self._filter.lesson(fingerprint(raw)) for _, raw in batch))
+            own = (self._login.name, label_for(self._filter, "ham"))
+            if ids := [lesson.id for lesson in lessons if (lesson.source, lesson.label) == own]:
+                forgotten += self._filter.forget(*ids)
+            self._note(*(step.note for step, _ in batch))
+        if forgotten:
+            verb = "Would forget" if self._dry_run else "Forgot"
+            self._log(f"{verb} {counted(forgotten, 'doubtful mail')} that you opened and then deleted.")
+        return forgotten
 
     def _move(self, message: Message, raw: bytes) -> bool:
         if self._dry_run:
