@@ -136,7 +136,7 @@ def leave_no_trace(
     has_lost_names = bool(teachers) or names.any_gone(db, planned.withdrawn)
     if has_lost_names:
         names.erase_from_lessons(db)
-    if has_lost_names or planned.comments or selection.comments:
+    if has_lost_names or any(map(names.is_telling, [*planned.comments, *selection.comments])):
         names.erase_from_queue(db)
     if planned.withdrawn or history.holds_retracted(db):  # an undone lesson may have had the same text
         head.erasures += 1

@@ -5,6 +5,7 @@ which zeroes all their pages, and filled again. That costs as much as they have 
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Collection, Iterable
 
@@ -13,10 +14,18 @@ from pusu.ledger.lessons import content_of
 from pusu.ledger.records import LessonRecord
 from pusu.ledger.schema import fence
 
+# A site's serial number, if it is too short for a telephone's, tells nothing. Most comments have one.
+_SERIAL = re.compile(r"(@[^/]+/)?[0-9]{1,7}")
+
+
+def is_telling(id: str) -> bool:
+    """Whether an id may say something about a person, and so is worth rewriting a table for."""
+    return not _SERIAL.fullmatch(id)
+
 
 def any_gone(db: sqlite3.Connection, teachings: Collection[LessonRecord]) -> bool:
     """Whether deleting these teachings has left an id, source or teacher that no other teaching has."""
-    given_ids = {each.id for each in teachings if content_of(each.id) != each.content}
+    given_ids = {each.id for each in teachings if is_telling(each.id) and content_of(each.id) != each.content}
     return (
         _any_unused(db, "id", given_ids)
         or _any_unused(db, "source", {each.source for each in teachings})
