@@ -5,10 +5,10 @@ from forums import GOOD, UNKNOWN, blocks, example_comments, held, put_on_list, s
 
 from pusu.moderation import rejudging, shares, trays
 from pusu.moderation.deciding import decide, relabel
+from pusu.moderation.offering.shares import Viewer
+from pusu.moderation.offering.waves import Waves
 from pusu.moderation.queue import Queue
-from pusu.moderation.shares import Viewer
 from pusu.moderation.trays import Trays
-from pusu.moderation.waves import Waves
 
 
 def numbers(page):

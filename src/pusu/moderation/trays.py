@@ -10,9 +10,9 @@ from pusu.ledger.schema import queue_tables as tables
 from pusu.ledger.schema.queue_tables import Comment, Tray
 from pusu.model.suggesting import suggest
 from pusu.moderation.comment_fields import given_fields
+from pusu.moderation.offering.shares import Shares, Viewer
+from pusu.moderation.offering.waves import Waves
 from pusu.moderation.queue import Queue
-from pusu.moderation.shares import Shares, Viewer
-from pusu.moderation.waves import Waves
 
 POOL = 2_000  # past comments that are scored each time the next few are chosen
 POOL_WITH_EMBEDDINGS = 200

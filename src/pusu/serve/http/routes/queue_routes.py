@@ -4,9 +4,9 @@ from msgspec.structs import asdict
 
 from pusu.features.items import TEXT_FIELD, Document
 from pusu.moderation import authors, deciding
+from pusu.moderation.offering.shares import Viewer
 from pusu.moderation.queue import Queue
 from pusu.moderation.rejudging import why_it_waits
-from pusu.moderation.shares import Viewer
 from pusu.moderation.trays import Card, CardPage, Trays
 from pusu.serve.http import answer_shapes as answers
 from pusu.serve.http.access import Caller, Role

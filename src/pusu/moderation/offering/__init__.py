@@ -1,0 +1,1 @@
+"""Which waiting comments are offered together, and to which moderator."""
