@@ -3,8 +3,9 @@ import random
 import pytest
 from forums import GOOD, UNKNOWN, blocks, example_comments, held, put_on_list, spam_wave, told, upcoming
 
-from pusu.moderation import rejudging, shares, trays
+from pusu.moderation import rejudging, trays
 from pusu.moderation.deciding import decide, relabel
+from pusu.moderation.offering import shares
 from pusu.moderation.offering.shares import Viewer
 from pusu.moderation.offering.waves import Waves
 from pusu.moderation.queue import Queue
