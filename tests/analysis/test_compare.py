@@ -220,3 +220,9 @@ def test_many_groups_are_told_apart_without_a_false_alarm():
     assert pusu.compare(texts, [row % 60 for row in range(360)]).verdict == "no real difference"
     signed = [f"{text} sign{row % 60}" if row >= 120 else text for row, text in enumerate(texts)]
     assert pusu.compare(signed, [row % 60 for row in range(360)]).verdict == "different"
+
+
+def test_a_tiny_group_does_not_hide_that_the_others_differ():
+    comments = pusu.read(ROOT / "examples/comments.csv")
+    result = pusu.compare([*comments.texts, "one stray", "another stray"], [*comments.labels, "rare", "rare"])
+    assert result.verdict == "different"

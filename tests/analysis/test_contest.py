@@ -67,3 +67,13 @@ def test_the_command_compares_its_models_on_standard_input(old, new, tmp_path):
     result = json.loads(done.out)
     assert [round(one["accuracy"], 2) for one in result["models"].values()] == [0.67, 1]
     assert len(result["changes"][0]["flipped"]) == 12
+
+
+def test_of_many_labels_the_largest_changes_are_listed_whether_for_better_or_worse():
+    words = [f"word{letter}{other}" for letter in "abcdefg" for other in "abcdefg"]
+    right = dict(zip(words, words, strict=True))
+    swapped = right | {"wordgf": "wordgg", "wordgg": "wordgf"}
+    printed = str(pusu.evaluate(words, words, model=[model(**swapped), model(**right)], top=0))
+    assert "47 more did not change" in printed
+    assert "wordgg" in printed
+    assert "wordab" not in printed

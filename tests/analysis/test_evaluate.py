@@ -254,3 +254,10 @@ def test_a_long_tail_is_summed_up_beside_the_rest():
     model = pusu.Classifier("multinomial").fit(list("abcd"), list("abcd"))
     result = pusu.evaluate([*labels[:-1], "a"], labels, model=model)
     assert "they hold 14.3% of the texts, and have a recall of 50.0%; the others 100.0%" in str(result)
+
+
+def test_a_model_that_is_tested_on_what_it_learned_is_found_out():
+    texts, labels = text_set("youtube-spam", "train")
+    model = pusu.Classifier().fit(texts[:1000], labels[:1000])
+    assert "probably learned" in " ".join(pusu.evaluate(texts[:300], labels[:300], model=model).notes)
+    assert "probably learned" not in " ".join(pusu.evaluate(texts[1000:], labels[1000:], model=model).notes)

@@ -110,3 +110,39 @@ def test_on_banking77_chosen_labels_beat_random_ones():
         chosen += suggest(model, pile, 200, labelled=[pile[row] for row in chosen])
         model = Classifier().fit([pile[row] for row in chosen], [labels[row] for row in chosen])
     assert model.score(*test) >= Classifier().fit(pile[:600], labels[:600]).score(*test) + 0.04
+
+
+def test_a_text_that_was_guarded_for_the_spreadsheet_comes_back_as_it_was(tmp_path):
+    texts = ["- where is my card", "@support help", "'=' is broken, and so is '+'", "'tis late"]
+    with (tmp_path / "pile.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([("text", "label"), *((text, "+ve") for text in texts)])
+    run("suggest", "pile.csv", "-o", "1.csv", cwd=tmp_path)
+    assert "'+ve,'@support" in (tmp_path / "1.csv").read_text("utf-8")
+    again = read(tmp_path / "1.csv")
+    assert (sorted(again.texts), set(again.labels)) == (sorted(texts), {"+ve"})
+    assert "no text left" in run("suggest", "pile.csv", "--skip", "1.csv", cwd=tmp_path, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("pile", "options", "header"),
+    [
+        ("text,Queue\nlost card,\n", ["--label", "queue"], "Queue,text"),
+        ("text\nlost card\n", ["--label", "Queue"], "Queue,text"),
+        ("text,category\nlost card,\n", [], "category,text"),
+    ],
+)
+def test_the_column_to_fill_in_is_the_piles_own_or_the_one_named(pile, options, header):
+    assert run("suggest", "-", *options, stdin=pile).out.splitlines()[0] == header
+
+
+def test_a_row_of_a_taggers_sheet_that_is_not_filled_in_is_not_learned_as_having_no_tags(tmp_path):
+    (tmp_path / "tags.csv").write_text("text,tags\nlate parcel,post\nlate and charged,post;bill\nhello,\n")
+    train(read(tmp_path / "tags.csv", label_separator=";")).save(tmp_path / "m.pusu")
+    pile = "text\nlate and charged again\nhello there\nlate post\n"
+    sheet = run("suggest", "-m", "m.pusu", "-", stdin=pile, cwd=tmp_path).out
+    assert "?,late and charged again,bill;post" in sheet.replace("post;bill", "bill;post")
+    (tmp_path / "1.csv").write_text(
+        sheet.replace("?,hello", ",hello").replace("?,late post", "post,late post")
+    )
+    filled = read(tmp_path / "1.csv", label_separator=";")
+    assert dict(zip(filled.texts, filled.labels, strict=True)) == {"hello there": [], "late post": ["post"]}

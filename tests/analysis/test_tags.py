@@ -82,3 +82,21 @@ def test_what_does_not_go_with_tags_is_refused(tagger):
         pusu.audit(*data, method="textbook")
     with pytest.raises(InputError, match="one label for each text"):
         pusu.compare(*data)
+
+
+def test_a_tagger_reads_and_writes_cells_as_its_training_file_had_them(tmp_path):
+    rows = (
+        "id,day,text,Tags\n1,mon,late parcel,post\n2,tue,charged,bill\n3,wed,late parcel charged,post;bill\n"
+    )
+    (tmp_path / "tags.csv").write_text(rows)
+    run("train", "tags.csv", "--label-separator", ";", "-o", "m.pusu", cwd=tmp_path)
+    result = pusu.evaluate(tmp_path / "tags.csv", model=tmp_path / "m.pusu")
+    assert {tag: score.examples for tag, score in result.labels.items()} == {"bill": 2, "post": 2}
+    written = run("predict", "-m", "m.pusu", "tags.csv", "--format", "csv", cwd=tmp_path).out
+    assert sorted(written.splitlines()[-1].split(",")[4].split(";")) == ["bill", "post"]
+
+
+@pytest.mark.parametrize("cell", ["['a, b', 'c']", '["a, b", "\\u0063"]', "['a, b' 'c']", "[a, b; c]"])
+def test_a_written_list_is_read_whatever_the_separator(cell, tmp_path):
+    (tmp_path / "tags.tsv").write_text(f"text\ttags\nhello there\t{cell}\n")
+    assert pusu.read(tmp_path / "tags.tsv", label_separator=";").labels == [["a, b", "c"]]

@@ -9,7 +9,7 @@ from pusu.filter.filter import Filter
 from pusu.model.suggesting import suggest
 from pusu.model.tagger import Tagger
 from pusu.sources.example import Example
-from pusu.sources.read_options import METADATA_KEY
+from pusu.sources.read_options import METADATA_KEY, separator_of
 from pusu.sources.reading import Reading
 from pusu.terminal import counted
 
@@ -22,6 +22,8 @@ class Worksheet(NamedTuple):
     columns: list[str]
     rows: list[list[Any]]
     notes: list[str]
+    is_tagged: bool  # whether a text may get several labels, or none
+    separator: str | None  # between those, in the pile or in the model's training data
 
 
 def worksheet(pile: Reading, model: Any, n: int, labelled: Sequence[Item] = (), seed: int = 0) -> Worksheet:
@@ -31,7 +33,7 @@ def worksheet(pile: Reading, model: Any, n: int, labelled: Sequence[Item] = (), 
     """
     examples, notes = pile.examples, list(pile.summary.warnings())
     done = [*labelled, *(lesson.item for lesson in model)] if isinstance(model, Filter) else list(labelled)
-    with_label = [example.item for example in examples if example.label not in (None, [])]
+    with_label = [example.item for example in examples if _label_of(example) is not None]
     if len(with_label) == len(examples) > 0:
         notes.append("Every text has a label already. Those of the chosen ones are kept, for you to check.")
     else:
@@ -47,18 +49,27 @@ def worksheet(pile: Reading, model: Any, n: int, labelled: Sequence[Item] = (), 
     unnamed = {
         next(iter(table.columns)) for table in pile.summary.tables if table.guessed and not pile.columns
     }
-    cells = [{label_column: example.label, **_cells(example, label_column, unnamed)} for example in chosen]
+    cells = [
+        {label_column: _label_of(example), **_cells(example, label_column, unnamed)} for example in chosen
+    ]
     # Beside a table's other columns, a guess would be learned as evidence.
     if len(getattr(model, "classes_", ())) > 1 and not pile.columns:
         for row, guess in zip(cells, _guesses(model, [example.item for example in chosen]), strict=True):
             row[GUESS] = guess
     columns = list(dict.fromkeys(column for row in cells for column in row))
-    return Worksheet(columns, [[row.get(column) for column in columns] for row in cells], notes)
+    rows = [[row.get(column) for column in columns] for row in cells]
+    separator = next((table.separator for table in pile.summary.tables), separator_of(model))
+    return Worksheet(columns, rows, notes, pile.is_tagged, separator)
+
+
+def _label_of(example: Example) -> Any:
+    """In a pile, an empty list of tags is one that nobody has filled in."""
+    return None if example.label == [] else example.label
 
 
 def _label_column(pile: Reading, model: Any) -> str:
     """The pile's own, or else that of the model's training data, so that the files can be read together."""
-    own = [table.label for table in pile.summary.tables if table.header and table.label]
+    own = [table.label_column for table in pile.summary.tables if table.header and table.label_column]
     usual = getattr(model, "metadata", {}).get(METADATA_KEY, {}).get("label")
     return str(own[0] if own else usual or "label")
 

@@ -3,7 +3,7 @@
 import argparse
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,9 +49,15 @@ def add_reading_options(parser: argparse.ArgumentParser, columns: bool = True) -
         add("--all-columns", action="store_true", help="use every column but ids, and infer their kinds")
 
 
-def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = ()) -> None:
-    """A flag for each option of `Classifier`, but for those whose flags are named in `without`."""
-    add = _group(parser, "model", "model_options", without)
+def add_model_options(
+    parser: argparse.ArgumentParser, without: Sequence[str] = (), only: Sequence[str] | None = None
+) -> None:
+    """A flag for each option of `Classifier`: `only` those with these flags, or all `without` those."""
+
+    def is_wanted(flag: str) -> bool:
+        return flag not in without and (only is None or flag in only)
+
+    add = _group(parser, "model", "model_options", is_wanted)
     methods = ["auto", "multinomial", "bernoulli", "complement", "textbook"]
     add("--method", choices=methods, metavar="NAME", help=f"{', '.join(methods)} (default: auto)")
     add("--alpha", type=float, metavar="A", help="how much the counts are smoothed (default: 1)")
@@ -59,7 +65,7 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
     add("--priors", type=_priors, metavar="SHARES", help="uniform, or as in ham=0.9,spam=0.1")
     add("--jobs", "-j", dest="n_jobs", type=int, metavar="N", help="threads (default: all cores)")
 
-    add = _group(parser, "features", "model_options", without)
+    add = _group(parser, "features", "model_options", is_wanted)
     switch = argparse.BooleanOptionalAction
     add("--tokenizer", choices=["characters", "words"], help="how Chinese is cut (default: characters)")
     add("--pos", type=_names, metavar="TAGS", help="keep these parts of speech of Chinese words: n,v,ns")
@@ -72,7 +78,7 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
     add("--max-features", type=int, metavar="N", help="prune to N features")
     add("--max-memory", type=_size, metavar="SIZE", help="prune rare features to stay within, say, 2G")
 
-    add = _group(parser, "more evidence", "model_options", without)
+    add = _group(parser, "more evidence", "model_options", is_wanted)
     add("--base", metavar="MODEL", help="start from starter:abuse, or from a model or filter")
     add("--trust-base", action=switch, help="the lessons only correct the base, which never fades")
     add(
@@ -83,7 +89,7 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
         help="learn from meaning too, by a Hugging Face model or folder (default: a multilingual one); slow",
     )
 
-    add = _group(parser, "verdicts", "model_options", without)
+    add = _group(parser, "verdicts", "model_options", is_wanted)
     add("--flag", action="append", metavar="LABEL", help="a label to block; may repeat (default: spam)")
     add("--no-flag", dest="flag", action="store_const", const=[], help="flag no label, not even spam")
     add("--max-false-positives", type=share, metavar="SHARE", help="good texts blocked (default: 0.1%%)")
@@ -94,7 +100,10 @@ def add_model_options(parser: argparse.ArgumentParser, without: Sequence[str] = 
 
 
 def add_model_path(
-    parser: argparse.ArgumentParser, required: bool = True, what: str = "a model file or a filter"
+    parser: argparse.ArgumentParser,
+    required: bool = True,
+    what: str = "a model file or a filter",
+    metavar: str = "MODEL",
 ) -> None:
     """-m as `args.model`. Where it is optional, leaving it out has a meaning, so $PUSU_MODEL is not used."""
     default = (os.environ.get("PUSU_MODEL") or None) if required else None
@@ -103,9 +112,29 @@ def add_model_path(
         "--model",
         default=default,
         required=required and default is None,
-        metavar="MODEL",
-        help=what + " (default: $PUSU_MODEL)" * required,
+        metavar=metavar,
+        help=f"{what} (default: $PUSU_MODEL)" if required else what,
     )
+
+
+def add_filter_path(parser: argparse.ArgumentParser) -> None:
+    """-m as `args.model`, for a command that takes no model file."""
+    add_model_path(parser, what="the filter's folder", metavar="FILTER")
+
+
+def add_output(parser: argparse.ArgumentParser, what: str) -> None:
+    """-o as `args.output`, for a result that otherwise goes to standard output."""
+    parser.add_argument("-o", "--output", metavar="FILE", help=f"{what} (default: standard output)")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="fixes the random choices (default: 0)"
+    )
+
+
+def add_dry_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -135,18 +164,23 @@ def reading_from(
         model=model,
         known_labels=list(priors) if isinstance(priors, dict) else (),
         flag=getattr(args, "flag", None) or (),
-        **_given(args, args.reading_options),
+        **given(args, args.reading_options),
     )
 
 
 def model_params(args: argparse.Namespace, reading: "Reading | None" = None) -> dict[str, Any]:
     """The `Classifier` options that the user gave, and the kinds of the reading's columns if it has any."""
-    params = _given(args, args.model_options)
+    params = given(args, args.model_options)
     if "pos" in params:
         params.setdefault("tokenizer", "words")
     if reading is not None and reading.columns:
         params["columns"] = reading.columns
     return params
+
+
+def given(args: argparse.Namespace, names: list[str]) -> dict[str, Any]:
+    """Those of these options that have a value."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
@@ -189,20 +223,18 @@ def count(text: str) -> int:
     return int(text)
 
 
-def _group(parser: argparse.ArgumentParser, title: str, family: str, without: Sequence[str] = ()) -> Any:
+def _group(
+    parser: argparse.ArgumentParser, title: str, family: str, is_wanted: Callable[[str], bool] = bool
+) -> Any:
     """A function that adds an option under `title`, and lists its name in `args.<family>`."""
     group = parser.add_argument_group(title)
 
     def add(*flags: str, **settings: Any) -> None:
-        if flags[0] not in without:
+        if is_wanted(flags[0]):
             name = group.add_argument(*flags, default=None, **settings).dest
             parser.set_defaults(**{family: [*(parser.get_default(family) or []), name]})
 
     return add
-
-
-def _given(args: argparse.Namespace, names: list[str]) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def _model_name(path: str) -> str:

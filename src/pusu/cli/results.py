@@ -20,8 +20,7 @@ def add_options(parser: argparse.ArgumentParser, top: int | None, top_help: str)
 
 def read_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords by which an analysis reads its sources as the user asked, with a progress bar."""
-    given = {name: value for name in args.reading_options if (value := getattr(args, name)) is not None}
-    return {**given, "reading_progress": output.progress}
+    return {**arguments.given(args, args.reading_options), "reading_progress": output.progress}
 
 
 def loaded(args: argparse.Namespace, sources: Sequence[str], model: Any = None) -> "Reading":

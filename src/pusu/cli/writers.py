@@ -8,10 +8,8 @@ from pusu.cli.output import json_text, note
 from pusu.features.items import Item, Label, as_text
 from pusu.model.verdicts.verdict import Verdict
 from pusu.sources.example import Example
+from pusu.sources.tables.formulas import guarded
 from pusu.terminal import excerpt, likelihood, printable, width
-
-_LIKE_A_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
-_SIGNED_NUMBER = re.compile(r"\s*[-+]?[\d.,]*(?:[eE][-+]?\d+|%)?")
 
 
 class Layout(NamedTuple):
@@ -22,15 +20,21 @@ class Layout(NamedTuple):
     many_sources: bool  # then a row's number does not say which row it is
     is_tagged: bool = False
     top: int | None = None  # how many of the likeliest labels to list
+    separator: str | None = None  # between a text's tags in a CSV cell; without one they are a JSON list
 
 
 def spreadsheet_cell(cell: Any) -> Any:
     """A cell for a CSV file. Spreadsheets run a text that starts like a formula, unless a ' comes first."""
     if isinstance(cell, bool | list | dict):
         cell = json_text(cell)
-    if isinstance(cell, str) and _LIKE_A_FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
+    return guarded(cell) if isinstance(cell, str) else cell
+
+
+def joined_tags(tags: Any, separator: str | None) -> Any:
+    """A list of tags as its training data had it, if they can be told apart again. Other cells stay."""
+    if not isinstance(tags, list) or separator is None or any(separator in str(tag) for tag in tags):
+        return tags
+    return separator.join(map(str, tags))
 
 
 class Writer:
@@ -169,7 +173,8 @@ class CsvWriter(Writer):
             cells = self._input_cells(example)
             if not cells.keys() <= self._columns.keys():
                 self._report(cells, example.place)
-            rows.append([*map(cells.get, self._columns), *self._result_cells(result)])
+            ours = [joined_tags(cell, self._layout.separator) for cell in self._result_cells(result)]
+            rows.append([*map(cells.get, self._columns), *ours])
         return self._csv(rows)
 
     def _report(self, cells: dict[str, Any], place: str) -> None:

@@ -1,14 +1,17 @@
 """One label for all the ways it is spelled, and the labels in a cell that holds several."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from pusu.features.cells import SPREADSHEET_ERRORS
 from pusu.features.items import Label
 from pusu.features.labels import clean_label, label_key
 
 _WRITTEN_LIST = re.compile(r"\[.*\]", re.DOTALL)
+_QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 _MOST_NOTES = 4
 _SEPARATORS = "#|;,+/&、，；"
 
@@ -42,18 +45,30 @@ def joined_labels(labels: Iterable[Label]) -> tuple[str, str] | None:
             if len(parts) > 1 and known.issuperset(map(folded, parts)):
                 return name, separator
     for name in names:  # how pandas writes a list into a CSV file
-        if _WRITTEN_LIST.fullmatch(name) and len(split_labels(name, ",")) > 1:
+        if is_written_list(name) and len(split_labels(name, ",")) > 1:
             return name, ","
     return None
 
 
+def is_written_list(cell: str) -> bool:
+    """Whether a cell holds a list as Python or JSON writes it."""
+    return _WRITTEN_LIST.fullmatch(cell.strip()) is not None
+
+
 def split_labels(cell: str, separator: str) -> list[str]:
     """The labels in one cell, which may also be a written list such as `['a', 'b']`."""
-    if _WRITTEN_LIST.fullmatch(cell.strip()):
-        parts = [part.strip().strip("'\"") for part in cell.strip()[1:-1].split(separator)]
-    else:
-        parts = cell.split(separator)
+    parts = _listed(cell.strip(), separator) if is_written_list(cell) else cell.split(separator)
     return [label for label in map(tidy, parts) if label]
+
+
+def _listed(written: str, separator: str) -> list[str]:
+    """A written list's items. Those in quotes may hold the separator, and need not be parted by it."""
+    if written.count("[") == 1:
+        with suppress(ValueError):
+            return [str(part) for part in json.loads(written) if part is not None]
+    if written[1:].lstrip()[0] in "'\"":
+        return [single or double for single, double in _QUOTED.findall(written)]
+    return written[1:-1].split(separator)
 
 
 class Spellings:
@@ -95,9 +110,12 @@ class Spellings:
         if len(notes) > _MOST_NOTES:
             rest = len(notes) - _MOST_NOTES
             notes[_MOST_NOTES:] = [f"Other spellings of {rest:,} more labels were joined in the same way."]
-        for labels in look_alikes(self.totals()):
+        alike = look_alikes(self.totals())
+        for labels in alike[:_MOST_NOTES]:
             listed = " and ".join(map(repr, labels))
             notes.append(f"The labels {listed} differ only in punctuation, but are kept apart.")
+        if len(alike) > _MOST_NOTES:
+            notes.append(f"So are the spellings of {len(alike) - _MOST_NOTES:,} more labels.")
         if joined := joined_labels(self.totals()):
             label, separator = joined
             notes.append(

@@ -8,21 +8,24 @@ from typing import Any
 from pusu.errors import OptionError
 from pusu.model.classifier import Classifier
 from pusu.model.tagger import Tagger
-from pusu.sources.addressing import Source
+from pusu.sources.addressing import Source, SourceSpec
 from pusu.sources.example import Example
-from pusu.sources.reading import Reading
+from pusu.sources.read_options import METADATA_KEY
+from pusu.sources.reading import Reading, read
 
 
 def train(
-    reading: Reading, progress: Callable[..., Iterable[Example]] | None = None, **options: Any
+    reading: Reading | SourceSpec, progress: Callable[..., Iterable[Example]] | None = None, **options: Any
 ) -> Classifier | Tagger:
-    """Fit a model to what `pusu.read` gives, as `pusu train` does. `options` are those of `Classifier`.
+    """Fit a model to a source, or to what `pusu.read` gives, as `pusu train` does.
 
-    Where texts have several labels, the model is a `Tagger`.
+    `options` are those of `Classifier`. Where texts have several labels, the model is a `Tagger`.
     The examples pass through `progress(examples, "learning", share_read)`, if it is given.
 
         >>> model = pusu.train(pusu.read("examples/comments.csv"), flag="abusive")
     """
+    if not isinstance(reading, Reading):
+        reading = read(reading)
     if reading.columns:
         options = {"columns": reading.columns} | options
     model = _tagger(options) if reading.is_tagged else Classifier(**options)
@@ -32,6 +35,8 @@ def train(
     if respellings := reading.respellings():
         model.relabel(respellings)
     model.metadata.update(reading.metadata())
+    if separator := next((table.separator for table in reading.summary.tables), None):
+        model.metadata.setdefault(METADATA_KEY, {})["separator"] = separator
     model.provenance["sources"] = sorted({_name(source) for source in reading.sources})
     return model
 

@@ -13,7 +13,8 @@ Columns: TypeAlias = Column | Sequence[Column] | None
 Bins: TypeAlias = Mapping[Any, Sequence[float]] | Iterable[tuple[Column, Sequence[float]]] | None
 
 FORMATS = ("csv", "json", "fasttext", "lines", "text", "mail", "feed")
-METADATA_KEY = "read_from"  # under which a model keeps the names of its text and label columns
+# Under this key a model keeps the names of its text and label columns, and what stood between its tags.
+METADATA_KEY = "read_from"
 _FORMAT_ALIASES = {"tsv": "csv", "jsonl": "json"}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 # Files go by the narrower name of an encoding while using the wider one, and browsers read them so.
@@ -114,6 +115,14 @@ class ReadOptions:
         self.row_columns = {name: kind for name, kind in known.columns.items() if kind} or None
         names = getattr(model, "metadata", {}).get(METADATA_KEY, {})
         self.usual_text, self.usual_label = names.get("text"), names.get("label")
+        if self.tagged:
+            self.label_separator = self.label_separator or separator_of(model)
+
+
+def separator_of(model: Any) -> str | None:
+    """What stood between the tags in the cells that a tagger was trained from."""
+    separator = getattr(model, "metadata", {}).get(METADATA_KEY, {}).get("separator")
+    return separator if isinstance(separator, str) and separator else None
 
 
 def asked_columns(bins: Bins, **by_kind: Columns) -> list[tuple[str, ColumnKind]]:

@@ -22,6 +22,8 @@ class TableRead(NamedTuple):
     unused: list[str]
     header: bool
     guessed: bool  # whether a column was chosen for what it holds, not for its name
+    label_column: str | None = None  # the one that was found or asked for, even if no label is needed
+    separator: str | None = None  # between a text's several labels
 
     def __str__(self) -> str:
         def called(name: str) -> str:

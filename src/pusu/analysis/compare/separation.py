@@ -59,10 +59,14 @@ def separation(texts: list[str], groups: Sequence[int], options: dict[str, Any],
     trials = len(tested) ** 2 / float(np.sum(1 / tested)) / DEPENDENCE
     low, high = wilson(error * trials, trials)
     guessing = 1 - 1 / len(sizes)
-    verdict = "different" if high < guessing else "no real difference"
-    return Separation(
-        error, (low, high), guessing, verdict if sizes.min() >= MIN_ENTRIES else "too few entries", scheme
-    )
+    # A long tail of small groups must not hide that the large ones differ, but it can hide a difference.
+    if high < guessing and np.count_nonzero(sizes >= MIN_ENTRIES) > 1:
+        verdict = "different"
+    elif sizes.min() >= MIN_ENTRIES:
+        verdict = "no real difference"
+    else:
+        verdict = "too few entries"
+    return Separation(error, (low, high), guessing, verdict, scheme)
 
 
 def _by_folds(

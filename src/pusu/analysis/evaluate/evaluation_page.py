@@ -67,7 +67,8 @@ def _opening(result: Measures, notes: Sequence[str]) -> Opening:
     title = (
         f"{percent(result.accuracy)} get the right label, against a baseline of {percent(result.baseline)}"
     )
-    lead = [f"{counted(result.examples, 'text')} with {counted(len(result.labels), 'label')} were tested."]
+    labels = sum(score.examples > 0 for score in result.labels.values())
+    lead = [f"{counted(result.examples, 'text')} with {counted(labels, 'label')} were tested."]
     if len(errors := result.round_errors) > 1:
         lead.append(f"The error of single rounds ran from {percent(min(errors))} to {percent(max(errors))}.")
     if forecast := text.forecast_sentences(result):

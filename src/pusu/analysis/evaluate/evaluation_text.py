@@ -128,7 +128,9 @@ def outsider_sentence(found: Outsiders, result: Measures) -> str:
 def cutoff_table(found: Outsiders) -> TableBlock:
     """How many more of them are caught if unsure texts are set aside too."""
     rows = [[_floor(step.threshold), percent(step.caught or 0), percent(step.lost)] for step in found.cutoffs]
-    return TableBlock(["predict --unsure-below", "sets aside, of those", "of the rest"], rows, ">>>")
+    return TableBlock(
+        ["predict --unsure-below", "catches, of those that fit none", "loses, of the rest"], rows, ">>>"
+    )
 
 
 def tail_sentence(result: Measures) -> str:

@@ -14,7 +14,7 @@ from pusu.analysis.evaluate.strata import Strata
 from pusu.analysis.evaluate.tags.tag_evaluation import TagEvaluation
 from pusu.analysis.evaluate.tags.tag_measures import TagPredictions
 from pusu.analysis.evaluate.trial import Trial
-from pusu.analysis.evaluate.unseen import unseen_categories
+from pusu.analysis.evaluate.unseen import probably_learned, unseen_categories
 from pusu.analysis.label_names import names
 from pusu.analysis.recipe import counts_of, model_description
 from pusu.errors import InputError, OptionError
@@ -39,6 +39,8 @@ def on_test_set(
     if learned:
         originals = first_copies([*learned, *test.items], test.options.get("columns"))
         repeated = (originals[len(learned) :] < len(learned)).tolist()
+    else:
+        notes += probably_learned(counts_of(model), test.items)
     record: Any = TagPredictions(test) if test.is_tagged else Predictions(test)
     record.add_round(model, range(len(test)))
     trial = Trial(

@@ -38,6 +38,6 @@ def run(args: argparse.Namespace) -> None:
     sources = [args.model, *args.sources] if args.model else args.sources
     if not sources:
         raise OptionError("name the labelled examples or the filter to audit. See 'pusu audit --help'.")
-    arguments.check_output(args.report, sources)
+    arguments.check_output(args.report, [*sources, args.stop_words])
     result = audit(*sources, top=args.top, **results.read_options(args), **arguments.model_params(args))
     results.show(result, args)

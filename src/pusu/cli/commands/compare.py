@@ -14,20 +14,15 @@ from pusu.cli import arguments, results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--stop-words", metavar="LIST", help="remove english, chinese, english+chinese, or a file's words")
-    add("--drop-frequent", type=int, default=0, metavar="N", help="remove the N commonest words")
-    add("--pos", metavar="TAGS", help="keep only these parts of speech of Chinese words: n,v,ns")
-    add("--seed", type=int, default=0, metavar="N", help="for the folds (default: 0)")
-    add("--jobs", "-j", dest="n_jobs", type=int, metavar="N", help="threads (default: all cores)")
+    arguments.add_seed(parser)
     results.add_options(parser, top=20, top_help="list N words per group (default: 20)")
     arguments.add_sources(parser, columns=False)
+    arguments.add_model_options(parser, only=["--stop-words", "--drop-frequent", "--pos", "--jobs"])
 
 
 def run(args: argparse.Namespace) -> None:
     from pusu.analysis.compare.compare import compare
 
     arguments.check_output(args.report, [*args.sources, args.stop_words])
-    names = ("stop_words", "drop_frequent", "pos", "top", "seed", "n_jobs")
-    options = {name: getattr(args, name) for name in names}
+    options = arguments.given(args, [*args.model_options, "top", "seed"])
     results.show(compare(*args.sources, **options, **results.read_options(args)), args)

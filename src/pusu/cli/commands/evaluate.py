@@ -42,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeat", type=int, default=1, metavar="R", help="split R times (default: 1)")
     add("--group", metavar="COL", help="keep the rows of each group, such as an author, on one side")
     add("--time", metavar="COL", help="test newer rows on a model of the older ones")
-    add("--seed", type=int, default=0, metavar="N", help="for the splits (default: 0)")
-    results.add_options(parser, top=10, top_help="print N misclassified texts (default: 10)")
+    arguments.add_seed(parser)
+    results.add_options(parser, top=10, top_help="list N misclassified texts (default: 10)")
     arguments.add_sources(parser)
     arguments.add_model_options(parser)
 
@@ -51,7 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pusu.analysis.evaluate.evaluate import evaluate
 
-    arguments.check_output(args.report, [*args.sources, *(args.train or []), *(args.model or [])])
+    arguments.check_output(
+        args.report, [*args.sources, *(args.train or []), *(args.model or []), args.stop_words]
+    )
     result = evaluate(
         *args.sources,
         model=args.model,

@@ -25,6 +25,7 @@ from pusu.errors import InputError, OptionError
 from pusu.features.items import Item
 from pusu.sources.addressing import parse_sources
 from pusu.sources.example import Example
+from pusu.sources.read_options import separator_of
 
 if TYPE_CHECKING:
     from pusu.cli.writers import Writer
@@ -56,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_const", const="jsonl", dest="format", help="the same as --format jsonl"
     )
-    parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+    arguments.add_output(parser, "a .csv, .jsonl, .parquet or .txt file")
     parser.add_argument("--top", type=arguments.count, metavar="K", help="also list the K likeliest labels")
     parser.add_argument(
         "--unsure-below", type=arguments.share, metavar="P", help="unsure under this probability, in this run"
@@ -95,7 +96,10 @@ def run(args: argparse.Namespace) -> None:
             classify, summary = _with_unsure_below(model, args.unsure_below)
         drift = DriftWatch(summary)
     labels = model.classes_.tolist() if isinstance(model, Tagger) else list(summary.labels)
-    layout = Layout(labels, has_actions, reading.has_many_files, isinstance(model, Tagger), args.top)
+    separator = separator_of(model)
+    layout = Layout(
+        labels, has_actions, reading.has_many_files, isinstance(model, Tagger), args.top, separator
+    )
 
     first_rows: list[Item] = []
     with replacing(output) if output else open(sys.stdout.fileno(), "wb", closefd=False) as stream:

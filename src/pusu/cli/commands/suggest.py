@@ -19,6 +19,7 @@ from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import json_text, note, progress, safe_lines
 from pusu.errors import OptionError
+from pusu.sources.tables.label_cells import NOT_TAGGED_YET
 from pusu.terminal import counted
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model_path(parser, required=False, what="the model or filter so far, if there is one")
     add = parser.add_argument
     add("-n", type=arguments.count, default=50, metavar="N", help="how many texts (default: 50)")
-    add("-o", "--output", metavar="FILE", help="a new .csv or .jsonl file (default: standard output)")
+    arguments.add_output(parser, "a new .csv or .jsonl file")
     add("--json", action="store_true", help="write JSON Lines, not CSV")
     add(
         "--skip",
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="labelled texts to pass over; may repeat",
     )
-    add("--seed", type=int, default=0, metavar="N", help="for breaking ties (default: 0)")
+    arguments.add_seed(parser)
     arguments.add_sources(parser)
 
 
@@ -64,12 +65,18 @@ def run(args: argparse.Namespace) -> None:
     if output is None:
         print(safe_lines(content.replace("\r\n", "\n")), end="")
         return
+    encoding = "utf-8" if as_json else "utf-8-sig"  # Excel needs the mark
     with replacing(output) as stream:
-        stream.write(
-            content.encode("utf-8" if as_json else "utf-8-sig", "backslashreplace")
-        )  # a mark for Excel
+        stream.write(content.encode(encoding, "backslashreplace"))
     wrote = f"Wrote {counted(len(sheet.rows), 'text')} to {args.output}"
-    note(f"{wrote}. Fill in the column '{sheet.columns[0]}', then train on the file.")
+    if sheet.is_tagged and not as_json:
+        separator = sheet.separator or ","
+        note(
+            f"{wrote}. In '{sheet.columns[0]}', replace each {NOT_TAGGED_YET} with the text's tags, "
+            f"if it has any. Then train on the file with --label-separator '{separator}'."
+        )
+    else:
+        note(f"{wrote}. Fill in the column '{sheet.columns[0]}', then train on the file.")
 
 
 def _check_new(output: Path, as_json: bool, args: argparse.Namespace) -> None:
@@ -87,8 +94,15 @@ def _json_lines(sheet: "Worksheet") -> str:
 
 
 def _csv(sheet: "Worksheet") -> str:
-    from pusu.cli.writers import spreadsheet_cell
+    from pusu.analysis.worksheet import GUESS
+    from pusu.cli.writers import joined_tags, spreadsheet_cell
 
+    rows = [dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows]
+    if sheet.is_tagged:
+        for row in rows:
+            row[sheet.columns[0]] = joined_tags(row[sheet.columns[0]], sheet.separator) or NOT_TAGGED_YET
+            if GUESS in row:
+                row[GUESS] = joined_tags(row[GUESS], sheet.separator)
     text = io.StringIO()
-    csv.writer(text).writerows(map(spreadsheet_cell, row) for row in [sheet.columns, *sheet.rows])
+    csv.writer(text).writerows(map(spreadsheet_cell, row) for row in [sheet.columns, *map(dict.values, rows)])
     return text.getvalue()

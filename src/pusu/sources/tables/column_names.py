@@ -24,6 +24,7 @@ LABEL_NAMES = _groups(
     "class classlabel classname labelname labeltext target 类别 類別 分类 分類 标注 標註",
     "category categories sentiment polarity isspam 情感 情感倾向 类目",
     "topic type tag intent 类型 類型 标记 主题",
+    "tags topics intents",
 )
 _ALL_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES)
 _IGNORED = re.compile(r"[\s_\-:*\ufeff\u200b]+")

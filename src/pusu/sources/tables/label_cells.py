@@ -8,10 +8,12 @@ from pusu.errors import InputError
 from pusu.features.items import Label
 from pusu.sources import limits
 from pusu.sources.example import Example
-from pusu.sources.label_spellings import folded, split_labels, tidy
+from pusu.sources.label_spellings import folded, is_written_list, split_labels, tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
+from pusu.sources.tables.formulas import unguarded
 
+NOT_TAGGED_YET = "?"  # where an empty cell means a text with no tags
 _MANY_LABELS = 20_000  # from here on, a column of ids is refused without reading to its end
 _TOTALS = frozenset(["total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"])
 
@@ -49,12 +51,19 @@ class LabelColumn:
         )
 
 
-def label_in(cell: Any, typed: bool, separator: str | None) -> Label | list[Label] | None:
+def label_in(cell: Any, typed: bool, settings: ReadOptions) -> Label | list[Label] | None:
     """A cell's label, or its list of them. Whole numbers stay numbers only in formats that have types."""
     if isinstance(cell, list):
         labels = (_one_label(part, typed) for part in cell)
         return [label for label in labels if label is not None]
     label = cell if isinstance(cell, str) else _one_label(cell, typed)
+    separator = settings.label_separator
+    if isinstance(label, str):
+        label = label if typed else unguarded(label)
+        if settings.tagged and label.strip() == NOT_TAGGED_YET:
+            return None
+        if settings.tagged and is_written_list(label):
+            separator = separator or ","
     if separator is None:
         return label
     if label is None:  # an empty cell is a text with no labels, but a null is one that nobody has labelled

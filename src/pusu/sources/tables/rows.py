@@ -12,6 +12,7 @@ from pusu.sources.label_spellings import tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary, TableRead
 from pusu.sources.tables.columns import Choice, ChosenColumn, choose_columns
+from pusu.sources.tables.formulas import unguarded
 from pusu.sources.tables.label_cells import LabelColumn, checked, label_in, without_footer
 from pusu.sources.tables.number_columns import NumberColumn, marks_shown
 from pusu.sources.tables.table import NumberedRow, Row, Table, filled, is_blank
@@ -28,7 +29,7 @@ def examples_of(
     choice = choose_columns(table, settings, needs_label)
     if [field.kind for field in choice.fields] != ["text"] and not settings.row_columns:
         settings.row_columns = {field.name: field.kind for field in choice.fields}
-    summary.tables.append(_described(table, choice, needs_label))
+    summary.tables.append(_described(table, choice, settings, needs_label))
     examples = _examples(table, choice, settings, summary, source)
     if not needs_label or choice.label is None:
         yield from examples
@@ -56,7 +57,9 @@ def _examples(
             item = _item(row, readers, place)
         elif type(item) is not str:
             item = _item(row, readers, place).popitem()[1]
-        label = None if label_at is None else label_in(row[label_at], table.typed, settings.label_separator)
+        elif not table.typed:
+            item = unguarded(item)
+        label = None if label_at is None else label_in(row[label_at], table.typed, settings)
         yield Example(item, label, count, place, None, source, dict(zip(names, row, strict=True)))
 
 
@@ -72,7 +75,7 @@ def typed_row(pairs: list[str], columns: Mapping[str, ColumnKind], decimal: str 
     return _item(cells, _readers(table, fields, settings), table.place)
 
 
-def _described(table: Table, choice: Choice, needs_label: bool) -> TableRead:
+def _described(table: Table, choice: Choice, settings: ReadOptions, needs_label: bool) -> TableRead:
     names = table.names
     label = choice.label if needs_label else None
     used = {label, *(field.position for field in choice.fields)}
@@ -84,6 +87,8 @@ def _described(table: Table, choice: Choice, needs_label: bool) -> TableRead:
         unused=[name for position, name in enumerate(table.header or ()) if name and position not in used],
         header=table.header is not None,
         guessed=choice.guessed,
+        label_column=settings.label if choice.label is None else names[choice.label],
+        separator=settings.label_separator,
     )
 
 
@@ -161,7 +166,8 @@ def _readers(
 
     def reader(field: ChosenColumn) -> Callable[[Any], Any]:
         if field.position not in marks:
-            return _text if field.kind == "text" else _category
+            read = _text if field.kind == "text" else _category
+            return read if table.typed else lambda cell: read(unguarded(cell) if type(cell) is str else cell)
         shown = marks[field.position] or everywhere
         mark = settings.decimal or (next(iter(shown)) if len(shown) == 1 else None)
         # Semicolons are what spreadsheets write where the comma is the decimal mark.

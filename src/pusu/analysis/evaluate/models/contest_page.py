@@ -37,11 +37,11 @@ def contest_page(evaluations: Mapping[str, Any], changes: Sequence[ModelChange],
 
 
 def _labels(change: ModelChange, number: int, changes: Sequence[ModelChange], name: LabelNames) -> Section:
-    table, most = text.label_table(change), MOST_TABLE_ROWS // len(changes)
-    title, hint = "Change by label", f"Worst first, {first_of(most, len(table.rows))}."
+    table, which = text.label_table(change, MOST_TABLE_ROWS // len(changes))
+    title, hint = "Change by label", f"Worst first, {which}." if table.rows else "No label changed."
     if len(changes) > 1:
         title, hint = f"Change with {name(change.new_name)}", f"{text.change_sentence(change)} {hint}"
-    return Section(f"labels-{number}", title, hint, table_card(table._replace(rows=table.rows[:most])))
+    return Section(f"labels-{number}", title, hint, table_card(table) if table.rows else [])
 
 
 def _flips(change: ModelChange, number: int, name: LabelNames, budget: int) -> Iterator[Section]:

@@ -28,9 +28,9 @@ def contest_blocks(
         yield change_sentence(change)
         if not change.flips:
             continue
-        table, most = label_table(change), max(PRINTED_LABELS, top)
-        yield Heading(f"Change by label, worst first ({first_of(most, len(table.rows))})")
-        yield table._replace(rows=table.rows[:most])
+        table, which = label_table(change, max(PRINTED_LABELS, top))
+        yield Heading(f"Change by label, worst first ({which})")
+        yield table
         for outcome in ("broken", "fixed"):
             flips = [flip for flip in change.flips if flip.outcome == outcome]
             if flips and top:
@@ -104,8 +104,15 @@ def slice_table(evaluations: Mapping[str, Any]) -> TableBlock | None:
     return TableBlock(header, rows, "<" + ">" * (len(header) - 1))
 
 
-def label_table(change: ModelChange) -> TableBlock:
-    """Each label's F1 under both models."""
+def label_table(change: ModelChange, most: int) -> tuple[TableBlock, str]:
+    """The F1 of the labels that changed `most`, for better or worse; and words for which those are."""
+    changed = {label: row for label, row in change.labels.items() if row.change or row.fixed or row.broken}
+    shown = set(sorted(changed, key=lambda label: -abs(changed[label].change))[:most])
+    which = (
+        f"all {len(shown):,}" if len(shown) == len(changed) else f"the {most:,} largest of {len(changed):,}"
+    )
+    if unchanged := len(change.labels) - len(changed):
+        which += f"; {unchanged:,} more did not change"
     rows = [
         [
             change.new.name(label),
@@ -116,11 +123,11 @@ def label_table(change: ModelChange) -> TableBlock:
             f"{row.fixed:,}",
             f"{row.broken:,}",
         ]
-        for label, row in change.labels.items()
+        for label, row in changed.items()
+        if label in shown
     ]
-    return TableBlock(
-        ["label", "texts", "F1 before", "F1 after", "points", "fixed", "broken"], rows, "<>>>>>>"
-    )
+    header = ["label", "texts", "F1 before", "F1 after", "points", "fixed", "broken"]
+    return TableBlock(header, rows, "<>>>>>>"), which
 
 
 def _flip_table(flips: Sequence[Flip], change: ModelChange) -> TableBlock:
