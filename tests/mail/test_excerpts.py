@@ -1,5 +1,7 @@
 """Nothing that a sender adds to a spam lifts its block, and good mail is not blocked for a part of it."""
 
+import random
+
 import pytest
 from mails import HAM, SPAM, generated, mail, multipart
 
@@ -73,3 +75,18 @@ def test_a_plain_text_is_held_only_if_its_verdict_rests_on_the_rare_script(model
 
 def test_a_mail_that_could_not_be_read_whole_does_not_pass(model):
     assert model.classify(parse_mail(HAM + PROSE * (200_000 // len(PROSE) + 2))).action == "review"
+
+
+def test_a_held_mail_is_judged_without_the_headers_that_its_sender_may_have_copied():
+    def made(kind, program, number):
+        words = [f"{kind}{n}" for n in range(60)] + [f"common{n}" for n in range(60)]
+        return parse_mail(mail(" ".join(random.Random(number).sample(words, 4)), x_mailer=program))
+
+    lessons = [made("agenda", "Mutt", n) for n in range(300)] + [made("offer", "Bulk", n) for n in range(300)]
+    model = pusu.Classifier().fit(lessons, ["ham"] * 300 + ["spam"] * 300)
+    forged = model.classify_many([made("offer", "Mutt", n) for n in range(300, 400)])
+    assert any(
+        verdict.action == "block" and "software headers" in (verdict.reason or "") for verdict in forged
+    )
+    good = model.classify_many([made("agenda", "Mutt", n) for n in range(300, 400)])
+    assert {verdict.action for verdict in good} == {"pass"}

@@ -23,6 +23,8 @@ EXCERPT_LENGTHS = (150, 300, 600, 1200, 2400)
 PASSAGE_LENGTH = 600  # for an offer with prose on both sides
 LONGEST_EXCERPT = 10_000  # as long as a mail's text
 LINKS_PART = "payload"  # without the padding's own links, 97% stayed blocked and not 89%
+# A held mail is judged without each of these. With a reply's headers forged, 93% stayed blocked and not 74%.
+FORGEABLE_PARTS = ("software", "route")
 LONGEST_SUBJECT = 200  # that a mail's text can begin with
 SUBJECT_LENGTH = 80  # what a list of mails shows of one
 # Nine good mails in ten have headers and links more clearly good than this, and are not read again.
@@ -63,9 +65,21 @@ class ExcerptReader:
                 untrusted = scripts[index] & self._judge.untrusted_scripts
                 verdict = self._read_again(item, verdict, untrusted, index in suspects)
             if isinstance(item, Document) and item.other_texts is not None:
+                if verdict.action == "review" and self._judge.can_block:
+                    verdict = self._without_forgeable_parts(item, verdict)
                 verdict = self._by_rule(item, verdict)
             final[index] = verdict
         return final
+
+    def _without_forgeable_parts(self, mail: Document, verdict: Verdict) -> Verdict:
+        forgeable = [part for part in FORGEABLE_PARTS if part in mail]
+        rests: list[Item] = [
+            Document({name: mail[name] for name in mail if name != part}) for part in forgeable
+        ]
+        for part, reading in zip(forgeable, self._classify(rests), strict=True):
+            if reading.action == "block":
+                return _blocked(verdict, reasons.BLOCKED_WITHOUT_HEADERS.format(part=part))
+        return verdict
 
     def _by_rule(self, mail: Document, verdict: Verdict) -> Verdict:
         is_filter = self._judge.acts or len(verdict.probabilities) < 2  # a new one has no flag yet
