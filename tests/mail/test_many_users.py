@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mails import HAM, SPAM, generated, mail, teach
+from support import run
 
 import pusu
 from pusu.filter.mail_verdicts import judge_mail
+from pusu.mail.message import fingerprint
 from pusu.moderation.activity import Tally, recent_verdicts
 from pusu.serve.spamd import personal_filters
 from pusu.serve.spamd.commands import Responder
@@ -61,6 +63,17 @@ def test_one_users_lessons_can_be_taken_back_from_a_shared_filter(shared):
     tell(server, "bo", "spam", SPAM)
     assert len(shared.forget_where(by="ann").lessons) == 1
     assert len(shared.forget_where(learned_from="spamd").lessons) == 1
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [("--by", "ann"), ("--learned-from", "spamd"), ("--id", fingerprint(HAM)), ("--older-than", "0")],
+)
+def test_forgetting_reaches_the_personal_filters(server, shared, choice):
+    tell(server, "ann", "spam", HAM)
+    assert "Also forgot 1 lesson" in run("forget", "-m", shared.path, *choice).err
+    with server.personal.of("ann") as personal:
+        assert not personal.counts()
 
 
 def test_a_users_moves_change_their_own_verdicts_and_nobody_elses(server, shared):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -137,30 +137,28 @@ def forget(
     if sources:
         examples = read_for(taught, sources, False, reader).load(progress).examples
         notes = _notes_on_sources(taught, sources, examples)
-    forgotten = taught.forget_where(
-        ids=[*ids, *named_ids],
-        examples=examples,
-        learned_from=learned_from,
-        by=by,
-        newer_than=newer_than,
-        older_than=older_than,
-        dry_run=dry_run,
-    )
-    if examples:
-        notes += _forget_in_personal_filters(taught, examples, dry_run)
+    selection: dict[str, Any] = {
+        "ids": [*ids, *named_ids],
+        "examples": examples,
+        "learned_from": learned_from,
+        "by": by,
+        "newer_than": newer_than,
+        "older_than": older_than,
+        "dry_run": dry_run,
+    }
+    forgotten = taught.forget_where(**selection)
+    for personal in _personal_filters(taught):
+        if gone := personal.forget_where(**selection).lessons:
+            done = "Would also forget" if dry_run else "Also forgot"
+            notes.append(f"{done} {counted(len(gone), 'lesson')} in {personal.path}.")
     return forgotten, notes
 
 
-def _forget_in_personal_filters(taught: Filter, examples: Sequence[Example], dry_run: bool) -> list[str]:
-    """A text that is named must leave the whole folder, and with it the users' own filters inside."""
-    notes = []
+def _personal_filters(taught: Filter) -> Iterator[Filter]:
+    """The users' own filters, one open at a time. What is forgotten must leave the whole folder."""
     for ledger in sorted(taught.path.glob(f"*/*/{LEDGER}")):
         with Filter(ledger.parent, create=False) as personal:
-            gone = personal.forget_where(examples=examples, dry_run=dry_run).lessons
-        if gone:
-            done = "Would also forget" if dry_run else "Also forgot"
-            notes.append(f"{done} {counted(len(gone), 'lesson')} in {ledger.parent}.")
-    return notes
+            yield personal
 
 
 def _may_be_empty(source: Source) -> bool:
@@ -173,17 +171,17 @@ def _may_be_empty(source: Source) -> bool:
 
 
 def _check_known(taught: Filter, ids: Sequence[str], places: Sequence[str], teachers: Sequence[str]) -> None:
-    for id in ids:
-        if not taught.holds(id):
-            raise InputError(f"{taught.path} has no lesson with the id {id}")
-    for place in places:
-        if not taught.ids_from(place):
-            raise InputError(f"{taught.path} has no lesson that was learned from {place}")
-    for teacher in teachers:
-        if not teacher or not taught.ids_by(teacher):
-            raise InputError(
-                f"{taught.path} has no lesson taught by '{teacher}'; `pusu status` lists who has"
-            )
+    for each in itertools.chain([taught], _personal_filters(taught)):
+        ids = [id for id in ids if not each.holds(id)]
+        places = [place for place in places if not each.ids_from(place)]
+        teachers = [teacher for teacher in teachers if not teacher or not each.ids_by(teacher)]
+        if not (ids or places or teachers):
+            return
+    if ids:
+        raise InputError(f"{taught.path} has no lesson with the id {ids[0]}")
+    if places:
+        raise InputError(f"{taught.path} has no lesson that was learned from {places[0]}")
+    raise InputError(f"{taught.path} has no lesson taught by '{teachers[0]}'; `pusu status` lists who has")
 
 
 def _ids_and_sources(taught: Filter, names: Sequence[str]) -> tuple[list[str], list[str]]:
