@@ -6,12 +6,13 @@ TORCH ?= torch==2.13.0
 BUILT_FROM := pyproject.toml setup.py $(shell find src -name "*.pyx" -o -name "*.pxd")
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint wheel setup clean
+.PHONY: help demo test lint fuzz wheel setup clean
 
 help:
 	@echo 'make demo    start a filter from the starter, teach it, and explain some verdicts'
 	@echo 'make test    run the tests; TESTS="tests/model -k merge" picks some'
 	@echo 'make lint    check the style and the types'
+	@echo 'make fuzz    fuzz the kernel under the sanitizers; FUZZ="--seconds 600" goes on for longer (needs GCC)'
 	@echo 'make wheel   build a wheel in dist/ that other Linux machines install with no compiler'
 	@echo 'make setup   install everything, so that `make test` tests embeddings and Spark too (needs Java 17 or later)'
 	@echo 'make clean   remove .venv and all that was built'
@@ -26,6 +27,10 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+fuzz: .venv/has-test
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'setuptools>=77' 'Cython>=3.1'
+	$(BIN)/python scripts/fuzz.py $(FUZZ)
 
 # auditwheel tags it with the oldest Linux that it runs on. It has no library to bundle, so nothing is patched.
 wheel: | $(BIN)/pip

@@ -4,7 +4,7 @@ from pusu.features._batch cimport Batch
 from pusu.features.text._characters cimport CODE
 from pusu.features._distinct cimport Sieve
 from pusu._memory cimport Buffer, u32, u64
-from pusu.features.text._lexicon cimport Lexicon
+from pusu.features.text.rereading._lexicon cimport Lexicon
 from pusu.features.text._tokenizer cimport Tokenizer
 from pusu.features.text._words cimport NewWords, Words
 

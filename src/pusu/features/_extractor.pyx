@@ -8,7 +8,7 @@ from pusu.features._batch cimport NOTHING, NUMBER, STRING, Cell, Column
 from pusu.features.text._characters cimport CHARACTER, DIGIT, LETTER, SCRIPT_COUNT, Text, is_clustered
 from pusu.features._distinct cimport sift
 from pusu._memory cimport address, reserve, stir
-from pusu.features.text._second_reading cimport read_again
+from pusu.features.text.rereading._second_reading cimport read_again
 from pusu.features.text._tokenizer cimport FILLER, HAS_CLUSTERS, Token, touches
 from pusu.features.text._words cimport FIRST_WORD
 

@@ -1,6 +1,6 @@
 from numpy import ndarray
 
-from pusu.features.text._lexicon import Lexicon
+from pusu.features.text.rereading._lexicon import Lexicon
 from pusu.features.text._words import Words
 from pusu.model.counts._table import CountTable
 

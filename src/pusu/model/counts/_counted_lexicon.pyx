@@ -4,7 +4,7 @@ cimport cython
 
 from pusu._memory cimport address, i64, u64
 from pusu.features._extractor cimport FAMILY_SHIFT
-from pusu.features.text._lexicon cimport Lexicon
+from pusu.features.text.rereading._lexicon cimport Lexicon
 from pusu.features.text._words cimport Words
 from pusu.model.counts._table cimport Count, CountTable
 

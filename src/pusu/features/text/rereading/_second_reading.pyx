@@ -12,7 +12,7 @@ from pusu.features.text._characters cimport (
     CODE, DIGIT, LETTER, PUNCTUATION, ascii_letter, is_latin, kind_of, latin_twin, script_of,
 )
 from pusu.features.text._guesses cimport CODE_LIKE, DOUBTFUL, SURE, Doubt, Guess, Guesses, guess_words
-from pusu.features.text._respacing cimport respace
+from pusu.features.text.rereading._respacing cimport respace
 from pusu.features.text._tokenizer cimport GATHERED, SUSPECT, Token, sign, touches
 
 cdef enum:

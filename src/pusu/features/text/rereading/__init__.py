@@ -1,0 +1,1 @@
+"""The second reading: undisguising and respacing the words that a model does not know."""
