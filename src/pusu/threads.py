@@ -6,9 +6,9 @@ import threading
 from abc import ABCMeta
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 import numpy as np
@@ -60,6 +60,31 @@ def parallel_for(work: Callable[[int, Job], object], jobs: list[Job], threads: i
         thread.join()
     if errors:
         raise errors[0]
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep NumPy's matrix products on the calling thread.
+
+    Those of tuning are small. BLAS's own threads make them up to 70 times slower on a busy machine, and then
+    spin for a tenth of a second on cores that the kernel needs.
+    """
+    # One that is at 1 already is left alone, since another thread may be about to put it back.
+    limited = [(library, count) for library in _blas_libraries() if (count := library.num_threads or 1) > 1]
+    try:
+        for library, _ in limited:
+            library.set_num_threads(1)
+        yield
+    finally:
+        for library, count in limited:
+            library.set_num_threads(count)
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 class SharedLock:

@@ -67,7 +67,7 @@ def test_a_corpus_larger_than_the_sample_and_than_a_tasks_memory_stays_exact(fra
     assert_same(model, local_fit(rows), [text for text, _ in rows[::40]])
     assert not model.summary().pruned
     (sample,) = [parcel for parcel in collected if isinstance(parcel, Sample)]
-    assert len(sample._items) < 0.8 * len(rows)
+    assert sum(map(len, sample._items)) < 0.8 * len(rows)
     assert sum(len(parcel.keys) for parcel in collected if parcel is not sample) == model.summary().features
 
 

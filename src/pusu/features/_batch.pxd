@@ -1,7 +1,7 @@
 cimport cython
 
 from pusu.features.text._characters cimport Text
-from pusu._memory cimport Buffer, u32, u64
+from pusu._memory cimport Buffer, prefetch, u32, u64
 
 cdef enum Holding:
     NOTHING
@@ -29,5 +29,10 @@ cdef class Batch:
     cdef Cell* cells
     cdef Buffer tokens
     cdef list held
+
+    cdef inline void fetch(self, size_t item) noexcept nogil:
+        """Start to fetch the beginning of an item's first text from memory."""
+        if self.width:
+            prefetch(self.cells[item * self.width].text.data)
 
     cdef int hold(self, Cell* cell, object value) except -1

@@ -136,19 +136,32 @@ cdef bint take_stock(Extractor self, u64 fingerprint) noexcept nogil:
     cdef const Token* tokens = <Token*>self.tokenizer.tokens.data
     cdef size_t i, count = self.tokenizer.count
     cdef u64 shape
-    cdef u32 kinds = 0
+    cdef u32 kinds = 0, scripts = 0
+    cdef bint is_scoring = self.lexicon is not None
+    for i in range(count):
+        kinds |= 1 << tokens[i].kind
+        scripts |= <u32>1 << tokens[i].script
+        if not is_scoring:
+            shape = 2 * tokens[i].kind + (tokens[i].length == 1)
+            fingerprint = stir(fingerprint, tokens[i].signature + (shape << 59))
+    self.fingerprint += stir(fingerprint, 0)
+    scripts &= ~<u32>1  # which stands for no script
+    self.scripts |= main_scripts(tokens, count) if scripts & (scripts - 1) else scripts
+    return kinds >> CHARACTER & 1
+
+
+cdef u32 main_scripts(const Token* tokens, size_t count) noexcept nogil:
+    """A bit for each script that has a sentence, or a tenth of the words: a stray foreign name has neither."""
     cdef u32 in_script[SCRIPT_COUNT]
+    cdef u32 scripts = 0
+    cdef size_t i
     memset(in_script, 0, sizeof(in_script))
     for i in range(count):
-        shape = 2 * tokens[i].kind + (tokens[i].length == 1)
-        fingerprint = stir(fingerprint, tokens[i].signature + (shape << 59))
         in_script[tokens[i].script] += 1
-        kinds |= 1 << tokens[i].kind
-    self.fingerprint += stir(fingerprint, 0)
-    for i in range(1, SCRIPT_COUNT):  # a stray foreign name does not count; a sentence, or a tenth, does
+    for i in range(1, SCRIPT_COUNT):
         if in_script[i] >= 6 or in_script[i] and 10 * in_script[i] >= count - in_script[0]:
-            self.scripts |= <u32>1 << i
-    return kinds >> CHARACTER & 1
+            scripts |= <u32>1 << i
+    return scripts
 
 
 cdef Py_ssize_t identify(Extractor self) except -1 nogil:

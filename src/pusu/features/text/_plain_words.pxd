@@ -15,22 +15,35 @@ cdef enum:
     MAY_START = 0x20  # a token
 
 
-cdef inline void outline(const u32* text, size_t length, u8* out) noexcept nogil:
-    """Outline a folded text and the first 16 spaces after it. Compilers vectorise this loop."""
+cdef inline void outline(const u32* text, size_t length, u8* classes, u8* out) noexcept nogil:
+    """Outline a folded text and the first 16 spaces after it. `classes` needs room for 19 bytes more than it.
+
+    Compilers vectorise both loops. Neighbours are compared as bytes, of which a vector holds more.
+    """
     cdef size_t i
-    out[0] = outline_of(c' ', text[0], text[1], text[2])
-    for i in range(1, length + 16):
-        out[i] = outline_of(text[i - 1], text[i], text[i + 1], text[i + 2])
+    classes[0] = class_of(c' ')
+    for i in range(length + 18):
+        classes[i + 1] = class_of(text[i])
+    for i in range(length + 16):
+        out[i] = outline_of(classes[i], classes[i + 1], classes[i + 2], classes[i + 3])
 
 
-cdef inline u8 outline_of(int before, int entry, int following, int after_that) noexcept nogil:
-    """Entries are taken as signed, since not every processor can compare unsigned vectors."""
+cdef inline u8 class_of(int entry) noexcept nogil:
+    """A character's outline, but for its neighbours. MAY_START stands for "is neither a space nor a mark".
+
+    Entries are taken as signed, since not every processor can compare unsigned vectors.
+    """
     cdef int in_word = entry >= LETTER << 28
-    cdef int goes_on = in_word & (before >= LETTER << 28) & (before < MARK << 28)  # a cluster ends in a mark
-    cdef int may_start = (entry != c' ') & ~goes_on
+    cdef int is_base = (entry != c' ') & (entry < MARK << 28)
     cdef int irregular = (entry < <int>ascii_letter(c'a')) | (entry > <int>ascii_letter(c'z'))
-    irregular |= (entry == following) & (entry == after_that)  # a stretch, or the www of a host
-    return in_word * IN_WORD | irregular * IRREGULAR | may_start * MAY_START | entry & 31
+    return in_word * IN_WORD | irregular * IRREGULAR | is_base * MAY_START | entry & 31
+
+
+cdef inline u8 outline_of(u8 before, u8 own, u8 following, u8 after_that) noexcept nogil:
+    cdef u8 in_word = own & IN_WORD
+    cdef u8 goes_on = (in_word & before) >> 2 & before  # as MAY_START; not after the mark that ends a cluster
+    cdef u8 stretch = IRREGULAR if (own == following) & (own == after_that) else 0  # or the www of a host
+    return (own | in_word >> 2 | stretch) & ~goes_on
 
 
 cdef inline size_t list_starts(const u8* letters, size_t first, size_t stop, u32* starts) noexcept nogil:

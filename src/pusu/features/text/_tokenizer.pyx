@@ -132,8 +132,8 @@ cdef class Tokenizer:
         self.latin_text = -1 if typed.width > 1 else 0
         if self.undisguise:
             join_symbols(text, length, self.version)
-        reserve(&self.outlined, length + PADDING)
-        outline(text, length, <u8*>self.outlined.data)
+        reserve(&self.outlined, 2 * (length + PADDING))
+        outline(text, length, <u8*>self.outlined.data + length + PADDING, <u8*>self.outlined.data)
         for block in range((length + BLOCK - 1) // BLOCK):
             first = block * BLOCK
             count = list_starts(<u8*>self.outlined.data, first, min(first + BLOCK, length), starts)

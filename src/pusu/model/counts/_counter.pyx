@@ -5,7 +5,9 @@ from libc.stdlib cimport free
 
 from pusu._memory cimport Buffer, address, i64, prefetch, reserve, u32, u64
 from pusu.features._batch cimport Batch
-from pusu.features._extractor cimport AS_WORDS, ONCE_PER_WORD, PIECE_RUN, TOKEN_RUN, Extractor, Run
+from pusu.features._extractor cimport (
+    AS_WORDS, FAMILY_SHIFT, ONCE_PER_WORD, PIECE_RUN, TOKEN_RUN, Extractor, Run,
+)
 from pusu.model.counts._table cimport AHEAD, SHARDS, CountTable, Row, Slot, on_heap, position
 from pusu.model.counts._tally cimport MOST_TEXTS, Sum, Tally
 
@@ -62,6 +64,7 @@ cdef class Counter:
         self.extractor.pieces = AS_WORDS if batch.length > self.extractor.words.count else ONCE_PER_WORD
         with nogil:
             for i in range(count):
+                batch.fetch(item[min(i + 1, count - 1)])
                 self.extractor.extract(batch, item[i])
                 size = self.enqueue(label[i], total + label[i], width)
                 note_traits(self.extractor, size, trait + 3 * i)
@@ -173,39 +176,49 @@ def count_shards_of(list counters, size_t start, size_t stop, sizes):
 cdef int count_bin(CountTable table, size_t shard, Bin* bin, i64* sizes) except -1 nogil:
     cdef const Addition* additions = <Addition*>bin.additions.data
     cdef size_t i = bin.count
+    cdef bint is_indexed = table.stored.count == 0  # or a key with no slot may still have counts
     cdef Addition addition
     cdef Slot* slot
-    while i:  # from the end, so that what is left needs no moving
+    cdef u64 ref
+    while i and not table.is_full(shard):  # from the end, so that what is left needs no moving
         i -= 1
         table.fetch_slot(additions[i - min(i, <size_t>AHEAD)].key)
         if table.shards[shard].heap_bytes:
             table.fetch_row(additions[i - min(i, <size_t>AHEAD // 2)].key)
         addition = additions[i]
         slot = table.slot(addition.key)
-        if add_in_place(slot, addition.cell):
-            continue
-        if table.is_full(shard):
-            bin.count = i + 1
-            return 0
-        table.change(slot, addition.key, (addition.cell >> 16) - 1, addition.cell & 0xFFFF, sizes)
-    bin.count = 0
+        ref = added_inline(slot.ref, addition.cell) if is_indexed else 0
+        if ref:
+            table.shards[shard].used += slot.key == 0
+            sizes[addition.key >> FAMILY_SHIFT] += slot.ref == 0
+            slot[0] = Slot(addition.key, ref)
+        elif not add_on_heap(slot.ref, addition.cell):
+            table.change(slot, addition.key, (addition.cell >> 16) - 1, addition.cell & 0xFFFF, sizes)
+    bin.count = i
     return 0
 
 
-cdef inline bint add_in_place(Slot* slot, u32 cell) noexcept nogil:
-    """Add to a count that is there already and has room. Returns whether it did."""
-    cdef u64 ref = slot.ref, step, by = cell & 0xFFFF
-    cdef u32 label = (cell >> 16) - 1, lowest = cell & 0xFFFF0000U, room = 0xFFFF - by
-    cdef size_t at
-    cdef Row* row
-    if not ref >> 63:  # inline: add to whichever half has the label
-        step = (<u32>ref - lowest <= room) | <u64>(<u32>(ref >> 32) - lowest <= room) << 32
-        slot.ref = ref + step * by
-        return step != 0
+cdef inline u64 added_inline(u64 ref, u64 cell) noexcept nogil:
+    """An empty or inline row with a cell added, or 0 if that takes more than a count or a last cell.
+
+    Whether a feature is new cannot be predicted, so this is arithmetic with no branch.
+    """
+    cdef u32 low = <u32>ref, high = ref >> 32, by = cell & 0xFFFF
+    cdef u32 lowest = cell & 0xFFFF0000U, room = 0xFFFF - by
+    cdef u64 counted = (low - lowest <= room) | <u64>(high - lowest <= room) << 32
+    cdef u64 appended = (low == 0) | <u64>((low != 0) & (low < lowest) & (high == 0)) << 32
+    cdef bint fits = ((counted | appended) != 0) & (ref >> 63 == 0)
+    return (ref + counted * by + appended * cell) * fits
+
+
+cdef inline bint add_on_heap(u64 ref, u32 cell) noexcept nogil:
+    """Add to a count that is on the heap already and has room. Returns whether it did."""
     if ref >> 62 != 2:
         return False
-    row = on_heap(ref)
-    at = position(row.cells, row.size, label)
+    cdef Row* row = on_heap(ref)
+    cdef u32 label = (cell >> 16) - 1
+    cdef u64 by = cell & 0xFFFF
+    cdef size_t at = position(row.cells, row.size, label)
     if at == row.size or row.cells[at].label != label or row.cells[at].count + by > 0xFFFFFFFFU:
         return False
     row.cells[at].count += by

@@ -29,7 +29,8 @@ cdef struct Slot:
 cdef struct Shard:  # a stretch of the slots, which one thread at a time may change
     size_t used
     size_t heap_bytes
-    char padding[48]  # to a cache line, so that threads do not share one
+    bint has_forgotten  # whether a key may have no counts
+    char padding[44]  # to a cache line, so that threads do not share one
 
 cdef struct Stored:  # the arrays of a model file
     size_t count

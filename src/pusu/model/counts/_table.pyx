@@ -13,8 +13,11 @@ from pusu._memory cimport address, bits_for, last_up_to, u16
 
 import numpy as np
 
+from pusu.threads import parallel_for
+
 cdef enum:
     FEWEST_SLOTS = 4096
+    FEWEST_FOR_THREADS = 2048  # slots in a shard
 
 MOST_LABELS = 32_000  # an inline cell has 15 bits for its label
 
@@ -55,29 +58,40 @@ cdef class CountTable:
             <u64*>address(starts, 8), <Count*>address(cells, 4),
         )
 
-    def grow(self, size_t expected=0):
+    def grow(self, size_t expected=0, threads=1):
         """Rebuild the slots with room for more, and for `expected` features at the least.
 
         Forgotten keys go, unless they hide a row of the file.
         """
         cdef Slot* old = self.slots
-        cdef size_t number, i, most = 0, size = <size_t>1 << (self.bits - SHARD_BITS) if old != NULL else 0
+        cdef size_t number, most = 0, size = <size_t>1 << (self.bits - SHARD_BITS) if old != NULL else 0
         cdef bint keep_empty = self.stored.count != 0
         cdef size_t kept[SHARDS]
         with nogil:
             for number in range(SHARDS):
-                kept[number] = 0
-                for i in range(number * size, (number + 1) * size):
-                    kept[number] += (old[i].key if keep_empty else old[i].ref) != 0
+                kept[number] = self.shards[number].used
+                if self.shards[number].has_forgotten and not keep_empty:
+                    kept[number] = count_rows(old + number * size, size)
                 most = max(most, kept[number])
         cdef int bits = bits_for(max(2 * most * SHARDS, expected + expected * 2 // 5, <size_t>FEWEST_SLOTS))
         # NumPy asks for huge pages, without which a lookup's main cost is translating its address.
         array, old_array = np.zeros(2 << bits, np.uint64), self.slot_array
+        waiting = set(range(SHARDS))
+
+        def move_shard(thread, size_t shard):
+            waiting.remove(shard)
+            self.shards[shard].used = kept[shard]
+            self.shards[shard].has_forgotten = keep_empty
+            with nogil:
+                move(self, old + shard * size, size, keep_empty)
+
         self.slot_array, self.slots, self.bits = array, <Slot*>address(array, 8), bits
-        with nogil:
-            for number in range(SHARDS):
-                self.shards[number].used = kept[number]
-                move(self, old + number * size, size, keep_empty)
+        try:
+            if threads > 1 and size >= FEWEST_FOR_THREADS:
+                parallel_for(move_shard, sorted(waiting), threads)
+        finally:  # not even Ctrl-C may leave a shard behind
+            for shard in list(waiting):
+                move_shard(0, shard)
         del old_array
 
     def expect(self, size_t count):
@@ -121,6 +135,7 @@ cdef class CountTable:
         else:
             slot.ref = changed(self, shard, slot.ref, label, by)
         sizes[key >> FAMILY_SHIFT] -= slot.ref == 0
+        shard.has_forgotten |= slot.ref == 0
         return 0
 
     def find(self, keys):
@@ -184,6 +199,13 @@ cdef inline Slot* slot_with_room(CountTable self, u64 key) except NULL nogil:
         with gil:
             self.grow()
     return self.slot(key)
+
+
+cdef size_t count_rows(const Slot* slots, size_t size) noexcept nogil:
+    cdef size_t i, count = 0
+    for i in range(size):
+        count += slots[i].ref != 0
+    return count
 
 
 cdef void move(CountTable self, Slot* old, size_t size, bint keep_empty) noexcept nogil:

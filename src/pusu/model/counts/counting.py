@@ -83,7 +83,7 @@ def count(
         queued = sum(counter.waiting for counter in counters)
         parallel_for(count_shards, shards, threads)
         while waiting := sum(counter.waiting for counter in counters):
-            table.grow(waiting // 4)
+            table.grow(waiting // 4, threads)
             parallel_for(count_shards, shards, threads)
         fitting = round_length * ROUND_KEYS * threads // max(queued, 1)
         round_length = int(np.clip(fitting, FIRST_ROUND_LENGTH * threads, LONGEST_ROUND * threads))

@@ -86,8 +86,9 @@ def default_weights(kind: str, effective_labels: float, version: int = LATEST) -
     if kind in CELL_KINDS:
         return CELL_WEIGHTS
     if version == 1:
-        return FAMILY_SCALES_1.get(kind, 0.0) * TEXT_WEIGHTS_1
-    weights: ndarray = FAMILY_SCALES.get(kind, 0.0) * (mixture(effective_labels) @ TEXT_WEIGHTS)
+        weights: ndarray = FAMILY_SCALES_1.get(kind, 0.0) * TEXT_WEIGHTS_1
+    else:
+        weights = FAMILY_SCALES.get(kind, 0.0) * (mixture(effective_labels) @ TEXT_WEIGHTS)
     return weights
 
 

@@ -52,6 +52,7 @@ cdef class FormSums:
         cdef Run run
         with nogil:
             for item in range(start, stop):
+                batch.fetch(min(item + 1, stop - 1))
                 self.reader.read(batch, item, &own, ONCE_PER_WORD)
                 fact[item * FACTS + 1] = self.reader.extractor.scripts
                 for run in (<Run*>self.reader.extractor.runs.data)[:self.reader.extractor.run_count]:

@@ -22,6 +22,7 @@ from pusu.model.tuning.measuring import most_examples
 from pusu.model.tuning.sample import KEPT, Sample
 from pusu.model.tuning.thresholds import NEVER, Thresholds, thresholds_for
 from pusu.model.tuning.tuning_set import TuningSet, draw_tuning_set, leave_out_of_prior
+from pusu.threads import one_blas_thread
 
 FEWEST_TO_FIT = 10
 FEWEST_FITS = 20
@@ -124,6 +125,7 @@ def scorer_for(counts: Counts, options: Options, coefficients: Coefficients) -> 
     return classic_scorer(counts, options)
 
 
+@one_blas_thread()
 def calibrate(
     counts: Counts,
     options: Options,

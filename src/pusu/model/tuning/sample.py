@@ -51,7 +51,7 @@ class Sample:
         self._limit = NO_LIMIT
         self._label_limits = np.zeros(0, np.uint64)
         self._entries = [np.zeros(0, ENTRY)]  # those after the first are still to be folded into it
-        self._items: list[Any] = []
+        self._items = [np.zeros(0, object)]  # as the entries
         self._waiting_size = 0
 
     def add(self, items: Sequence[Any], labels: Sequence[Label], traits: Traits, copies: Any = 1) -> None:
@@ -60,9 +60,11 @@ class Sample:
         entries["fingerprint"], entries["label"] = traits.fingerprints, self._number(labels)
         entries["copies"], entries["size"] = copies, traits.sizes
         kept = np.flatnonzero(self._within(entries, self._limit, self._label_limits))
-        self._entries.append(entries[kept])
-        chosen = [items[place] for place in kept.tolist()]
-        self._items += [item if type(item) is str else _frozen(item) for item in chosen]
+        self._entries.append(entries.take(kept))
+        chosen = np.fromiter(items, object, len(items))[kept]
+        if set(map(type, chosen)) != {str}:
+            chosen = np.fromiter(map(_frozen, chosen), object, len(chosen))
+        self._items.append(chosen)
         self._waiting_size += int(traits.sizes[kept].sum()) + 200 * len(kept) + 2000
         if self._waiting_size > KEPT.features // 2:
             self._settle()
@@ -86,8 +88,8 @@ class Sample:
         usable = np.array([label in known for label in labels], bool)[entries["label"]]
         kept = np.flatnonzero(usable & self._within(entries, *self._limits_for(entries, budget)))
         return Drawn(
-            [self._items[place] for place in kept.tolist()],
-            [labels[number] for number in entries["label"][kept].tolist()],
+            self._items[0][kept].tolist(),
+            np.array(labels, object)[entries["label"][kept]].tolist(),
             entries["fingerprint"][kept],
             entries["copies"][kept],
             entries["size"][kept],
@@ -124,19 +126,20 @@ class Sample:
             return
         entries = np.concatenate(self._entries)
         ranks = np.argsort([self._numbers[label] for label in sorted(self._numbers, key=label_order)])
-        order = np.lexsort((ranks[entries["label"]], entries["fingerprint"]))
-        entries = entries[order]
+        order = _sorted_order(entries["fingerprint"], ranks[entries["label"]])
+        entries = entries.take(order)
         first = np.ones(len(entries), bool)
         first[1:] = np.diff(entries["fingerprint"]).astype(bool) | np.diff(entries["label"]).astype(bool)
         copies = np.bincount(np.cumsum(first) - 1, entries["copies"]).astype(np.int64)
-        order, entries = order[first][copies > 0], entries[first][copies > 0]
+        learned = np.flatnonzero(first)[copies > 0]
+        order, entries = order[learned], entries.take(learned)
         entries["copies"] = copies[copies > 0]
         limit, label_limits = self._limits_for(entries, KEPT)
         self._limit = min(self._limit, limit)
         self._label_limits = np.minimum(self._label_limits, label_limits)
         kept = self._within(entries, self._limit, self._label_limits)
-        self._entries = [entries[kept]]
-        self._items = [self._items[place] for place in order[kept].tolist()]
+        self._entries = [entries.compress(kept)]
+        self._items = [np.concatenate(self._items)[order[kept]]]
         self._waiting_size = 0
 
     def _limits_for(self, entries: ndarray, budget: Budget) -> tuple[int, ndarray]:
@@ -149,6 +152,18 @@ class Sample:
             _limit(entries[order[start:stop][: each.examples + 4]], each) for start, stop in pairwise(edges)
         ]
         return _limit(entries, budget), np.array(per_label, np.uint64)
+
+
+def _sorted_order(fingerprints: ndarray, ranks: ndarray) -> ndarray:
+    """What `np.lexsort` gives. It is far quicker, since few fingerprints are tied."""
+    order = np.argsort(fingerprints)
+    is_like_next = np.diff(fingerprints[order]) == 0
+    is_tied = np.zeros(len(order), bool)
+    is_tied[1:] |= is_like_next
+    is_tied[:-1] |= is_like_next
+    tied = np.sort(order[is_tied])
+    order[is_tied] = tied[np.lexsort((ranks[tied], fingerprints[tied]))]
+    return order
 
 
 def _limit(entries: ndarray, budget: Budget) -> int:
