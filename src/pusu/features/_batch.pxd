@@ -34,5 +34,6 @@ cdef class Batch:
         """Start to fetch the beginning of an item's first text from memory."""
         if self.width:
             prefetch(self.cells[item * self.width].text.data)
+            prefetch(<char*>self.cells[item * self.width].text.data + 64)
 
     cdef int hold(self, Cell* cell, object value) except -1

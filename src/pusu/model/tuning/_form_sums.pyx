@@ -120,6 +120,7 @@ cdef class FormSums:
         cdef size_t i, j, label = self.reader.own_labels[0], known = 0
         cdef u32 context = run.family | label << 12
         cdef float sums[2 * WIDTH]
+        cdef double summed = 0
         cdef Entry* entry
         cdef i64 mean_features = self.reader.totals[run.family * self.reader.labels + label] // self.examples[label]
         self.reader.rebalance(run.family, mean_features)
@@ -136,7 +137,8 @@ cdef class FormSums:
             for j in range(2 * WIDTH):
                 sums[j] += (<float*>(entry + 1))[j]
             known += entry.spread >= 0
-            spread[0] += max(entry.spread, <float>0)
+            summed += entry.spread
+        spread[0] += summed + (run.stop - run.start - known)  # each unknown one took 1 away
         for j in range(2 * WIDTH):
             self.sums[j] = sums[j]
         return known
