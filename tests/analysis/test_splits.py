@@ -118,8 +118,8 @@ def test_times_are_ordered_as_people_write_them(rising):
     [
         (["01/02/2024", "02/01/2024"], "the day or the month first"),
         (["2024-01-01", "soon"], "row 1: 'soon' is no time"),
-        (["2024-01-01", ""], "row 1"),
-        ([1.0, float("nan")], "row 1"),
+        (["", float("nan")], "nor has any other row"),
+        ([1.0, float("inf")], "row 1"),
     ],
 )
 def test_a_time_that_cannot_be_told_is_refused(values, message):
@@ -155,3 +155,27 @@ def test_rows_without_a_group_are_split_freely_and_shown_together():
     groups = [None, "", "Ann", "ann ", "Bo", float("nan")] * 5
     result = pusu.evaluate([f"{n % 2} text{n}" for n in range(30)], [0, 1] * 15, group=groups, **QUICK)
     assert {part.name: part.examples for part in result.slices} == {"(none)": 15, "Ann": 10, "Bo": 5}
+
+
+def test_ratings_of_one_text_stay_in_one_fold_though_their_other_cells_differ():
+    rng = random.Random(0)
+    texts = [" ".join(f"word{n}x{place}" for place in range(6)) for n in range(100)]
+    rows = [{"body": text, "rater": rater} for text in texts for rater in ("ann", "bo", "cy")]
+    labels = [label for label in rng.choices("ab", k=100) for _ in range(3)]
+    assert pusu.evaluate(rows, labels, columns={"body": "text", "rater": "category"}).accuracy < 0.7
+
+
+@pytest.mark.parametrize("options", [{"folds": 2}, {"holdout": 20}])
+def test_rows_without_a_time_are_neither_learned_nor_tested(options):
+    texts, labels = ["red", "blue"] * 30, ["a", "b"] * 30
+    undated = ["red", "blue"] * 100, ["b", "a"] * 100, [None, ""] * 100
+    times = [*range(60), *undated[2]]
+    result = pusu.evaluate(texts + undated[0], labels + undated[1], time=times, **options, **QUICK)
+    assert result.accuracy == 1
+    assert "leaving out 200 rows with no time" in result.scheme
+
+
+def test_a_given_model_is_scored_on_rows_without_a_time_too():
+    model = pusu.Classifier(**QUICK).fit(["red", "blue"], ["a", "b"])
+    result = pusu.evaluate(["red", "blue", "red"], list("abb"), model=model, time=[1.0, 2.0, float("nan")])
+    assert {part.name: part.accuracy for part in result.slices} == {"(none)": 0, "1": 1, "2": 1}

@@ -197,3 +197,10 @@ def test_a_tagger_that_is_saved_between_its_lessons_outgrows_a_small_tuning(emot
     for start in range(200, 5000, 200):
         tagger = reloaded(tagger).partial_fit(texts[start : start + 200], lists[start : start + 200])
     assert tagger.score(texts[5000:], lists[5000:]) > trained.score(texts[5000:], lists[5000:]) - 0.03
+
+
+def test_a_tag_that_few_examples_do_not_tell_apart_is_not_given_to_every_text(emotions):
+    texts, lists = emotions
+    given = pusu.Tagger().fit(texts[:400], lists[:400]).predict(texts[-1000:])
+    for tag in {tag for tags in given for tag in tags} - {"neutral"}:
+        assert sum(tag in tags for tags in given) < 500

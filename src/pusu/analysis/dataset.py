@@ -13,6 +13,7 @@ from numpy import ndarray
 
 from pusu.analysis.cases import Case
 from pusu.analysis.label_names import names
+from pusu.analysis.same_texts import first_with_same_text
 from pusu.errors import InputError, OptionError
 from pusu.features import inputs
 from pusu.features.items import Item, Label
@@ -20,7 +21,6 @@ from pusu.features.labels import one_spelling_each
 from pusu.filter.filter import Filter
 from pusu.ledger.file import is_filter
 from pusu.model.tags.tag_lists import tag_sets
-from pusu.model.tuning.copies import first_copies
 from pusu.sources.example import Example
 from pusu.sources.reading import Reading, read
 from pusu.terminal import counted, excerpt
@@ -68,7 +68,7 @@ class Dataset:
     @cached_property
     def originals(self) -> ndarray:
         """For each example, the position of the first copy of its text, under any label."""
-        return first_copies(self.items, self.options.get("columns"))
+        return first_with_same_text(self.items, self.options.get("columns"))
 
     def every_label(self) -> list[Label]:
         """Each example's label, or all its tags."""

@@ -75,7 +75,15 @@ def by_holdout(units: Rows, size: int, rng: np.random.Generator) -> Split:
 
 
 def periods(times: NDArray[np.float64], most: int) -> Rows:
-    """For each row, the number of its period: up to `most` of about equal size, with equal times in one."""
+    """For each row, the number of its period: up to `most` of about equal size, with equal times in one.
+
+    A row whose time is NaN has the number -1.
+    """
+    is_dated = ~np.isnan(times)
+    if not is_dated.all():
+        period = np.full(len(times), -1)
+        period[is_dated] = periods(times[is_dated], most)
+        return period
     distinct, moment_of, sizes = np.unique(times, return_inverse=True, return_counts=True)
     if len(distinct) <= most:
         return moment_of

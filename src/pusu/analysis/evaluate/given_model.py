@@ -17,12 +17,12 @@ from pusu.analysis.evaluate.trial import Trial
 from pusu.analysis.evaluate.unseen import probably_learned, unseen_categories
 from pusu.analysis.label_names import names
 from pusu.analysis.recipe import counts_of, model_description
+from pusu.analysis.same_texts import first_with_same_text
 from pusu.errors import InputError, OptionError
 from pusu.features.labels import as_known
 from pusu.filter.filter import Filter
 from pusu.model.options import Options
 from pusu.model.tagger import Tagger
-from pusu.model.tuning.copies import first_copies
 from pusu.model.verdicts.giveaway import giveaway_notes
 
 
@@ -37,7 +37,7 @@ def on_test_set(
         learned = [lesson.item for lesson in model]
     repeated = [False] * len(test)
     if learned:
-        originals = first_copies([*learned, *test.items], test.options.get("columns"))
+        originals = first_with_same_text([*learned, *test.items], test.options.get("columns"))
         repeated = (originals[len(learned) :] < len(learned)).tolist()
     else:
         notes += probably_learned(counts_of(model), test.items)

@@ -91,16 +91,23 @@ def _without_copies(split: Split, data: Dataset, strata: Strata) -> Split:
 
 def _by_time(strata: Strata, folds: int, size: int | None) -> Scheme:
     times = strata.keys
-    if times.min() == times.max():
-        raise InputError(f"every example has the same {strata.name}, {strata.values[0]!r:.40}")
+    dated = np.sort(times[~np.isnan(times)])
+    undated = len(times) - len(dated)
+    but = f", leaving out {counted(undated, 'row')} with no {strata.name}" if undated else ""
+    if dated[0] == dated[-1]:
+        raise InputError(
+            f"every example has the same {strata.name}, {strata.values[np.nanargmin(times)]!r:.40}"
+        )
     if size is not None:
-        second_oldest = times[times > times.min()].min()
-        is_new = times >= max(np.sort(times)[-size], second_oldest)
-        split = Split(np.flatnonzero(~is_new), np.flatnonzero(is_new))
-        return Scheme(f"by holding out the newest {len(split.test):,} by {strata.name}", iter([split]))
+        second_oldest = dated[dated > dated[0]][0]
+        start = max(dated[-size:][0], second_oldest)
+        split = Split(np.flatnonzero(times < start), np.flatnonzero(times >= start))
+        return Scheme(f"by holding out the newest {len(split.test):,} by {strata.name}{but}", iter([split]))
     period = splits.periods(times, folds + 1)
     last = int(period.max())
     rounds = (
-        Split(np.flatnonzero(period < now), np.flatnonzero(period == now)) for now in range(1, last + 1)
+        Split(np.flatnonzero((period >= 0) & (period < now)), np.flatnonzero(period == now))
+        for now in range(1, last + 1)
     )
-    return Scheme(f"in {counted(last, 'period')} by {strata.name}, each by a model of all before it", rounds)
+    words = f"in {counted(last, 'period')} by {strata.name}, each by a model of all before it"
+    return Scheme(words + but, rounds)

@@ -15,7 +15,7 @@ from pusu.errors import InputError, OptionError
 from pusu.features import inputs
 from pusu.features.cells import is_absent
 from pusu.features.items import Document
-from pusu.features.labels import label_key
+from pusu.features.labels import clean_label, label_key
 from pusu.terminal import excerpt
 
 
@@ -25,14 +25,17 @@ class Strata(NamedTuple):
     kind: str  # "group" or "time"
     name: str  # of the column
     values: list[Any]
-    keys: Floats  # times rise; a row without a group is a group of its own, with a negative number
+    keys: (
+        Floats  # times rise, or are NaN; a row without a group is a group of its own, with a negative number
+    )
 
     def title(self, rows: splits.Rows) -> str:
         """The name of a group, or the first and last time of a period."""
         keys = self.keys[rows]
-        if self.kind == "group" and keys[0] < 0:
+        if np.isnan(keys[0]) or (self.kind == "group" and keys[0] < 0):
             return "(none)"
-        first, last = (excerpt(str(self.values[rows[end]]), 40) for end in (keys.argmin(), keys.argmax()))
+        ends = (self.values[rows[end]] for end in (keys.argmin(), keys.argmax()))
+        first, last = (excerpt(clean_label(str(value)), 40) for value in ends)
         return first if self.kind == "group" or first == last else f"{first} to {last}"
 
 

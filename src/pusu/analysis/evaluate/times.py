@@ -11,6 +11,7 @@ import numpy as np
 
 from pusu.analysis.metrics import Floats
 from pusu.errors import InputError
+from pusu.features.cells import is_missing
 
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _CLOCK = (
@@ -38,7 +39,7 @@ _WITH_MONTH_NAME = (
 
 
 def as_times(values: Sequence[Any], place: Callable[[int], str]) -> Floats:
-    """Numbers that rise with the times. `place` names a row for a message.
+    """Numbers that rise with the times, and NaN for an empty cell. `place` names a row for a message.
 
     Dates such as 01/02/2024 are read in the one way that fits them all, and refused if two ways do.
     """
@@ -49,8 +50,10 @@ def as_times(values: Sequence[Any], place: Callable[[int], str]) -> Floats:
         raise InputError(
             f"{place(row)}: {values[row]!r:.60} is no time; write it as 2024-01-31, or as a number"
         )
+    if np.isnan(whole[0]).all():
+        raise InputError(f"{place(0)} has no time, and nor has any other row")
     if not np.array_equal(np.argsort(whole[0], kind="stable"), np.argsort(whole[-1], kind="stable")):
-        row = int(np.flatnonzero(whole[0] != whole[-1])[0])
+        row = int(np.flatnonzero(np.abs(whole[0] - whole[-1]) > 0)[0])
         raise InputError(
             f"{place(row)}: {values[row]!r:.60} may have the day or the month first; write it as 2024-01-31"
         )
@@ -58,6 +61,8 @@ def as_times(values: Sequence[Any], place: Callable[[int], str]) -> Floats:
 
 
 def _seconds(value: Any, day_first: bool) -> float | None:
+    if is_missing(value):
+        return np.nan
     if isinstance(value, Real):
         return float(value) if np.isfinite(float(value)) else None
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):

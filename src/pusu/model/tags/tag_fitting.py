@@ -95,7 +95,7 @@ def fit_pairs(scorer: TagScorer, pairs: Pairs) -> FittedTags:
             changes, offset = _own_weights(by_way[own], log_odds[own], pairs.truth[own], pairs.weight[own])
             fitted.scales[tag, scorer.kinds] = (1 + changes).round(4).reshape(-1, WAYS)
             fitted.offsets[tag] = offset
-    thresholds, common_threshold = _thresholds(pairs, fitted.log_odds(pairs), examples)
+    thresholds, common_threshold = _thresholds(pairs, fitted.log_odds(pairs), examples, scorer.shares)
     return fitted._replace(thresholds=thresholds, common_threshold=common_threshold)
 
 
@@ -179,7 +179,7 @@ def _logistic_regression(
     return weights
 
 
-def _thresholds(pairs: Pairs, log_odds: ndarray, examples: ndarray) -> tuple[ndarray, float]:
+def _thresholds(pairs: Pairs, log_odds: ndarray, examples: ndarray, shares: ndarray) -> tuple[ndarray, float]:
     """Each tag's threshold for the best F1, drawn toward the one that is best for all; and that one."""
     true = np.bincount(pairs.tags, pairs.weight * pairs.truth, len(examples))
     shape = len(true), len(THRESHOLD_STEPS)
@@ -189,5 +189,8 @@ def _thresholds(pairs: Pairs, log_odds: ndarray, examples: ndarray) -> tuple[nda
     hits = np.bincount(cell, pairs.weight * pairs.truth, shape[0] * shape[1]).reshape(shape) @ passes
     common = THRESHOLD_STEPS[np.argmax(hits.sum(0) / (given.sum(0) + true.sum() + 1e-9))]
     best = THRESHOLD_STEPS[np.argmax(hits / (given + true[:, None] + 1e-9), axis=1)]
+    # The best threshold is half the best F1, so never under the tag's share. Without this floor, a tag that
+    # its few examples do not yet tell apart is given to every text.
+    best = np.maximum(best, np.log(shares))
     trust = np.where(hits.any(axis=1), examples / (examples + OWN_THRESHOLD_AT), 0)
     return trust * best + (1 - trust) * common, float(common)
