@@ -32,6 +32,7 @@ class LabelNames:
             self._names[label] = name if taken[name] == 1 else f"{name} ({taken[name]})"
 
     def __call__(self, label: Label | list[Label]) -> str:
+        """The name of a label, or the names of a list of tags."""
         if isinstance(label, list):
             return ", ".join(map(self, label)) or "(none)"
         return self._names.get(label) or excerpt(str(label), LONGEST)

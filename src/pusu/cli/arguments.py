@@ -128,20 +128,24 @@ def add_output(parser: argparse.ArgumentParser, what: str) -> None:
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
+    """--seed."""
     parser.add_argument(
         "--seed", type=int, default=0, metavar="N", help="fixes the random choices (default: 0)"
     )
 
 
 def add_dry_run(parser: argparse.ArgumentParser) -> None:
+    """--dry-run."""
     parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
+    """--json."""
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:
+    """--report, the path of a page to write."""
     parser.add_argument(
         "--report", type=_report_name, metavar="FILE.html", help="also write a page that works offline"
     )
@@ -200,6 +204,7 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
 
 
 def add_model_output(parser: argparse.ArgumentParser) -> None:
+    """-o as `args.output`, for a command that writes a model."""
     parser.add_argument(
         "-o", "--output", required=True, type=_model_name, metavar="MODEL", help="the model file to write"
     )

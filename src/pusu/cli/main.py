@@ -45,6 +45,7 @@ _ALLOCATIONS_PER_COLLECTION, _IN_A_SERVER = 1_000_000, 50_000
 
 
 def main() -> int:
+    """Run the command line, and give the exit status."""
     words = sys.argv[1:]
     if words[:1] in (["predict"], ["explain"], ["filter"]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that no verdict uses
@@ -118,6 +119,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parser_for(name: str, command: ModuleType) -> argparse.ArgumentParser:
+    """A subcommand's parser, which raises `OptionError` on wrong usage."""
     parser = _Parser(
         prog=f"pusu {name}",
         description=command.__doc__,

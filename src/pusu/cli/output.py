@@ -38,6 +38,7 @@ def json_text(value: object, indent: int | None = None) -> str:
 
 
 def print_json(value: object) -> None:
+    """Write a result to standard output as JSON."""
     print(json_text(value, indent=2))
 
 

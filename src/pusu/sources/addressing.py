@@ -15,12 +15,15 @@ STANDARD_INPUT = "standard input"
 
 
 class Source(NamedTuple):
+    """One thing to read: a path, an address or standard input, and any label that it was given."""
+
     place: str  # as the user wrote it
     path: Path | None  # None for an address and for standard input
     label: Label | None = None
 
     @property
     def is_address(self) -> bool:
+        """Whether it is fetched over HTTP."""
         return self.path is None and self.place != STANDARD_INPUT
 
     def __str__(self) -> str:
@@ -31,6 +34,7 @@ class Source(NamedTuple):
         return without_password(self.place)
 
     def check(self) -> None:
+        """Raise `InputError` if there is nothing to read here."""
         if self.path is not None and not os.path.exists(self.path):  # noqa: PTH110 (Path's raises on long names)
             raise InputError(f"there is no file or folder {self.place}")
 

@@ -26,6 +26,7 @@ _ADVICE = {
 
 
 def without_password(url: str) -> str:
+    """An address as it may be shown or stored."""
     return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
 
 

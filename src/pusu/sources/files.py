@@ -37,6 +37,7 @@ _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
 def is_table_name(name: str) -> bool:
+    """Whether a file's name says that it is a table."""
     return _TABLE_NAME.search(name) is not None
 
 

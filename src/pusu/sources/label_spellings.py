@@ -98,10 +98,12 @@ class Spellings:
         return {label: best for label, best in commonest.items() if best != label}
 
     def totals(self) -> dict[Label, int]:
+        """How often each label was met, commonest first."""
         totals = {self._best(label, met): met.total() for label, met in self._groups().items()}
         return dict(sorted(totals.items(), key=lambda pair: (-pair[1], str(pair[0]))))
 
     def notes(self) -> list[str]:
+        """Which spellings were joined, and which labels look like slips."""
         notes = []
         for label, met in self._groups().items():
             best = self._best(label, met)

@@ -16,10 +16,12 @@ MAX_WORKBOOK = 2_000_000_000  # bytes unpacked; a sheet is held in memory whole
 
 
 def too_long(place: str) -> InputError:
+    """The error for a text past the limit."""
     return InputError(f"{place} is longer than {MAX_TEXT:,} characters, the limit for one text")
 
 
 def check_expansion(place: str, packed: int, unpacked: int) -> None:
+    """Refuse compressed input that unpacks to too much."""
     if unpacked > max(FREE_EXPANSION, packed * MAX_EXPANSION):
         raise InputError(
             f"{place} unpacks to over {MAX_EXPANSION} times its size, the limit for compressed input; "

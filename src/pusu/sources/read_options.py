@@ -30,6 +30,8 @@ _SUPERSETS = {
 
 @dataclass
 class ReadOptions:
+    """The options of one reading, and what it has settled so far."""
+
     asked: list[tuple[str, ColumnKind]] = field(default_factory=list)  # columns, as the user wrote them
     label: str | None = None
     all_columns: bool = False
@@ -126,6 +128,7 @@ def separator_of(model: Any) -> str | None:
 
 
 def asked_columns(bins: Bins, **by_kind: Columns) -> list[tuple[str, ColumnKind]]:
+    """Each column that the keywords name, with its kind."""
     asked: list[tuple[str, Any]] = [
         (str(column), kind)
         for kind, columns in by_kind.items()

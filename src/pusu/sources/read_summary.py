@@ -15,6 +15,8 @@ _LABELS_SHOWN = 50
 
 
 class TableRead(NamedTuple):
+    """One table, and the columns that were chosen from it."""
+
     place: str
     format: str
     label: str | None
@@ -50,6 +52,7 @@ class Places:
         self.count = 0
 
     def add(self, place: str) -> None:
+        """Note one more place."""
         if isinstance(place, Place):
             self._numbers[place.within].append(place.number)
         else:
@@ -98,14 +101,17 @@ class ReadSummary:
         self._warn_of: set[str] = set()
 
     def leave_out(self, reason: str, place: str) -> None:
+        """Note a row or file that gave no example."""
         self.left_out[reason].add(place)
 
     def remark(self, what: str, place: str, warn: bool = False) -> None:
+        """Note something odd about an example that was kept."""
         self.remarks[what].add(place)
         if warn:
             self._warn_of.add(what)
 
     def met_encoding(self, name: str, place: str, guessed: bool) -> None:
+        """Note a file's encoding."""
         self.encodings[name] += 1
         if guessed and name != "ascii":
             self._guesses.setdefault(name, place)
@@ -119,6 +125,8 @@ class ReadSummary:
         return guesses + self._findings(everything=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """The summary as JSON holds it, with every place."""
+
         def listed(found: dict[str, Places], key: str) -> list[dict[str, str]]:
             return [{key: what, "place": place} for what, places in found.items() for place in places]
 

@@ -16,7 +16,7 @@ from pusu.terminal import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, what="the filter's folder")
+    arguments.add_filter_path(parser)
     parser.add_argument("-o", "--output", required=True, metavar="FOLDER", help="a new folder for the copy")
     arguments.add_json(parser)
 

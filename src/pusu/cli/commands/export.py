@@ -23,8 +23,8 @@ from pusu.terminal import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, what="the filter's folder")
-    parser.add_argument("-o", "--output", metavar="FILE", help="a private file, in place of standard output")
+    arguments.add_filter_path(parser)
+    arguments.add_output(parser, "a private file")
     parser.add_argument("--search", metavar="TEXT", help="only the lessons that hold this text, in any case")
     parser.add_argument("--salvage", action="store_true", help="pass over the damaged parts of a ledger")
 

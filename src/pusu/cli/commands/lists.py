@@ -37,13 +37,13 @@ _LARGEST_FILE = MAX_ENTRIES * MAX_VALUE_LENGTH
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, what="a filter")
+    arguments.add_filter_path(parser)
     add = parser.add_argument
     add("action", nargs="?", choices=[*LIST_NAMES, "remove"], help="the list to show or add to, or `remove`")
     add("values", nargs="*", metavar="ENTRY", help="what to add or remove")
-    add("--file", help="read the entries from this file, or with - from standard input")
+    add("--file", metavar="FILE", help="read the entries from this file, or with - from standard input")
     add("--kind", choices=ENTRY_KINDS, help="what the entries are (default: phrase)")
-    add("-n", "--dry-run", action="store_true", help="say what would happen, and change nothing")
+    arguments.add_dry_run(parser)
     arguments.add_json(parser)
 
 

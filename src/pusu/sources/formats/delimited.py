@@ -56,6 +56,7 @@ class Dialect:
 
     @property
     def is_one_column(self) -> bool:
+        """Whether no delimiter parts the lines."""
         return self._width == 1
 
     def is_clearly_a_table(self) -> bool:

@@ -32,10 +32,12 @@ _HEAD = 8192
 
 
 def is_feed(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is RSS or Atom."""
     return _FEED_START.match(_narrowed(head)) is not None
 
 
 def read_address(url: str) -> Iterator[Example]:
+    """The entries of the feed at an address."""
     from pusu.sources.fetching import fetch, without_password
 
     data, charset = fetch(url, MAX_FEED_BYTES)

@@ -23,6 +23,7 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def starts_as_json(text: str) -> bool:
+    """Whether a file that starts with this text looks like JSON."""
     return _STARTS_AS_JSON.match(text[:10_000]) is not None
 
 

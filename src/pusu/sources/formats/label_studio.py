@@ -9,6 +9,7 @@ _KINDS = ("choices", "taxonomy")  # the others mark spans or regions, and give t
 
 
 def is_task(record: Any) -> bool:
+    """Whether a record is a task of Label Studio's export."""
     return (
         isinstance(record, dict)
         and isinstance(record.get("data"), dict)

@@ -16,6 +16,7 @@ from pusu.sources.tables.table import NumberedRow, Table
 
 
 def workbook_grid(content: Content, settings: ReadOptions, summary: ReadSummary) -> Table:
+    """The cells of the sheet that was asked for, or that holds the table."""
     check_workbook_size(content.seekable(), content.place, content.size or content.bytes_read)
     try:
         with calamine.CalamineWorkbook.from_filelike(content.seekable()) as book:

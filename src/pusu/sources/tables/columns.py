@@ -17,18 +17,23 @@ _SENTENCE_WIDTH = 26  # longer than a date with its time and zone
 
 
 class ChosenColumn(NamedTuple):
+    """A column that is evidence."""
+
     name: str
     position: int
     kind: ColumnKind
 
 
-class Choice(NamedTuple):
+class ColumnChoice(NamedTuple):
+    """The label's position and the evidence. `guessed` is whether a column was chosen by its cells."""
+
     label: int | None
     fields: list[ChosenColumn]
     guessed: bool
 
 
-def choose_columns(table: Table, settings: ReadOptions, needs_label: bool) -> Choice:
+def choose_columns(table: Table, settings: ReadOptions, needs_label: bool) -> ColumnChoice:
+    """By the options, or else by the usual names, or else by what the columns hold."""
     columns = _Columns(table, settings)
     fields = columns.asked_for()
     label = None
@@ -62,7 +67,7 @@ def choose_columns(table: Table, settings: ReadOptions, needs_label: bool) -> Ch
         fields = sorted(fields + columns.inferred(), key=lambda field: field.position)
         if not fields:
             raise columns.refusal("has no column to learn from: each is empty or looks like ids")
-    return Choice(label, fields, guessed=(lacks_text or lacks_label) and table.width > 1)
+    return ColumnChoice(label, fields, guessed=(lacks_text or lacks_label) and table.width > 1)
 
 
 class _Columns:
@@ -158,7 +163,7 @@ class _Columns:
         )
         listed = ", ".join(f"{number} '{name:.60}'" for number, name in enumerate(shown[:_COLUMNS_LISTED], 1))
         intro = "Its columns are" if self._table.header else "It has no header; its first row is"
-        more = ", ..." * (len(shown) > _COLUMNS_LISTED)
+        more = ", ..." if len(shown) > _COLUMNS_LISTED else ""
         return InputError(f"{self._table.place} {problem}. {intro}: {listed}{more}")
 
     def _no_label(self) -> InputError:

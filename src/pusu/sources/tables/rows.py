@@ -11,7 +11,7 @@ from pusu.sources.example import Example, Place
 from pusu.sources.label_spellings import tidy
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary, TableRead
-from pusu.sources.tables.columns import Choice, ChosenColumn, choose_columns
+from pusu.sources.tables.columns import ChosenColumn, ColumnChoice, choose_columns
 from pusu.sources.tables.formulas import unguarded
 from pusu.sources.tables.label_cells import LabelColumn, checked, label_in, without_footer
 from pusu.sources.tables.number_columns import NumberColumn, marks_shown
@@ -42,7 +42,7 @@ def examples_of(
 
 
 def _examples(
-    table: Table, choice: Choice, settings: ReadOptions, summary: ReadSummary, source: str
+    table: Table, choice: ColumnChoice, settings: ReadOptions, summary: ReadSummary, source: str
 ) -> Iterator[Example]:
     names, within = table.names, f"{table.place}, {table.unit}"
     readers = _readers(table, choice.fields, settings)
@@ -75,7 +75,7 @@ def typed_row(pairs: list[str], columns: Mapping[str, ColumnKind], decimal: str 
     return _item(cells, _readers(table, fields, settings), table.place)
 
 
-def _described(table: Table, choice: Choice, settings: ReadOptions, needs_label: bool) -> TableRead:
+def _described(table: Table, choice: ColumnChoice, settings: ReadOptions, needs_label: bool) -> TableRead:
     names = table.names
     label = choice.label if needs_label else None
     used = {label, *(field.position for field in choice.fields)}
@@ -93,7 +93,7 @@ def _described(table: Table, choice: Choice, settings: ReadOptions, needs_label:
 
 
 def _even_rows(
-    table: Table, choice: Choice, settings: ReadOptions, summary: ReadSummary
+    table: Table, choice: ColumnChoice, settings: ReadOptions, summary: ReadSummary
 ) -> Iterator[NumberedRow]:
     """The rows that hold data, each as wide as the table."""
     width = table.width
@@ -132,7 +132,7 @@ def _without_last_gap(rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
         gap = 0 if row else gap + 1
 
 
-def _spill_column(table: Table, choice: Choice) -> int | None:
+def _spill_column(table: Table, choice: ColumnChoice) -> int | None:
     """The text column, if it is the last one: then cells past it are parts of a text that lacks quotes."""
     last = max(choice.fields, key=lambda field: field.position)
     after = range(last.position + 1, table.width)

@@ -27,6 +27,8 @@ _SHORT_NAME = re.compile(r"[\w.()/-]{1,20}(?: [\w.()/-]{1,20}){0,2}")
 
 
 class Table(NamedTuple):
+    """Rows from any format, with the first of them at hand as `sample`."""
+
     place: str
     format: str
     unit: str  # what the rows' numbers count: "line", "row" or "record"
@@ -58,6 +60,7 @@ class Table(NamedTuple):
 
     @property
     def width(self) -> int:
+        """How many columns it has."""
         return len(self.header or (self.sample or [[]])[0])
 
     @property
@@ -73,10 +76,12 @@ class Table(NamedTuple):
 
 
 def is_blank(cell: Any) -> bool:
+    """Whether a cell holds nothing."""
     return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
 
 
 def filled(row: Row) -> int:
+    """How many cells of a row hold something."""
     return sum(not is_blank(cell) for cell in row)
 
 
@@ -96,6 +101,7 @@ def first_rows(rows: Iterator[tuple[int, Any]], ready: int | None = None) -> lis
 
 
 def check_width(width: int, place: str) -> None:
+    """Refuse a table with too many columns."""
     if width > limits.MAX_COLUMNS:
         raise InputError(f"{place} has more than {limits.MAX_COLUMNS:,} columns, the limit")
 
