@@ -254,6 +254,12 @@ class Changes(RuleBasedStateMachine):
         if self.attempt(lambda: self.model.partial_fit(*self.named(new))):
             self.examples += new
 
+    @rule()
+    def learn_between_saves(self):
+        for _ in range(4):
+            self.model = reloaded(self.model)
+            self.learn(30)
+
     @precondition(lambda self: len(self.examples) > 150)
     @rule(count=st.sampled_from([1, 50]))
     def forget(self, count):
