@@ -69,14 +69,14 @@ def deleting_a_comment(forum: pusu.Filter, probes: list[str]) -> float:
     forum.add_to_list("review", ["hold this"])
     queue = Queue(forum)
     for id, probe in enumerate(probes[:FORGOTTEN]):
-        queue.moderate(id, f"hold this {probe}")
-    return statistics.median(seconds(queue.withdraw, id) for id in range(FORGOTTEN))
+        queue.moderate(f"comment-{id}", f"hold this {probe}")
+    return statistics.median(seconds(queue.withdraw, f"comment-{id}") for id in range(FORGOTTEN))
 
 
 def measure(path: Path, size: int, lessons: list[tuple[str, str]], probes: list[str]) -> dict[str, float]:
     step = int(size * GROWTH)
     with pusu.Filter(path) as taught:
-        taught.learn_many(*zip(*lessons[:size], strict=True))
+        taught.learn_many(*zip(*lessons[:size], strict=True), [f"post-{number}" for number in range(size)])
         taught.classify_many(probes)
         verdict = statistics.mean(seconds(taught.classify, probe) for probe in probes)
         lesson = statistics.mean(seconds(taught.learn, *pair) for pair in lessons[size : size + step])

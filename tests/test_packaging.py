@@ -11,9 +11,7 @@ import zipfile
 import pytest
 from support import ROOT, absent, program
 
-NOT_SOURCE = shutil.ignore_patterns(
-    ".*", "build", "dist", "*.egg-info", "__pycache__", "*.so", "*.pyd", "*.pusu"
-)
+NOT_SOURCE = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__", "*.so", "*.pyd")
 
 
 def call(*command, cwd, stdin=""):
@@ -68,7 +66,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_cython_source(wheel):
     source = wheel.parent.parent / "src"
     files = [path.relative_to(source) for path in (source / "pusu").rglob("*") if path.is_file()]
     with zipfile.ZipFile(wheel) as archive:
-        names = {name for name in archive.namelist() if name.startswith("pusu/")}
+        names = {name for name in archive.namelist() if name.startswith("pusu/") and name[-1] != "/"}
     compiled = {name for name in names if name.endswith((".so", ".pyd"))}
     assert names - compiled == {path.as_posix() for path in files if path.suffix not in (".pyx", ".pxd")}
     assert len(compiled) == sum(path.suffix == ".pyx" for path in files)

@@ -23,6 +23,7 @@ from forums import upcoming
 
 import pusu
 from pusu.errors import StorageError
+from pusu.ledger import names
 from pusu.moderation.queue import Queue
 from pusu.sources.example import Example
 
@@ -212,15 +213,30 @@ def test_a_forgotten_id_path_or_teacher_is_in_no_file(path, name):
     secret = SECRET.split()[0]
     examples = []
     for number in range(900):
-        names = {field: f"{chance.random()}" * chance.randint(1, 5) for field in ("id", "source", "by")}
-        names[name] += secret * (number % 2)
-        examples.append(Example(*lesson(number), key=names["id"], source=names["source"], by=names["by"]))
+        given = {field: f"{chance.random()}" * chance.randint(1, 5) for field in ("id", "source", "by")}
+        given[name] += secret * (number % 2)
+        examples.append(Example(*lesson(number), key=given["id"], source=given["source"], by=given["by"]))
     inbox.learn_examples(examples)
     inbox.learn_examples([example._replace(label="spam") for example in examples[::3]])
     inbox.forget(*(example.key for example in examples[1::2]))
     assert not files_holding(path)
     assert [each.id for each in inbox] == [example.key for example in examples[::2]]
     inbox.verify()
+
+
+def test_a_large_ledger_is_rewritten_only_once_enough_ids_have_gone(path, monkeypatch):
+    monkeypatch.setattr(names, "ROWS_PER_NAME", 100)
+    rewritten, rewrite = [], names.rewrite
+    monkeypatch.setattr(names, "rewrite", lambda db, tables: (rewritten.extend(tables), rewrite(db, tables)))
+    secret, inbox = SECRET.split()[0], pusu.Filter(path)
+    ids = [f"{secret * (number < 3)}-{number}" for number in range(300)]
+    inbox.learn_many(*zip(*map(lesson, range(300)), strict=True), ids)
+    inbox.forget(ids[0])
+    inbox.forget(ids[1])
+    assert "lesson" not in rewritten
+    inbox.forget(ids[2])
+    assert "lesson" in rewritten
+    assert not files_holding(path)
 
 
 def test_a_teacher_who_was_overruled_is_in_no_file_once_forgotten(path):

@@ -154,8 +154,11 @@ def test_the_expected_accuracy_of_small_samples_is_earned():
         for seed in range(14):
             model = pusu.Classifier().fit(*zip(*Random(seed).sample(rows, 50 + 10 * seed), strict=True))
             summary, true = model.summary(), model.score(*test)
+            if summary.accuracy is None:
+                continue
             held.append(summary.accuracy_interval[0] <= true <= summary.accuracy_interval[1])
             excess.append(summary.accuracy - true)
+    assert len(held) >= 35
     assert np.mean(held) >= 0.88
     assert max(excess) < 0.1
 

@@ -133,11 +133,8 @@ def leave_no_trace(
     _drop_replaced(db, planned.withdrawn, teachers)
     if teachers:
         names.drop_teachers(db, teachers)
-    has_lost_names = bool(teachers) or names.any_gone(db, planned.withdrawn)
-    if has_lost_names:
-        names.erase_from_lessons(db)
-    if has_lost_names or any(map(names.is_telling, [*planned.comments, *selection.comments])):
-        names.erase_from_queue(db)
+    gone = names.count_gone(db, planned.withdrawn, [*planned.comments, *selection.comments])
+    names.erase_stale_copies(db, gone, at_once=bool(teachers or (gone and selection.learned_from)))
     if planned.withdrawn or history.holds_retracted(db):  # an undone lesson may have had the same text
         head.erasures += 1
 

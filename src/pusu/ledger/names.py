@@ -16,33 +16,28 @@ from pusu.ledger.schema import fence
 
 # A site's serial number, if it is too short for a telephone's, tells nothing. Most comments have one.
 _SERIAL = re.compile(r"(@[^/]+/)?[0-9]{1,7}")
+ROWS_PER_NAME = 2000  # that are worth rewriting to be rid of one name: 10 ms
 
 
-def is_telling(id: str) -> bool:
-    """Whether an id may say something about a person, and so is worth rewriting a table for."""
-    return not _SERIAL.fullmatch(id)
+def count_gone(db: sqlite3.Connection, teachings: Collection[LessonRecord], comments: Iterable[str]) -> int:
+    """How many ids, sources and teachers have gone with these teachings and comments, which are deleted."""
+    ids = {each.id for each in teachings if content_of(each.id) != each.content}.union(comments)
+    telling_ids = [id for id in ids if not _SERIAL.fullmatch(id)]
+    sources, teachers = {each.source for each in teachings}, {each.teacher for each in teachings}
+    return len(telling_ids) or int(_any_unused(db, "source", sources) or _any_unused(db, "teacher", teachers))
 
 
-def any_gone(db: sqlite3.Connection, teachings: Collection[LessonRecord]) -> bool:
-    """Whether deleting these teachings has left an id, source or teacher that no other teaching has."""
-    given_ids = {each.id for each in teachings if is_telling(each.id) and content_of(each.id) != each.content}
-    return (
-        _any_unused(db, "id", given_ids)
-        or _any_unused(db, "source", {each.source for each in teachings})
-        or _any_unused(db, "teacher", {each.teacher for each in teachings})
-    )
-
-
-def erase_from_lessons(db: sqlite3.Connection) -> None:
-    """Leave nothing of the teachings that have been deleted, except in the log."""
+def erase_stale_copies(db: sqlite3.Connection, gone: int, at_once: bool) -> None:
+    """Leave nothing of deleted names, except in the log. A large ledger waits until enough have gone."""
+    db.execute("UPDATE erasure SET names = names + ?", (gone,))
+    (stale,) = db.execute("SELECT names FROM erasure").fetchone()
+    if not (at_once or (stale and _has_fewer_rows(db, stale * ROWS_PER_NAME))):
+        return
     history.drop_unused_renames(db)
     rewrite(db, ["lesson", "teaching", "retired_lesson", "renamed_source"])
-
-
-def erase_from_queue(db: sqlite3.Connection) -> None:
-    """The same for comments, decisions and keys."""
     rewrite(db, ["comment", "decision", "access_key"])
     fence.erase_closed_comments(db)
+    db.execute("UPDATE erasure SET names = 0")
 
 
 def drop_teachers(db: sqlite3.Connection, teachers: Collection[str]) -> None:
@@ -63,6 +58,11 @@ def rewrite(db: sqlite3.Connection, tables: Iterable[str]) -> None:
         db.execute(f"INSERT INTO {table} SELECT * FROM rewritten")
         db.execute("DROP TABLE rewritten")
     db.execute("UPDATE erasure SET in_log = in_log + 1")
+
+
+def _has_fewer_rows(db: sqlite3.Connection, most: int) -> bool:
+    rows = "SELECT 1 FROM lesson UNION ALL SELECT 1 FROM comment"
+    return db.execute(f"{rows} LIMIT 1 OFFSET ?", (most,)).fetchone() is None
 
 
 def _any_unused(db: sqlite3.Connection, column: str, names: set[str]) -> bool:

@@ -14,9 +14,10 @@ CREATE TABLE stored_text (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE erased_text (number INTEGER PRIMARY KEY);
 CREATE TABLE erasure (
     bytes INTEGER NOT NULL,  -- the room that erased texts take up
-    in_log INTEGER NOT NULL  -- how many of them may still be in the write-ahead log
+    in_log INTEGER NOT NULL,  -- how many of them may still be in the write-ahead log
+    names INTEGER NOT NULL  -- how many deleted ids, paths and teachers may have stale copies; see names.py
 );
-INSERT INTO erasure VALUES (0, 0);
+INSERT INTO erasure VALUES (0, 0, 0);
 """
 
 # Compacting costs as much as the table is large, so it waits until a fixed share of the file is waste.
