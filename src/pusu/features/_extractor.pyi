@@ -1,9 +1,9 @@
 from numpy import ndarray
 
 from pusu.features._batch import Batch
-from pusu.features.text.rereading._lexicon import Lexicon
 from pusu.features.text._tokenizer import Tokenizer
 from pusu.features.text._words import NewWords, Words
+from pusu.features.text.rereading._lexicon import Lexicon
 
 class Extractor:
     new_words: NewWords | None
