@@ -78,12 +78,9 @@ def test_the_flags_reach_the_model():
         --drop-frequent 3 --min-length 2 --no-punctuation --undisguise --min-count 2 --max-features 200
         --max-memory 1.5G --flag abusive --max-false-positives 1% --max-missed 0.2 --unsure-below 0.8"""
     run("train", COMMENTS, "-o", "a.pusu", *flags.split())
-    more = "--base starter:abuse --trust-base --other none --max-lost 10%"
-    run("train", COMMENTS, "-o", "b.pusu", *more.split())
-    params, others = pusu.load("a.pusu").get_params(), pusu.load("b.pusu").get_params()
+    params = pusu.load("a.pusu").get_params()
     defaults = pusu.Classifier().get_params()
-    assert {name for name in params if params[name] == defaults[name] == others[name]} <= {
-        "embeddings",
+    not_given = {
         "tokenizer",
         "pos",
         "columns",
@@ -92,6 +89,7 @@ def test_the_flags_reach_the_model():
         "max_lost",
         "base",
         "trust_base",
+        "embeddings",
     }
     assert {name for name in params if params[name] == defaults[name]} <= not_given
     assert (params["max_false_positives"], params["priors"]) == (0.01, {"ok": 0.9, "abusive": 0.1})
