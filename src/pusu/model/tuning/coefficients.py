@@ -33,7 +33,7 @@ ECHO = 2
 # Beside a base or embeddings, which tell much of what the words do, the counts start at this share of their
 # defaults, move as one at this cost, and one by one at this many times the usual. Otherwise 100 to 300
 # lessons cost a good base 0.03 of AUC, and embeddings are 9 points too sure with 100 examples.
-SHARED_SCALE, SHARED_SCALE_PENALTY, SHARED_STIFFNESS = 0.4, 16, 4
+SHARED_SCALE, SHARED_SCALE_PENALTY, SHARED_STIFFNESS = 0.4, 16, 12
 
 
 class Weights(NamedTuple):
