@@ -1,6 +1,7 @@
 """Imports go one way through the package, and a single verdict loads next to nothing."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -20,6 +21,10 @@ ORDERS = {
     "model": "evidence options counts methods tuning verdicts base *",
 }
 MOST_MODULES = 15  # a folder with more is probably several jobs
+SHARED_NAMES = {
+    "Verdict",  # the OpenAPI description publishes the HTTP shape under the name of its class
+    "Source",  # of examples, and of evidence
+}
 LIGHT = {"pusu", "numpy", "xxhash", "cython_runtime"}
 
 
@@ -92,6 +97,31 @@ def test_no_folder_holds_several_jobs():
 def test_no_two_modules_have_one_name():
     modules = {module for module in module_files().values() if "commands" not in module[:-1]}
     assert not [name for name, times in Counter(module[-1] for module in modules).items() if times > 1]
+
+
+def syntax_nodes(folder=SOURCE):
+    for path in folder.rglob("*.py"):
+        yield from ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+
+
+def test_no_two_classes_have_one_name():
+    sources = [path.read_text(encoding="utf-8") for path in module_files() if path.suffix in (".py", ".pyx")]
+    names = Counter(re.findall(r"^(?:cdef )?class ([A-Z]\w*)", "\n".join(sources), re.MULTILINE))
+    assert {name for name, times in names.items() if times > 1} <= SHARED_NAMES
+
+
+def test_http_handlers_and_commands_leave_the_ledger_to_the_library():
+    nodes = [*syntax_nodes(SOURCE / "serve" / "http"), *syntax_nodes(SOURCE / "cli")]
+    used = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)]
+    assert not [name for name in used if re.search(r"\bledger\.|\.execute", name)]
+
+
+@pytest.mark.parametrize("name", pusu.__all__)
+def test_every_public_name_has_a_docstring(name):
+    public = getattr(pusu, name)
+    assert public.__doc__
+    members = inspect.getmembers(public, lambda one: inspect.isfunction(one) or isinstance(one, property))
+    assert not [name for name, member in members if name[0] != "_" and not inspect.getdoc(member)]
 
 
 def packages_loaded_by(code, folder):

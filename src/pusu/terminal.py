@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 # C0 and C1 controls, line and paragraph separators, direction overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,7 +30,17 @@ def excerpt(text: str, length: int = 80) -> str:
     return line if len(line) <= length and len(text) <= length * 20 else line[: length - 1] + "…"
 
 
+def largest_first(counts: Mapping[Any, int], most: int, noun: str = "") -> str:
+    """The `most` largest counts by name, as in "ham 3, spam 2, and 4 more". `noun` follows the "more"."""
+    names = sorted(counts, key=lambda name: -counts[name])
+    listed = [f"{printable(name)} {counts[name]:,}" for name in names[:most]]
+    if len(names) > most:
+        listed.append(f"and {len(names) - most:,} more {noun}".rstrip())
+    return ", ".join(listed)
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in "1 text" and "1,200 texts"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 

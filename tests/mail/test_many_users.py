@@ -14,7 +14,7 @@ from support import run
 import pusu
 from pusu.filter.mail_verdicts import judge_mail
 from pusu.mail.message import fingerprint
-from pusu.moderation.activity import Tally, recent_verdicts
+from pusu.moderation.activity import VerdictCounter, recent_verdicts
 from pusu.serve.spamd import personal_filters
 from pusu.serve.spamd.commands import Responder
 from pusu.serve.spamd.personal_filters import PersonalFilters, folder_name
@@ -133,7 +133,7 @@ def test_no_two_users_share_a_folder(one, other):
 
 
 def test_verdicts_are_counted_for_status(shared):
-    with closing(Tally(shared.ledger)) as tally:
+    with closing(VerdictCounter(shared.ledger)) as tally:
         for raw in (SPAM, SPAM, HAM):
             action(Responder(shared, print, tally=tally), "ann", raw)
     assert recent_verdicts(shared.ledger) == {"block": 2, "review": 0, "pass": 1}

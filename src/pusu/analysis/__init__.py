@@ -1,1 +1,1 @@
-"""Evaluate, audit and compare, and their HTML reports."""
+"""Evaluate, audit and compare, with their HTML reports, and the worksheet of texts to label."""

@@ -122,6 +122,17 @@ def add_filter_path(parser: argparse.ArgumentParser) -> None:
     add_model_path(parser, what="the filter's folder", metavar="FILTER")
 
 
+def add_authserv_id(parser: argparse._ActionsContainer) -> None:
+    """--authserv-id, without which no allowed sender counts."""
+    parser.add_argument(
+        "--authserv-id",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="your mail server's name in Authentication-Results, for allowed senders to count; may repeat",
+    )
+
+
 def add_output(parser: argparse.ArgumentParser, what: str) -> None:
     """-o as `args.output`, for a result that otherwise goes to standard output."""
     parser.add_argument("-o", "--output", metavar="FILE", help=f"{what} (default: standard output)")

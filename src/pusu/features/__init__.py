@@ -1,1 +1,1 @@
-"""Text or row to features: normalising, the compiled tokenizer, and Chinese word cutting."""
+"""Texts and rows to features: reading a text, cells, the schema and the encoder."""

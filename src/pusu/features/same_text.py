@@ -18,11 +18,6 @@ def canonical_text(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def is_same_text(first: str, second: str) -> bool:
-    """Whether two texts are copies of one another."""
-    return canonical_text(first) == canonical_text(second)
-
-
 def text_digest(text: str) -> str:
     """24 hex digits that stand for a text and all its copies. Filters store them as ids."""
     return xxh3_128_hexdigest(b"text\0" + canonical_text(text).encode("utf-8", "surrogatepass"))[:24]

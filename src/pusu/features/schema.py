@@ -1,7 +1,7 @@
 """A model's fields, and the families of features that each one has."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -84,6 +84,12 @@ class Schema:
     def mask(self, *kinds: str) -> ndarray:
         """Which families are of these kinds."""
         return np.array([family.kind in kinds for family in self.families])
+
+    def described_columns(self) -> dict[str, Any]:
+        """The kind of each column in use, as the `columns` option gives it. A model of texts has none."""
+        if not self.of_rows:
+            return {}
+        return {field.name: field.described() for field in self.fields.values() if field.kind != "unused"}
 
     def of_kind(self, kind: str) -> list[Field]:
         """The fields of this kind, in order of name."""

@@ -1,1 +1,1 @@
-"""The ledger of lessons, and the living filter that is derived from it."""
+"""A filter: a model that is derived from a ledger of lessons. Its teaching, lists and maintenance."""

@@ -1,1 +1,1 @@
-"""Counts, the methods that weigh them, the Classifier, explanations, and the model file."""
+"""Counts, methods, tuning and verdicts; on top of them the trained model, its file, Classifier and Tagger."""

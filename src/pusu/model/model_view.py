@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -31,11 +31,36 @@ from pusu.model.verdicts.verdict import Judge
 from pusu.threads import thread_count
 
 
-class ModelView:
-    """The half of `TrainedModel` that changes nothing. Any number of threads may use it at once."""
+class CountsView:
+    """What a trained classifier and a trained tagger share: counts, and the options that read items."""
 
     options: Options
     counts: Counts
+    _derived: ClassVar[tuple[str, ...]]  # the cached properties that any change makes stale
+
+    @property
+    def threads(self) -> int:
+        """How many threads the options allow."""
+        return thread_count(self.options.n_jobs)
+
+    def encode(self, items: Sequence[Any]) -> Encoded:
+        """Items to be scored, as the kernel reads them."""
+        check_columns(self.counts.schema, items)
+        return self.counts.encoder.encode(self.counts.schema, items)
+
+    def _traits(self, encoded: Encoded) -> Traits:
+        return traits_of(self.counts.encoder, self.counts.words, encoded.batch, self.threads)
+
+    def _drop_derived(self) -> None:
+        for name in self._derived:
+            self.__dict__.pop(name, None)
+
+
+class ModelView(CountsView):
+    """The half of `TrainedModel` that changes nothing. Any number of threads may use it at once."""
+
+    _derived = ("scorer", "judge", "vocabulary")
+
     calibration: Calibration
     announced: list[Label]
     sample: Sample
@@ -101,16 +126,6 @@ class ModelView:
         sizes = self.counts.examples.tolist()
         return {label: sizes[number] for label, number in self.counts.numbers.items() if sizes[number]}
 
-    @property
-    def threads(self) -> int:
-        """How many threads the options allow."""
-        return thread_count(self.options.n_jobs)
-
-    def encode(self, items: Sequence[Any]) -> Encoded:
-        """Items to be scored, as the kernel reads them."""
-        check_columns(self.counts.schema, items)
-        return self.counts.encoder.encode(self.counts.schema, items)
-
     def known(self, labels: Sequence[Label]) -> list[Label]:
         """The labels in the model's own spelling, wherever it knows them."""
         return as_known(labels, self.examples)
@@ -130,10 +145,3 @@ class ModelView:
         column = {label: place for place, label in enumerate(self.scorer.classes.labels)}
         known = self.sample.copies(traits.fingerprints, column)
         return left_out_of(traits.fingerprints, columns, traits.sizes, known)
-
-    def _traits(self, encoded: Encoded) -> Traits:
-        return traits_of(self.counts.encoder, self.counts.words, encoded.batch, self.threads)
-
-    def _drop_derived(self) -> None:
-        for derived in ("scorer", "judge", "vocabulary"):
-            self.__dict__.pop(derived, None)

@@ -37,7 +37,7 @@ class Activity(NamedTuple):
     longest_wait: float | None  # of the comments that wait now
 
 
-class Tally:
+class VerdictCounter:
     """Counts a server's verdicts. They reach the ledger every few seconds, so that none waits for the disk.
 
     Only numbers are kept. A filter that cannot be written to still serves, uncounted.

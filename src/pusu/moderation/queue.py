@@ -15,7 +15,7 @@ from pusu.ledger.schema.queue_tables import Comment, Ruling
 from pusu.ledger.schema.site_tables import DEFAULT_SITE
 from pusu.model.verdicts.verdict import Verdict
 from pusu.moderation import deciding, site_feed
-from pusu.moderation.activity import Tally
+from pusu.moderation.activity import VerdictCounter
 from pusu.moderation.comment_fields import MAX_COMMENT_LENGTH, is_resent
 from pusu.moderation.refusals import ConflictError, NoFlagError, NotFoundError, QueueFullError, TooLargeError
 from pusu.moderation.rejudging import TRAY_FOR, Rejudging, with_history
@@ -47,7 +47,7 @@ class Queue:
     def __init__(self, filter: Filter, max_waiting: int = MAX_WAITING) -> None:
         self.filter = filter
         self.max_waiting = max_waiting
-        self.tally = Tally(filter.ledger)
+        self.tally = VerdictCounter(filter.ledger)
         self.rejudging = Rejudging(filter)
 
     def moderate(self, site_id: str | int, item: Item, site: str = DEFAULT_SITE) -> Verdict:

@@ -1,1 +1,1 @@
-"""The HTTP API, the review page, and spamd."""
+"""The servers: the HTTP API with the review page, spamd, and the watcher of a hosted mailbox."""

@@ -18,7 +18,7 @@ _PARTITION = re.compile(r"(\w[\w .-]*)=(.*)")  # as Spark, Hive, Arrow and panda
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     """A file or a Maildir. `partition` holds the columns that a table gets from its folders' names."""
 
     path: str
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     partition: tuple[tuple[str, str | None], ...] = ()
 
 
-def entries_of(folder: str, summary: ReadSummary, needs_label: bool, by_column: bool) -> list[Entry]:
+def entries_of(folder: str, summary: ReadSummary, needs_label: bool, by_column: bool) -> list[FolderEntry]:
     """Every file and Maildir below a folder, in the order of their names.
 
     With `by_column`, the user has named a label column, and no table takes its label from its folder.
@@ -37,7 +37,7 @@ def entries_of(folder: str, summary: ReadSummary, needs_label: bool, by_column: 
     if is_maildir(folder):
         if needs_label:
             raise InputError(f"{folder} is a Maildir, which has no labels. Give it one, as in LABEL={folder}")
-        return [Entry(folder, resolved, None, is_maildir=True)]
+        return [FolderEntry(folder, resolved, None, is_maildir=True)]
     entries = [_placed(entry, folder, by_column) for entry in _walk(folder, None, [resolved], summary)]
     if not needs_label:
         return entries
@@ -64,7 +64,7 @@ def entries_of(folder: str, summary: ReadSummary, needs_label: bool, by_column: 
     return chosen
 
 
-def _placed(entry: Entry, top: str, by_column: bool) -> Entry:
+def _placed(entry: FolderEntry, top: str, by_column: bool) -> FolderEntry:
     """Folders named as in `day=1` are columns of the tables in them, and not labels."""
     if entry.label is None or not is_table_name(entry.path):
         return entry
@@ -78,7 +78,7 @@ def _placed(entry: Entry, top: str, by_column: bool) -> Entry:
     return entry._replace(label=None if top_partition or by_column else entry.label, partition=partition)
 
 
-def _walk(folder: str, label: str | None, above: list[str], summary: ReadSummary) -> Iterator[Entry]:
+def _walk(folder: str, label: str | None, above: list[str], summary: ReadSummary) -> Iterator[FolderEntry]:
     """`above` holds the resolved paths of the folders on the way here, this one last."""
     try:
         with os.scandir(folder) as listing:
@@ -90,11 +90,11 @@ def _walk(folder: str, label: str | None, above: list[str], summary: ReadSummary
     for entry in found:
         real = os.path.realpath(entry.path) if entry.is_symlink() else above[-1] + os.sep + entry.name
         if entry.is_file():
-            yield Entry(entry.path, real, label)
+            yield FolderEntry(entry.path, real, label)
         elif not entry.is_dir():
             summary.leave_out("a broken link, or not a regular file", entry.path)
         elif is_maildir(entry.path):
-            yield Entry(entry.path, real, label or entry.name, is_maildir=True)
+            yield FolderEntry(entry.path, real, label or entry.name, is_maildir=True)
         elif real in above:
             summary.leave_out("a link back to a folder above", entry.path)
         else:

@@ -17,6 +17,7 @@ from pusu.analysis.report.html import Html, tag
 from pusu.analysis.report.page import Opening, Section, page, room_beside, table_card
 from pusu.analysis.report.words import MOST_LABELS, largest, only_largest, words_section
 from pusu.features.items import Label
+from pusu.model.verdicts.forecast import forecast_in_words
 from pusu.terminal import counted, likelihood, percent
 
 MOST_TABLE_ROWS = 500
@@ -71,7 +72,7 @@ def _opening(result: Measures, notes: Sequence[str]) -> Opening:
     lead = [f"{counted(result.examples, 'text')} with {counted(labels, 'label')} were tested."]
     if len(errors := result.round_errors) > 1:
         lead.append(f"The error of single rounds ran from {percent(min(errors))} to {percent(max(errors))}.")
-    if forecast := text.forecast_sentences(result):
+    if forecast := forecast_in_words(result.forecast):
         title = " ".join(forecast)
     return Opening(
         title=title,

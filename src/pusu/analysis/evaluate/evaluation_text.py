@@ -11,7 +11,7 @@ from pusu.analysis.label_names import LabelNames, names
 from pusu.analysis.metrics import LabelScore
 from pusu.analysis.report.display import Block, Heading, TableBlock, first_of, interval
 from pusu.features.items import Label, as_text
-from pusu.model.verdicts.forecast import in_hundreds
+from pusu.model.verdicts.forecast import forecast_in_words
 from pusu.terminal import counted, excerpt, likelihood, percent
 
 MAX_PRINTED_MATRIX = 10  # labels; a wider matrix does not fit a terminal
@@ -24,7 +24,7 @@ def evaluation_blocks(result: Measures) -> Iterator[Block]:
     """All that `pusu evaluate` prints."""
     yield Heading(f"{counted(result.examples, 'text')}, scored {result.scheme}")
     if result.flagged:
-        yield from map(Heading, forecast_sentences(result))
+        yield from map(Heading, forecast_in_words(result.forecast))
         yield action_table(result)
     yield from warnings(result)
     yield _figure_table(result)
@@ -90,15 +90,6 @@ def warnings(result: Measures) -> Iterator[str]:
             f"It holds most good texts ({percent(held)}) for review, which saves a moderator little. More"
             " examples of the bad kind would help; so would allowing more of them to pass, with --max-missed."
         )
-
-
-def forecast_sentences(result: Measures) -> list[str]:
-    """What became of the good texts, and of the bad ones."""
-    sentences = []
-    for side, shares in (result.forecast or {}).items():
-        blocked, held, passed = in_hundreds(shares)
-        sentences.append(f"Of 100 {side} texts, it will block {blocked}, hold {held} and pass {passed}.")
-    return sentences
 
 
 def flag_sentence(result: Measures) -> str:

@@ -14,7 +14,7 @@ import contextlib
 import shutil
 import sys
 
-from pusu.cli.arguments import add_model_path
+from pusu.cli.arguments import add_authserv_id, add_model_path
 from pusu.cli.output import note
 from pusu.errors import PusuError
 
@@ -29,17 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write X-Pusu alone and leave X-Spam-* as they are, to try pusu beside SpamAssassin",
     )
     add_authserv_id(parser)
-
-
-def add_authserv_id(parser: argparse._ActionsContainer) -> None:
-    """The option by which a filter's allowed senders come to count."""
-    parser.add_argument(
-        "--authserv-id",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="the name under which your mail server writes Authentication-Results; may repeat",
-    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -40,7 +40,7 @@ _UNITS |= {"months": 30 * _DAY, "years": 365 * _DAY}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, what="the filter's folder")
+    arguments.add_filter_path(parser)
     parser.add_argument("--id", action="append", default=[], help="a lesson's id; may repeat")
     parser.add_argument(
         "--learned-from",
@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGE",
         help="all that was taught longer ago than 90d, 12w, 6mo or 2y, or before a date such as 2030-01-31",
     )
-    parser.add_argument("--dry-run", action="store_true", help="list what would go, and change nothing")
+    arguments.add_dry_run(parser)
     arguments.add_json(parser)
     arguments.add_sources(parser, required=False)
 

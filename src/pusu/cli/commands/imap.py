@@ -27,7 +27,7 @@ _HOST = re.compile(
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, what="the filter's folder")
+    arguments.add_filter_path(parser)
     add = parser.add_argument
     add("--host", required=True, metavar="HOST", help="the IMAP server")
     add("--user", required=True, metavar="NAME", help="the name to sign in with, often the address")
@@ -44,13 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="another folder of good mail; may repeat",
     )
-    add(
-        "--authserv-id",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="the provider's name in Authentication-Results, without which no allowed sender counts",
-    )
+    arguments.add_authserv_id(parser)
     add("--interval", type=arguments.count, default=60, metavar="SECONDS", help="between looks (default: 60)")
     add("--once", action="store_true", help="do one round, and stop")
     add("--dry-run", action="store_true", help="say what one round would do, and change nothing")

@@ -45,9 +45,9 @@ _CONFLICTS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_path(parser, what="the filter's folder")
+    arguments.add_filter_path(parser)
     parser.add_argument("--by", default="", metavar="NAME", help="who teaches these, for `pusu forget --by`")
-    parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
+    arguments.add_dry_run(parser)
     parser.add_argument(
         "--queue", action="store_true", help="teach nothing; put unlabelled texts in the review page's queue"
     )

@@ -15,8 +15,7 @@ import os
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
-from pusu.cli.arguments import add_model_path
-from pusu.cli.commands.filter import add_authserv_id
+from pusu.cli.arguments import add_authserv_id, add_model_path
 from pusu.cli.output import note
 from pusu.errors import OptionError, require
 from pusu.filter.filter import Filter

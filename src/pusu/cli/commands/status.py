@@ -17,7 +17,7 @@ from pusu.features.items import Label
 from pusu.filter.filter import Filter
 from pusu.filter.opening import open_any_model
 from pusu.moderation.forecasting import live_summary
-from pusu.terminal import counted, excerpt
+from pusu.terminal import counted, excerpt, largest_first
 
 _NAMES_SHOWN = 10
 
@@ -49,7 +49,7 @@ def describe_counts(labels: Mapping[Label, int]) -> str:
     total = sum(labels.values())
     if not total:
         return "no lessons"
-    return f"{counted(total, 'lesson')} ({_largest(labels, 'labels')})"
+    return f"{counted(total, 'lesson')} ({largest_first(labels, _NAMES_SHOWN, 'labels')})"
 
 
 def describe_options(options: Mapping[str, Any]) -> str:
@@ -70,14 +70,6 @@ def _origin(release: str, made: str | None, sources: list[str]) -> str:
     if sources:
         line += f" on {excerpt(', '.join(sources))}"
     return line if made is None else f"{line}; written {made}"
-
-
-def _largest(counts: Mapping[Any, int], plural: str) -> str:
-    names = sorted(counts, key=lambda name: -counts[name])
-    listed = [f"{name} {counts[name]:,}" for name in names[:_NAMES_SHOWN]]
-    if len(names) > _NAMES_SHOWN:
-        listed.append(f"and {len(names) - _NAMES_SHOWN:,} more {plural}")
-    return ", ".join(listed)
 
 
 def _about(taught: Filter) -> dict[str, Any]:
@@ -116,7 +108,7 @@ def _lines_about(about: dict[str, Any]) -> list[str]:
     shown = {
         "ledger": f"sound; the folder takes {about['bytes'] / 1e6:,.1f} MB",
         "taught": about["last_lesson"] and f"last on {about['last_lesson'][:16].replace('T', ' at ')}",
-        "by": _largest(about["teachers"], "people"),
+        "by": largest_first(about["teachers"], _NAMES_SHOWN, "people"),
         "options": describe_options(about["options"]),
         "lists": about["list_entries"] and counted(about["list_entries"], "entry", "entries"),
         "queue": queue,

@@ -9,7 +9,7 @@ from pusu.model.tags.tag_scorer import TagScores, logistic
 from pusu.model.tags.trained_tags import TrainedTagger
 from pusu.model.verdicts.probabilities import probabilities_by_label
 from pusu.model.verdicts.reasons import NOTHING_KNOWN, NOTHING_LEARNED
-from pusu.terminal import likelihood, percent, printable
+from pusu.terminal import largest_first, likelihood, percent, printable
 
 TAGS_SHOWN = 20
 FEW_EXAMPLES = 5
@@ -51,13 +51,10 @@ class TaggerSummary:
         return asdict(self)
 
     def __str__(self) -> str:
-        commonest = sorted(self.labels.items(), key=lambda pair: -pair[1])
-        tags = [f"{printable(tag)} {count:,}" for tag, count in commonest[:TAGS_SHOWN]]
-        if len(commonest) > TAGS_SHOWN:
-            tags.append(f"and {len(commonest) - TAGS_SHOWN:,} more")
+        tags = largest_first(self.labels, TAGS_SHOWN)
         lines = [
             f"Examples: {self.examples:,}",
-            f"Tags: {len(self.labels):,}" + (f" ({', '.join(tags)})" if tags else ""),
+            f"Tags: {len(self.labels):,}" + (f" ({tags})" if tags else ""),
             f"Features: {self.features:,}" + (" (pruned)" if self.pruned else ""),
             *(f"Note: {printable(note)}" for note in self.notes),
         ]
@@ -102,13 +99,12 @@ def summarise_tags(model: TrainedTagger) -> TaggerSummary:
         )
     for spellings in same_labels(tags):
         notes.append(f"The tags {' and '.join(map(repr, spellings))} look like one, but were given apart.")
-    fields = counts.schema.fields.values() if counts.schema.of_rows else ()
     return TaggerSummary(
         examples=model.texts,
         labels=examples,
         features=counts.feature_count,
         pruned=counts.least_count > 0,
-        columns={field.name: field.described() for field in fields if field.kind != "unused"},
+        columns=counts.schema.described_columns(),
         thresholds=dict(zip(tags, logistic(model.thresholds).tolist(), strict=True)),
         micro_f1=tuning.micro_f1,
         macro_f1=tuning.macro_f1,

@@ -12,20 +12,19 @@ from numpy import ndarray
 
 from pusu.errors import InputError
 from pusu.features.encoder import Encoded, Encoder
-from pusu.features.fields import check_columns, extend_schema
+from pusu.features.fields import extend_schema
 from pusu.features.items import Label
 from pusu.features.labels import as_known
 from pusu.model import checks
-from pusu.model.counts.counting import Traits, traits_of
 from pusu.model.counts.counts import NOT_LEARNED, Counts
 from pusu.model.counts.grouping import regroup
+from pusu.model.model_view import CountsView
 from pusu.model.options import Options
 from pusu.model.tags.tag_sample import Tags, TagSample, indicators, own_copies
 from pusu.model.tags.tag_scorer import EVERY_TEXT, TagScorer, TagScores
 from pusu.model.tags.tag_tuning import BY_DEFAULTS, FEWEST_TEXTS, LASTING_FROM, TagTuning, tune_tags
 from pusu.model.trained import Columns, LastTuning
 from pusu.model.tuning.schedule import RETUNE_SHARE, WITHDRAW_SHARE, are_outgrown, retuning_is_due
-from pusu.threads import thread_count
 
 MOST_TAGS = 5_000  # every text is scored for every tag
 WITHDRAWN = (
@@ -34,8 +33,10 @@ WITHDRAWN = (
 )
 
 
-class TrainedTagger:
+class TrainedTagger(CountsView):
     """Each text is counted under EVERY_TEXT and under each of its tags, all in one table."""
+
+    _derived = ("scorer", "thresholds")
 
     def __init__(
         self,
@@ -73,16 +74,6 @@ class TrainedTagger:
         sizes = self.counts.examples.tolist()
         numbers = self.counts.numbers.items()
         return {tag: sizes[number] for tag, number in numbers if sizes[number] and tag != EVERY_TEXT}
-
-    @property
-    def threads(self) -> int:
-        """How many threads the options allow."""
-        return thread_count(self.options.n_jobs)
-
-    def encode(self, items: Sequence[Any]) -> Encoded:
-        """Items to be scored, as the kernel reads them."""
-        check_columns(self.counts.schema, items)
-        return self.counts.encoder.encode(self.counts.schema, items)
 
     def known(self, tags: Sequence[Tags]) -> list[Tags]:
         """The tags in the model's own spelling, wherever it knows them."""
@@ -270,13 +261,6 @@ class TrainedTagger:
 
     def _count_changes(self, examples: int) -> None:
         self.last_tuning = self.last_tuning.after(examples)
-
-    def _traits(self, encoded: Encoded) -> Traits:
-        return traits_of(self.counts.encoder, self.counts.words, encoded.batch, self.threads)
-
-    def _drop_derived(self) -> None:
-        for derived in ("scorer", "thresholds"):
-            self.__dict__.pop(derived, None)
 
 
 def _labels_of(tags: Sequence[Tags]) -> tuple[list[Label], ndarray]:

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from pusu.features.labels import same_labels
 from pusu.features.text.characters import SCRIPTS
 from pusu.model.methods.scorer import Scorer
 from pusu.model.options import Options
@@ -21,6 +24,7 @@ LANGUAGES = {
     "other": "other-script",
 }
 LABELS_SHOWN = 20
+SPELLINGS_SHOWN = 3
 MANY_DISPUTED = 0.05
 ROUGH = 0.1  # a forecast whose 95% interval reaches further than this is called rough
 _ON_FORECAST, _HOLDS_MOST = "The forecast", "It will hold most"  # how the notes on a forecast begin
@@ -78,6 +82,9 @@ def _on_labels(options: Options, judge: Judge) -> Iterator[str]:
         yield f"The base is not used: flag the bad label, or name the labels as it does ({theirs})."
     if len(judge.labels) == 1:
         yield "Only one label is known, so every verdict is unsure."
+    for spellings in same_labels(judge.labels)[:SPELLINGS_SHOWN]:
+        names = " and ".join(map(repr, spellings))
+        yield f"The labels {names} look like one, but were given apart. relabel() joins them."
     for label in options.unmet_flags(judge.labels):
         yield f"The flagged label {label!r} has no examples."
 
@@ -98,7 +105,8 @@ def _on_accuracy(
         else:
             yield "There are too few different examples for the accuracy to be known. It takes 20 to 60."
     elif expected and expected.interval[0] <= examples.max() / examples.sum():
-        commonest, rarest = examples.argmax(), (examples + examples.max() * (examples == 0)).argmin()
+        commonest = examples.argmax()
+        rarest = np.where(examples > 0, examples, examples.max()).argmin()
         lacking = f" of {labels[rarest]!r}" if examples[commonest] > 2 * examples[rarest] else ""
         yield (
             "Its accuracy is not shown to be better than the baseline of always answering "

@@ -76,7 +76,16 @@ class Outlook(NamedTuple):
         return is_unsure
 
 
-def in_hundreds(shares: dict[str, float]) -> list[int]:
+def forecast_in_words(forecast: Forecast | None) -> list[str]:
+    """A sentence for good texts and one for bad, or none."""
+    sentences = []
+    for side, shares in (forecast or {}).items():
+        blocked, held, passed = _in_hundreds(shares)
+        sentences.append(f"Of 100 {side} texts, it will block {blocked}, hold {held} and pass {passed}.")
+    return sentences
+
+
+def _in_hundreds(shares: dict[str, float]) -> list[int]:
     """Of 100 texts, how many get each action: whole numbers that add up to 100."""
     exact = [100 * shares[action] for action in ACTIONS]
     whole = [int(number) for number in exact]

@@ -9,10 +9,10 @@ from pusu.model.tuning.calibration import Calibration
 from pusu.model.tuning.intervals import expected_accuracy
 from pusu.model.tuning.thresholds import NEVER
 from pusu.model.verdicts.advice import LABELS_SHOWN, notes_for_texts, notes_on
-from pusu.model.verdicts.forecast import Forecast, Outlook, ScoredTexts, in_hundreds
+from pusu.model.verdicts.forecast import Forecast, Outlook, ScoredTexts, forecast_in_words
 from pusu.model.verdicts.reasons import Obstacle
 from pusu.model.verdicts.verdict import Judge, logistic
-from pusu.terminal import percent, printable
+from pusu.terminal import largest_first, percent, printable
 
 
 @dataclass(frozen=True)
@@ -98,17 +98,11 @@ class Summary:
 
     def forecast_lines(self) -> list[str]:
         """The forecast in words: a line for good texts and one for bad, or none."""
-        lines = []
-        for side, shares in (self.forecast or {}).items():
-            blocked, held, passed = in_hundreds(shares)
-            lines.append(f"Of 100 {side} texts, it will block {blocked}, hold {held} and pass {passed}.")
-        return lines
+        return forecast_in_words(self.forecast)
 
     def _examples_line(self) -> str:
-        labels = [f"{printable(label)} {count:,}" for label, count in self.labels.items()]
-        if len(labels) > LABELS_SHOWN:
-            labels[LABELS_SHOWN:] = [f"and {len(labels) - LABELS_SHOWN:,} more"]
-        return f"Examples: {self.examples:,}" + (f" ({', '.join(labels)})" if labels else "")
+        labels = largest_first(self.labels, LABELS_SHOWN)
+        return f"Examples: {self.examples:,}" + (f" ({labels})" if labels else "")
 
     def _accuracy_line(self) -> str:
         baseline = f"the baseline is {percent(self.baseline or 0)}"
@@ -128,7 +122,6 @@ def _threshold(probability: float) -> str:
 def summarise(scorer: Scorer, judge: Judge, calibration: Calibration) -> Summary:
     """The summary of a model, from its parts."""
     counts, thresholds = scorer.counts, judge.thresholds
-    columns = counts.schema.fields.values() if counts.schema.of_rows else ()
     examples = int(scorer.examples.sum())
     outlook = Outlook(judge, calibration.histogram, scorer.options)
     unsure_share, unknown_share = outlook.doubts()
@@ -140,7 +133,7 @@ def summarise(scorer: Scorer, judge: Judge, calibration: Calibration) -> Summary
         features=counts.feature_count,
         method=scorer.options.method,
         pruned=counts.least_count > 0,
-        columns={column.name: column.described() for column in columns if column.kind != "unused"},
+        columns=counts.schema.described_columns(),
         forecast=forecast,
         accuracy=expected.accuracy if expected else None,
         accuracy_interval=expected.interval if expected else None,

@@ -18,7 +18,7 @@ from pusu.ledger.schema.imap_tables import Handled
 from pusu.mail.charsets import field_text
 from pusu.mail.headers import first, split_message
 from pusu.mail.message import fingerprint, parse_with_fingerprint
-from pusu.moderation.activity import Tally
+from pusu.moderation.activity import VerdictCounter
 from pusu.serve.imap.account import Account, ConnectionLostError, Login, Message
 from pusu.serve.imap.steps import Action, Step, next_step
 from pusu.sources.example import Example
@@ -79,7 +79,7 @@ class Watcher:
         done["unlearned"] = self._unlearn(steps["unlearn"])
         for batch in self._contents(steps["move"]):
             done["moved"] += sum(self._move(step.message, raw) for step, raw in batch)
-        with closing(Tally(self._filter.ledger)) as tally:
+        with closing(VerdictCounter(self._filter.ledger)) as tally:
             for batch in self._contents(steps["judge"]):
                 left = []
                 for step, raw in batch:

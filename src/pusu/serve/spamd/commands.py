@@ -14,9 +14,9 @@ from pusu.mail.message import fingerprint, parse_with_fingerprint
 from pusu.mail.stamp import REQUIRED_SCORE, Rating, rate, stamp
 from pusu.model.classifier import Classifier
 from pusu.model.verdicts.verdict import Verdict
-from pusu.moderation.activity import Tally
+from pusu.moderation.activity import VerdictCounter
 from pusu.serve.spamd.personal_filters import PersonalFilters
-from pusu.serve.spamd.protocol import Refusal, Request, Status, reply
+from pusu.serve.spamd.protocol import ExitCode, Refusal, Request, reply
 from pusu.sources.example import Example
 from pusu.terminal import printable
 
@@ -33,7 +33,7 @@ class Responder:
     allow_tell: bool = False
     authserv_ids: Collection[str] = ()
     personal: PersonalFilters | None = None  # with --per-user
-    tally: Tally | None = None
+    tally: VerdictCounter | None = None
 
     def answer(self, request: Request) -> bytes:
         """The whole reply to a request. Raises `Refusal` for one that gets an error line."""
@@ -78,13 +78,13 @@ class Responder:
     def _tell(self, request: Request) -> bytes:
         """Learn or forget. pusu has no remote database, so only "local" is ever acknowledged."""
         if not (self.allow_tell and isinstance(self.model, Filter)):
-            raise Refusal(Status.EX_NOPERM, "TELL needs a server started with --allow-tell")
+            raise Refusal(ExitCode.EX_NOPERM, "TELL needs a server started with --allow-tell")
         if self.personal and not request.user:
-            raise Refusal(Status.EX_USAGE, "with --per-user, TELL needs a user's name (spamc -u)")
+            raise Refusal(ExitCode.EX_USAGE, "with --per-user, TELL needs a user's name (spamc -u)")
         to_set = "local" in request.headers.get("set", "").lower()
         to_remove = "local" in request.headers.get("remove", "").lower()
         if to_set and to_remove:
-            raise Refusal(Status.EX_USAGE, "Set and Remove cannot both be local")
+            raise Refusal(ExitCode.EX_USAGE, "Set and Remove cannot both be local")
         if to_remove:
             return reply(["DidRemove: local"] if self._forget(request, self.model) else [])
         if to_set:
@@ -94,11 +94,11 @@ class Responder:
     def _learn(self, request: Request, shared: Filter) -> bool:
         kind = request.headers.get("message-class", "").lower()
         if kind not in ("spam", "ham"):
-            raise Refusal(Status.EX_USAGE, "Message-class must be spam or ham")
+            raise Refusal(ExitCode.EX_USAGE, "Message-class must be spam or ham")
         try:
             label = label_for(shared, kind)
         except InputError as error:
-            raise Refusal(Status.EX_UNAVAILABLE, str(error)) from None
+            raise Refusal(ExitCode.EX_UNAVAILABLE, str(error)) from None
         document, key = parse_with_fingerprint(request.message)
         example = Example(document, label, key=key, source=SOURCE, by=request.user)
         with self._filter_to_teach(request.user, shared) as learner:

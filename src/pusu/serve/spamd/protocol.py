@@ -23,7 +23,7 @@ _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d{1,3})\.(\d{1,3})")
 _large_unpacking = threading.Lock()
 
 
-class Status(IntEnum):
+class ExitCode(IntEnum):
     """The codes of sysexits.h that replies use."""
 
     EX_USAGE = 64
@@ -37,7 +37,7 @@ class Status(IntEnum):
 class Refusal(Exception):
     """A request that gets an error line. The client then keeps the mail as it was."""
 
-    def __init__(self, status: Status, cause: str) -> None:
+    def __init__(self, status: ExitCode, cause: str) -> None:
         super().__init__(cause)
         self.status = status
 
@@ -72,7 +72,9 @@ def read_request(stream: BufferedIOBase, held: ExitStack) -> Request | None:
         return None
     found = _REQUEST_LINE.fullmatch(line.decode("latin-1").strip())
     if not found or found[1] not in COMMANDS:
-        raise Refusal(Status.EX_PROTOCOL, "the first line is not a spamd command, such as 'CHECK SPAMC/1.5'")
+        raise Refusal(
+            ExitCode.EX_PROTOCOL, "the first line is not a spamd command, such as 'CHECK SPAMC/1.5'"
+        )
     command, version = found[1], (int(found[2]), int(found[3]))
     bodiless = command in ("PING", "SKIP")
     has_headers = version >= ((1, 5) if bodiless else (1, 1))
@@ -94,22 +96,22 @@ def _read_headers(stream: BufferedIOBase) -> dict[str, str]:
             return headers
         name, colon, value = line.partition(":")
         if not colon or not line.endswith("\n"):
-            raise Refusal(Status.EX_PROTOCOL, "a request header is malformed or too long")
+            raise Refusal(ExitCode.EX_PROTOCOL, "a request header is malformed or too long")
         headers[name.strip().lower()] = value.strip(" \t\r\n")
-    raise Refusal(Status.EX_PROTOCOL, f"more than {_MAX_HEADERS} request headers")
+    raise Refusal(ExitCode.EX_PROTOCOL, f"more than {_MAX_HEADERS} request headers")
 
 
 def _read_message(stream: BufferedIOBase, headers: dict[str, str], held: ExitStack) -> bytes:
     length = headers.get("content-length")
     if length is not None and not re.fullmatch("[0-9]{1,18}", length):
-        raise Refusal(Status.EX_PROTOCOL, "Content-length is not a number")
+        raise Refusal(ExitCode.EX_PROTOCOL, "Content-length is not a number")
     left = MAX_MESSAGE_BYTES + 1 if length is None else _within_limit(int(length))
     chunks = []  # memory follows what the client sends, not what it announces
     while left and (chunk := stream.read(min(left, _CHUNK))):
         chunks.append(chunk)
         left -= len(chunk)
     if left and length is not None:
-        raise Refusal(Status.EX_PROTOCOL, f"the message ended {left} bytes short of its Content-length")
+        raise Refusal(ExitCode.EX_PROTOCOL, f"the message ended {left} bytes short of its Content-length")
     message = b"".join(chunks)
     _within_limit(len(message))
     return _decompress(message, headers["compress"], held) if "compress" in headers else message
@@ -118,27 +120,28 @@ def _read_message(stream: BufferedIOBase, headers: dict[str, str], held: ExitSta
 def _decompress(packed: bytes, method: str, held: ExitStack) -> bytes:
     """A small request can unpack to a large mail, so only one at a time may, until its reply is sent."""
     if method != "zlib":
-        raise Refusal(Status.EX_PROTOCOL, "Compress must be zlib")
+        raise Refusal(ExitCode.EX_PROTOCOL, "Compress must be zlib")
     inflater = zlib.decompressobj()
     try:
         message = inflater.decompress(packed, _FREELY_UNPACKED_BYTES)
         if len(message) == _FREELY_UNPACKED_BYTES and not inflater.eof:
             if not _large_unpacking.acquire(timeout=_UNPACKING_WAIT_SECONDS):
-                raise Refusal(Status.EX_TEMPFAIL, "too many large compressed messages at once")
+                raise Refusal(ExitCode.EX_TEMPFAIL, "too many large compressed messages at once")
             held.callback(_large_unpacking.release)
             message += inflater.decompress(inflater.unconsumed_tail, MAX_UNPACKED_BYTES + 1 - len(message))
     except zlib.error as error:
-        raise Refusal(Status.EX_DATAERR, f"the compressed message is damaged: {error}") from error
+        raise Refusal(ExitCode.EX_DATAERR, f"the compressed message is damaged: {error}") from error
     if len(message) > MAX_UNPACKED_BYTES:
         raise Refusal(
-            Status.EX_DATAERR, f"the message unpacks to over {MAX_UNPACKED_BYTES} bytes; send it uncompressed"
+            ExitCode.EX_DATAERR,
+            f"the message unpacks to over {MAX_UNPACKED_BYTES} bytes; send it uncompressed",
         )
     if not inflater.eof:
-        raise Refusal(Status.EX_DATAERR, "the compressed message is cut short")
+        raise Refusal(ExitCode.EX_DATAERR, "the compressed message is cut short")
     return message
 
 
 def _within_limit(length: int) -> int:
     if length > MAX_MESSAGE_BYTES:
-        raise Refusal(Status.EX_DATAERR, f"the message is larger than {MAX_MESSAGE_BYTES} bytes")
+        raise Refusal(ExitCode.EX_DATAERR, f"the message is larger than {MAX_MESSAGE_BYTES} bytes")
     return length

@@ -20,10 +20,10 @@ from pusu.errors import OptionError, PusuError
 from pusu.filter.filter import Filter
 from pusu.mail.message import parse_mail
 from pusu.model.classifier import Classifier
-from pusu.moderation.activity import Tally
+from pusu.moderation.activity import VerdictCounter
 from pusu.serve.spamd.commands import Responder
 from pusu.serve.spamd.personal_filters import PersonalFilters
-from pusu.serve.spamd.protocol import Refusal, Status, read_request
+from pusu.serve.spamd.protocol import ExitCode, Refusal, read_request
 from pusu.serve.spamd.request_log import RequestLog
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def run(
         log = stack.enter_context(RequestLog())
         responder = Responder(model, log.write, allow_tell, authserv_ids)
         if isinstance(model, Filter):
-            responder.tally = stack.enter_context(contextlib.closing(Tally(model.ledger)))
+            responder.tally = stack.enter_context(contextlib.closing(VerdictCounter(model.ledger)))
             if per_user:
                 responder.personal = stack.enter_context(contextlib.closing(PersonalFilters(model)))
         model.classify(parse_mail(_WARM_UP))  # loads what the first mail would wait for
@@ -118,7 +118,9 @@ def _respond(
 def _as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
-    return Refusal(Status.EX_TEMPFAIL, str(error) if isinstance(error, PusuError | OSError) else repr(error))
+    return Refusal(
+        ExitCode.EX_TEMPFAIL, str(error) if isinstance(error, PusuError | OSError) else repr(error)
+    )
 
 
 class _UntilDeadline(io.RawIOBase):

@@ -112,7 +112,6 @@ const CHINESE = {
   "no flagged label is known": "还没有不良样本",
   "nothing in it is known": "其中的词都没见过",
   "no label is likely enough": "没有哪个标签的把握足够大",
-  "it fits none of the labels": "不属于任何标签",
   "too few examples to block anything yet": "样本太少，暂不拦截",
   "the budget for blocking good texts is 0": "误拦上限设为 0，所以不拦截",
   "nothing is blocked until the model is tuned again": "模型重新调校前不拦截",
