@@ -32,12 +32,16 @@ class MissingExtraError(PusuError, ImportError):
     """An optional dependency is not installed."""
 
 
+def how_to_install(extra: str) -> str:
+    """The sentence that gives the command for an extra. pusu is not on PyPI, so its name would not do."""
+    return f"In pusu's source folder, run: pip install '.[{extra}]'"
+
+
 def require(module: str, extra: str, purpose: str) -> ModuleType:
     """Import a module that comes with one of pusu's extras, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f"{purpose} needs the '{extra}' extra ({error}). "
-            f"In pusu's source folder, run: pip install '.[{extra}]'"
+            f"{purpose} needs the '{extra}' extra ({error}). {how_to_install(extra)}"
         ) from error

@@ -32,7 +32,9 @@ def worksheet(pile: Reading, model: Any, n: int, labelled: Sequence[Item] = (), 
     Texts in `labelled` are passed over, and so are a filter's lessons and the pile's rows that have a label.
     """
     examples, notes = pile.examples, list(pile.summary.warnings())
-    done = [*labelled, *(lesson.item for lesson in model)] if isinstance(model, Filter) else list(labelled)
+    done = list(labelled)
+    if isinstance(model, Filter):
+        done += [lesson.item for lesson in model]
     with_label = [example.item for example in examples if _label_of(example) is not None]
     if len(with_label) == len(examples) > 0:
         notes.append("Every text has a label already. Those of the chosen ones are kept, for you to check.")

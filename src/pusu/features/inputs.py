@@ -31,6 +31,7 @@ def _plain(values: Any, what: str) -> Iterable[Any]:
 
 
 def is_frame(values: Any) -> bool:
+    """Whether this is a pandas or polars frame, which is told without importing either."""
     return hasattr(type(values), "columns")
 
 
@@ -67,6 +68,7 @@ def _items(items: Any) -> Iterable[Any]:
 
 
 def label_list(labels: Any, first_row: int = 0) -> list[Label]:
+    """The labels as plain strings and integers. `first_row` is where they start, for errors."""
     listed = list(_plain(labels, "labels"))
     if set(map(type, listed)) <= {str, int}:
         return listed
@@ -88,10 +90,11 @@ def _label(label: Any, row: int) -> Label:
 
 
 def examples(items: Any, labels: Any) -> tuple[list[Any], list[Label]]:
-    listed = item_list(items), label_list(labels)
-    if len(listed[0]) != len(listed[1]):
-        raise InputError(f"there are {len(listed[0]):,} texts but {len(listed[1]):,} labels")
-    return listed
+    """The items and their labels, as two lists of one length."""
+    items, labels = item_list(items), label_list(labels)
+    if len(items) != len(labels):
+        raise InputError(f"there are {len(items):,} texts but {len(labels):,} labels")
+    return items, labels
 
 
 def chunks(items: Any, labels: Any) -> Iterator[tuple[list[Any], list[Label]]]:

@@ -19,11 +19,13 @@ FIRST_WORD = 0x110000
 
 
 def family_of(keys: ndarray) -> ndarray:
+    """The family of each key, from its top bits."""
     families: ndarray = (keys >> FAMILY_SHIFT).view(np.int64)
     return families
 
 
 def pack(family: int | ndarray, payload: ndarray) -> ndarray:
+    """The keys that have this family in their top bits, and these payloads below."""
     keys: ndarray = np.asarray(family, np.uint64) << FAMILY_SHIFT | payload.astype(np.uint64, copy=False)
     return keys
 

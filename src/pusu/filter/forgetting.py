@@ -169,17 +169,30 @@ def teachings_matching(db: sqlite3.Connection, selection: Selection) -> list[Les
     found: list[LessonRecord] = []
     for table in ("lesson", "teaching"):
         for origin, paths in origins:
-            renamed = (
-                "source IN (SELECT old FROM renamed) "
-                f"AND time <= (SELECT max(until) FROM renamed WHERE old = {table}.source)"
-            )
-            query = (
-                "WITH renamed AS (SELECT old, until FROM (SELECT new AS source, old, time AS until "
-                f"FROM renamed_source) WHERE {origin}) SELECT {', '.join(RECORD_COLUMNS)} FROM {table} "
-                f"WHERE {' AND '.join([f'({origin} OR {renamed})', *conditions])}"
-            )
-            found += [LessonRecord._make((*row, b"")) for row in db.execute(query, [*paths, *paths, *values])]
+            query = _teachings_query(table, origin, conditions)
+            found += map(_without_item, db.execute(query, [*paths, *paths, *values]))
     return found
+
+
+def _teachings_query(table: str, origin: str, conditions: list[str]) -> str:
+    """SQL for the rows from an origin, under its present name or, until it was renamed, an earlier one.
+
+    It takes the origin's values twice, and then the conditions'.
+    """
+    earlier_names = (
+        "SELECT old, until FROM (SELECT new AS source, old, time AS until FROM renamed_source) "
+        f"WHERE {origin}"
+    )
+    under_earlier_name = (
+        "source IN (SELECT old FROM renamed) "
+        f"AND time <= (SELECT max(until) FROM renamed WHERE old = {table}.source)"
+    )
+    where = " AND ".join([f"({origin} OR {under_earlier_name})", *conditions])
+    return f"WITH renamed AS ({earlier_names}) SELECT {', '.join(RECORD_COLUMNS)} FROM {table} WHERE {where}"
+
+
+def _without_item(row: tuple[Any, ...]) -> LessonRecord:
+    return LessonRecord._make((*row, b""))
 
 
 def _origin(source: Source) -> tuple[str, list[object]]:
@@ -262,4 +275,4 @@ def _hashes(*teachings: LessonRecord) -> set[int]:
 
 def _with_texts(db: sqlite3.Connection, table: str, hashes: Iterable[int]) -> list[LessonRecord]:
     query = f"SELECT {', '.join(RECORD_COLUMNS)} FROM {table} WHERE content = :hash OR body = :hash"
-    return [LessonRecord._make((*row, b"")) for text in hashes for row in db.execute(query, {"hash": text})]
+    return [_without_item(row) for text in hashes for row in db.execute(query, {"hash": text})]

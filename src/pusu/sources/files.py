@@ -70,6 +70,7 @@ class FileReader:
         self._ready = content.head.count(b"\n") if content.live else None
 
     def __iter__(self) -> Iterator[Example]:
+        """Binary formats are known by their first bytes; then mail and feeds; all else is decoded first."""
         content, head = self._content, self._content.head
         if _MAY_BE_MAIL_STORE.match(head):
             from pusu.sources.formats import mail_stores
@@ -97,7 +98,11 @@ class FileReader:
             return self._mail() if format == "mail" else self._feed()
         if format == "text" or (format is None and self._takes_whole()):
             return self._one_text()
-        pieces = decoded(content, self._settings.encoding, self._summary)
+        return self._records_or_lines(format)
+
+    def _records_or_lines(self, format: str | None) -> Iterator[Example]:
+        """The examples of a text file that holds many. Unless a format was given, its start may show one."""
+        pieces = decoded(self._content, self._settings.encoding, self._summary)
         start = next(filter(None, pieces), "")
         pieces = itertools.chain([start], pieces)
         if self._settings.input_format is None:
@@ -108,12 +113,13 @@ class FileReader:
             return self._records(records_of(pieces, self._place), "JSON", "line")
         lines = lines_of(pieces, self._place)
         if format == "fasttext":
-            if any(len(set(_FASTTEXT_LABEL.findall(line))) > 1 for line in start.split("\n")[:-1] or [start]):
+            whole_lines = start.split("\n")[:-1] or [start]
+            if any(len(set(_FASTTEXT_LABEL.findall(line))) > 1 for line in whole_lines):
                 self._settings.met_several_labels()
             return self._lines(lines, fasttext=True)
-        return (
-            self._lines(lines) if format == "lines" else self._table_or_lines(start, lines, format == "csv")
-        )
+        if format == "lines":
+            return self._lines(lines)
+        return self._table_or_lines(start, lines, format == "csv")
 
     def _format_by_head(self) -> str | None:
         content = self._content

@@ -112,15 +112,24 @@ def _growth(
             piece, longer = max(by_next.items(), key=lambda option: _entries(option[1]))
             if _entries(longer) < floor or (leftwards and piece in _STOPS):
                 break
-            run, places = [piece, *run] if leftwards else [*run, piece], longer
+            run = [piece, *run] if leftwards else [*run, piece]
+            places = longer
             yield run, places
+
+
+def _length_in_words(run: list[str]) -> float:
+    """A Chinese or Japanese character counts as half a word, and a mark as none."""
+    pieces = [piece for piece in run if piece.isalnum()]
+    characters = sum(len(piece) == 1 and piece >= _HAN[0] for piece in pieces)
+    return len(pieces) - characters / 2
 
 
 def _is_template(run: list[str], places: list[Position], entries: int) -> bool:
     """Ordinary phrases, such as "of the", are short, and come now twice in an entry and now not at all."""
-    words = sum(0.5 if piece >= _HAN[0] and len(piece) == 1 else 1 for piece in run if piece.isalnum())
+    words = _length_in_words(run)
     if words >= 5 or run[0] == run[-1] == _BREAK:
         return True
     once = sum(times == 1 for times in Counter(entry for entry, _ in places).values())
     regular = once >= max(2 * MIN_ENTRIES, 0.9 * entries)
-    return regular and words >= (1 if _BREAK in (run[0], run[-1]) else 3)
+    starts_or_ends_line = _BREAK in (run[0], run[-1])
+    return regular and words >= (1 if starts_or_ends_line else 3)

@@ -77,7 +77,8 @@ def compare(
     apart = separation(texts, numbers, options, seed)
     removal = None
     if stopped or drop_frequent or tags:
-        options |= {"stop_words": [*stopped, *list(words)[:drop_frequent]], "pos": tags or None}
+        commonest = list(words)[:drop_frequent]
+        options |= {"stop_words": [*stopped, *commonest], "pos": tags or None}
         kept = word_counts(
             untuned_model(texts, numbers, options | {"method": "multinomial", "counts": "set"})
         )

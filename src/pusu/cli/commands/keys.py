@@ -25,7 +25,7 @@ _ROLES: tuple[KeyRole, ...] = ("moderator", "site", "owner")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
-    arguments.add_model_path(parser)
+    arguments.add_filter_path(parser)
     change = parser.add_mutually_exclusive_group()
     for role in _ROLES:
         change.add_argument(f"--{role}", metavar="NAME", help=f"make a key for this {role}")

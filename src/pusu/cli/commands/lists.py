@@ -20,7 +20,7 @@ from typing import Any
 from pusu.cli import arguments
 from pusu.cli.output import note, print_json
 from pusu.decoding import decode
-from pusu.errors import InputError, OptionError
+from pusu.errors import InputError, OptionError, how_to_install
 from pusu.features.items import as_text
 from pusu.filter.filter import Filter
 from pusu.filter.lists import Entry, Match
@@ -135,7 +135,7 @@ def _add(taught: Filter, values: list[str], args: argparse.Namespace) -> None:
     if args.kind == "phrase" and args.action == "block" and any(map(needs_dictionary, values)):
         note(
             "Note: amid other characters, a short Chinese phrase only holds a text for review, since it may "
-            "be part of another word. To tell the two apart: pip install 'pusu[chinese]'"
+            f"be part of another word. The 'chinese' extra tells the two apart. {how_to_install('chinese')}"
         )
     if args.dry_run:
         note("This was a dry run: nothing was changed.")

@@ -57,7 +57,8 @@ def run(args: argparse.Namespace) -> None:
     """Serve until SIGTERM or Ctrl-C."""
     _check(args)
     host = args.host or _LOOPBACK
-    port = args.port if args.port is not None else SPAMD_PORT if args.spamd else HTTP_PORT
+    default_port = SPAMD_PORT if args.spamd else HTTP_PORT
+    port = default_port if args.port is None else args.port
     with ExitStack() as stack:
         if args.spamd:
             model = _closed_later(open_model(args.model, background=True), stack)

@@ -71,8 +71,12 @@ def to_exported(lesson: Lesson) -> dict[str, Any]:
     if isinstance(item, Document):
         body, parts = split_body(item)
         content = {"parts": parts} if body is None else {"text": body, "parts": parts}
+    elif isinstance(item, str):
+        content = {"text": item}
+    elif isinstance(item, dict):
+        content = {"row": item}
     else:
-        content = {"text" if isinstance(item, str) else "row" if isinstance(item, dict) else "tokens": item}
+        content = {"tokens": item}
     return {
         "id": lesson.id,
         "label": lesson.label,

@@ -33,6 +33,18 @@ def workbook_grid(content: Content, settings: ReadOptions, summary: ReadSummary)
     return Table(f"{content.place}, sheet {sheet.name}", "workbook", "row", None, [], _rows(sheet, cells))
 
 
+def _name_of_sheet(asked: str, names: list[str], place: str) -> str:
+    """The sheet with this name, or else this name in another case or spacing, or else this number."""
+    if asked in names:
+        return asked
+    for name in names:
+        if name_key(name) == name_key(asked):
+            return name
+    if asked.isdecimal() and 1 <= int(asked) <= len(names):
+        return names[int(asked) - 1]
+    raise InputError(f"{place} has no sheet '{asked}'. Its sheets are: {', '.join(names)}")
+
+
 def _sheet(
     book: calamine.CalamineWorkbook, settings: ReadOptions, place: str, summary: ReadSummary
 ) -> calamine.CalamineSheet:
@@ -42,16 +54,8 @@ def _sheet(
         except calamine.MergedCellsNotSupported:
             return book.get_sheet_by_name(name, load_merged_cells=False)
 
-    names = book.sheet_names
-    if (asked := settings.sheet) is not None:
-        matches = [name for name in names if name == asked] or [
-            name for name in names if name_key(name) == name_key(asked)
-        ]
-        if not matches and asked.isdecimal() and 1 <= int(asked) <= len(names):
-            matches = [names[int(asked) - 1]]
-        if not matches:
-            raise InputError(f"{place} has no sheet '{asked}'. Its sheets are: {', '.join(names)}")
-        return load(matches[0])
+    if settings.sheet is not None:
+        return load(_name_of_sheet(settings.sheet, book.sheet_names, place))
 
     shown = [
         load(about.name)

@@ -48,15 +48,17 @@ class NumberColumn:
         if len(set(values.values())) == 1 and len(values) == 2:
             return values["point"]
         if self._mark is None:
-            if len(values) == 1:
-                self._mark = next(iter(values))
-            elif self._usual and _MARKS[self._usual] in cell:
-                self._mark = self._usual
-            else:
-                raise ValueError(
-                    f"may be {values['point']:g} or {values['comma']:g}. "
-                    "Add --decimal point or --decimal comma"
-                )
+            self._mark = self._mark_of(cell, values)
         if self._mark not in values:
             raise ValueError(f"does not fit the column's decimal {self._mark}. Correct it, or set --decimal")
         return values[self._mark]
+
+    def _mark_of(self, cell: str, values: dict[str, float]) -> str:
+        """The column's decimal mark, from the first cell whose value depends on it."""
+        if len(values) == 1:
+            return next(iter(values))
+        if self._usual and _MARKS[self._usual] in cell:
+            return self._usual
+        raise ValueError(
+            f"may be {values['point']:g} or {values['comma']:g}. Add --decimal point or --decimal comma"
+        )

@@ -167,7 +167,9 @@ def _readers(
     def reader(field: ChosenColumn) -> Callable[[Any], Any]:
         if field.position not in marks:
             read = _text if field.kind == "text" else _category
-            return read if table.typed else lambda cell: read(unguarded(cell) if type(cell) is str else cell)
+            if table.typed:
+                return read
+            return lambda cell: read(unguarded(cell) if type(cell) is str else cell)
         shown = marks[field.position] or everywhere
         mark = settings.decimal or (next(iter(shown)) if len(shown) == 1 else None)
         # Semicolons are what spreadsheets write where the comma is the decimal mark.

@@ -27,7 +27,7 @@ _SHORT_NAME = re.compile(r"[\w.()/-]{1,20}(?: [\w.()/-]{1,20}){0,2}")
 
 
 class Table(NamedTuple):
-    """Rows from any format, with the first of them at hand as `sample`."""
+    """Rows from any format, with the first of them kept as `sample`."""
 
     place: str
     format: str
@@ -90,14 +90,20 @@ def first_rows(rows: Iterator[tuple[int, Any]], ready: int | None = None) -> lis
     sample, size = [], 0
     for number, row in rows:
         sample.append((number, row))
-        cells = row.values() if isinstance(row, dict) else row if isinstance(row, list) else [row]
-        size += sum(len(cell) if isinstance(cell, str) else 1 for cell in cells)
+        size += sum(len(cell) if isinstance(cell, str) else 1 for cell in _cells_of(row))
         is_enough = len(sample) >= _SAMPLE_ROWS or (
             size > _SAMPLE_CHARACTERS and len(sample) > _HEADER_WITHIN
         )
         if is_enough or (ready is not None and number >= ready):
             break
     return sample
+
+
+def _cells_of(row: Any) -> Iterable[Any]:
+    """Of a record, a list, or a lone value."""
+    if isinstance(row, dict):
+        return row.values()
+    return row if isinstance(row, list) else [row]
 
 
 def check_width(width: int, place: str) -> None:
@@ -115,14 +121,13 @@ def find_table(grid: Table, settings: ReadOptions, summary: ReadSummary, ready: 
     for number, row in top[:start]:
         if filled(row):
             summary.leave_out("above the table", grid.place_of(number))
-    header = [tidy(str(cell)) if not is_blank(cell) else "" for cell in rows[start]] if has_header else None
-    body = [row for row in rows[start + has_header :] if filled(row)]
-    if header and body and all(len(row) == len(header) + 1 and str(row[0]).isdecimal() for row in body):
-        is_numbered = len({row[0] for row in body}) == len(body) > 2 and all(
-            not is_blank(row[-1]) for row in body
-        )
-        if is_numbered:  # R writes no name above its row numbers
-            header = ["", *header]
+    header = None
+    if has_header:
+        header = ["" if is_blank(cell) else tidy(str(cell)) for cell in rows[start]]
+        start += 1
+    body = [row for row in rows[start:] if filled(row)]
+    if header and _has_unnamed_row_numbers(header, body):
+        header = ["", *header]
     width = len(header) if header else _commonest(map(len, body))
     if width == 1 and not has_header and settings.header is None and _may_name_column(body):
         summary.notes.append(
@@ -132,7 +137,7 @@ def find_table(grid: Table, settings: ReadOptions, summary: ReadSummary, ready: 
     return grid._replace(
         header=header,
         sample=[(row + [None] * width)[:width] for row in body],
-        rows=itertools.chain(top[start + has_header :], grid.rows),
+        rows=itertools.chain(top[start:], grid.rows),
     )
 
 
@@ -155,8 +160,20 @@ def _start(rows: list[Row], settings: ReadOptions, place: str) -> tuple[int, boo
     below = [rows[index] for index in used if index > first]
     if settings.header or (not is_narrow and _is_header(rows[first], below, settings, place)):
         return first, True
-    # Without a label, a lone cell above the others may as well be a text that wants its verdict.
-    return (first if settings.labelled or (first and not filled(rows[first - 1])) else 0), False
+    follows_gap = first > 0 and not filled(rows[first - 1])
+    if settings.labelled or follows_gap:
+        return first, False
+    return 0, False  # without labels, a lone cell above the others may as well be a text to classify
+
+
+def _has_unnamed_row_numbers(header: list[str], body: list[Row]) -> bool:
+    """Whether each row starts with its own number, which has no name in the header. R writes tables so."""
+    if len(body) < 3:
+        return False
+    for row in body:
+        if len(row) != len(header) + 1 or not str(row[0]).isdecimal() or is_blank(row[-1]):
+            return False
+    return len({row[0] for row in body}) == len(body)
 
 
 def _follows_data(rows: list[Row], index: int) -> bool:
@@ -198,13 +215,15 @@ def _is_header(row: Row, below: list[Row], settings: ReadOptions, place: str) ->
     if any(column and all(map(is_number, column)) for column in columns):
         return True
     counts = [Counter(map(_key, column)) for column in columns]
-    closed = [count for count in counts if count and min(count.values()) > 1]
+    categorical = [count for count in counts if count and min(count.values()) > 1]  # every value repeats
     has_prose = any(sum(map(is_prose, column)) > len(column) / 2 for column in columns)
-    if (closed and len(below) >= 20) or (all(map(_BARE_NAME.fullmatch, cells)) and (closed or has_prose)):
+    has_many_rows = len(below) >= 20
+    if categorical and has_many_rows:  # its first cell would have repeated too, had it been a value
         return True
-    if all(map(_SHORT_NAME.fullmatch, cells)) and (
-        len(below) >= 20 or any(len(count) > 1 for count in closed)
-    ):
+    if all(map(_BARE_NAME.fullmatch, cells)) and (categorical or has_prose):
+        return True
+    has_labels = any(len(count) > 1 for count in categorical)
+    if all(map(_SHORT_NAME.fullmatch, cells)) and (has_many_rows or has_labels):
         raise InputError(
             f"{place}: cannot tell whether the first row ({', '.join(cells)[:100]}) names the columns. "
             "Add --header or --no-header."
