@@ -17,6 +17,7 @@ from pathlib import Path
 
 from measuring import seconds
 from public_data import text_set
+from scoring import print_table
 
 import pusu
 from pusu.moderation.queue import Queue
@@ -111,10 +112,11 @@ def main() -> None:
         for name, words in [("lesson", ["learn", "ham=-"]), ("verdict", ["filter"])]:
             row = f"one {name}, a `pusu {words[0]}` process"
             small[row], large[row] = per_process(paths, probes, *words)
-    print(f"| | {SIZES[0]:,} lessons, ms | {SIZES[1]:,} lessons, ms | ratio |\n|---|--:|--:|--:|")
+    rows = []
     for name in small:
         before, after = small[name] * 1000, large[name] * 1000
-        print(f"| {name} | {before:,.2f} | {after:,.2f} | {after / before:.1f} |")
+        rows.append([name, f"{before:,.2f}", f"{after:,.2f}", f"{after / before:.1f}"])
+    print_table(["", *(f"{size:,} lessons, ms" for size in SIZES), "ratio"], rows)
 
 
 if __name__ == "__main__":

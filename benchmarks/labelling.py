@@ -5,13 +5,11 @@ The pile is a set's training texts, and each model is scored on its test texts.
 Run: python benchmarks/labelling.py [--quick]
 """
 
-import json
-import lzma
 import random
 import statistics
 import sys
 
-from public_data import DATA
+from public_data import rows_of
 from scoring import print_table
 
 import pusu
@@ -22,8 +20,7 @@ SHOWN = (100, 300, 600)
 
 
 def split(name, part):
-    with lzma.open(DATA / name / f"{part}.jsonl.xz") as lines:
-        rows = [row for row in map(json.loads, lines) if row["label"] != "oos"]
+    rows = [row for row in rows_of(f"{name}/{part}") if row["label"] != "oos"]
     return [row["text"] for row in rows], [row["label"] for row in rows]
 
 

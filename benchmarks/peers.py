@@ -77,7 +77,7 @@ def vowpal_file(folder: Path, texts: list[str], labels: list[str]) -> str:
 
 
 def vowpal_fit(path: str, classes: int) -> vowpalwabbit.Workspace:
-    many = ["--oaa", str(classes)] * (classes > 2)
+    many = ["--oaa", str(classes)] if classes > 2 else []
     return vowpalwabbit.Workspace(
         arg_list=["-d", path, "--loss_function=logistic", "--ngram=2", "-b", "24", "--quiet", *many]
     )

@@ -23,6 +23,12 @@ TEXT_SETS = [
 INTENT_SETS = ["banking77", "clinc150"]
 
 
+def rows_of(name: str) -> list[dict]:
+    """The records of a file of JSON Lines, as in `rows_of("text/cold/train")`."""
+    with lzma.open(DATA / f"{name}.jsonl.xz") as lines:
+        return [json.loads(line) for line in lines]
+
+
 def text_set(name: str, split: str) -> tuple[list[str], list[str]]:
     """The texts and labels of a set's "train" or "test" split."""
     if name == "fudan":
@@ -35,6 +41,5 @@ def text_set(name: str, split: str) -> tuple[list[str], list[str]]:
         texts = [content.decode("gb18030", "replace") for _, content in files]
         return texts, [path.split("/")[-2] for path, _ in files]
     folder = "intents" if name in INTENT_SETS else "text"
-    with lzma.open(DATA / f"{folder}/{name}/{split}.jsonl.xz") as lines:
-        rows = [json.loads(line) for line in lines]
+    rows = rows_of(f"{folder}/{name}/{split}")
     return [row["text"] for row in rows], [row["label"] for row in rows]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import f1_score
 
 
 class Result(NamedTuple):
@@ -14,6 +13,8 @@ class Result(NamedTuple):
 
 
 def macro_f1(truth: Sequence[str], guesses: Sequence[str]) -> float:
+    from sklearn.metrics import f1_score  # not at the top, where it would add to the memory that is measured
+
     return 100 * f1_score(truth, guesses, average="macro")
 
 
@@ -29,5 +30,5 @@ def score(truth: Sequence[str], guesses: Sequence[str], confidence: np.ndarray |
 
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print(flush=True)

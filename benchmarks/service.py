@@ -22,9 +22,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from public_data import text_set
+from scoring import print_table
 
 import pusu
-from pusu.ledger.records import read_head
+from pusu.ledger.head import read_head
 
 TOKEN = "benchmark"
 FIRST_LESSONS = 10_000
@@ -113,12 +114,12 @@ def throughput(folder, seconds, rounds):
             for name, port in ports.items():
                 runs[name].append(figures(start_wrk(folder, port, seconds)))
     rates = {name: statistics.median(run["rate"] for run in runs[name]) for name in runs}
-    print(
-        "| app | requests per second | against bare | 99th percentile, ms | errors |\n|---|---|---|---|---|"
-    )
+    rows = []
     for name, rate in rates.items():
-        p99, errors = statistics.median(r["p99"] for r in runs[name]), sum(r["errors"] for r in runs[name])
-        print(f"| {name} | {rate:,.0f} | {rate / rates['bare echo']:.0%} | {p99:.1f} | {errors} |")
+        p99 = statistics.median(run["p99"] for run in runs[name])
+        errors = sum(run["errors"] for run in runs[name])
+        rows.append([name, f"{rate:,.0f}", f"{rate / rates['bare echo']:.0%}", f"{p99:.1f}", errors])
+    print_table(["app", "requests per second", "against bare", "99th percentile, ms", "errors"], rows)
 
 
 def soak(folder, lessons, seconds):
@@ -160,9 +161,7 @@ def soak(folder, lessons, seconds):
             "99th percentile and slowest verdict, ms": f"{load['p99']:.0f}, {load['slowest']:.0f}",
             f"memory every {seconds / 6:.0f} s, MB": ", ".join(memory),
         }
-    print(f"\n| {seconds} s of verdicts and lessons | |\n|---|---|")
-    for name, value in rows.items():
-        print(f"| {name} | {value} |")
+    print_table([f"{seconds} s of verdicts and lessons", ""], rows.items())
 
 
 def prepare(folder, lessons):

@@ -25,6 +25,7 @@ from public_data import text_set
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import NaiveBayes
 from pyspark.ml.feature import HashingTF, NGram, RegexTokenizer, SQLTransformer
+from scoring import print_table
 
 import pusu.spark
 
@@ -118,11 +119,12 @@ def main():
         spark.stop()
     columns = ["fit, s", "× MLlib", "predict 25,000, s", "accuracy, %"]
     columns += ["shuffled, MB", "sent to the driver, MB", "driver's Python, MB"]
-    print("| |", " | ".join(columns), "|\n|---" + "|--:" * len(columns) + "|")
+    rows = []
     for name, (fit_time, predict_time, accuracy, *sizes) in results.items():
         figures = [fit_time, results["MLlib"][0] / fit_time, predict_time, 100 * accuracy]
         cells = [f"{figure:.1f}" for figure in figures] + [f"{size / 1e6:.0f}" for size in sizes]
-        print("|", name, "|", " | ".join(cells), "|")
+        rows.append([name, *cells])
+    print_table(["", *columns], rows)
 
 
 if __name__ == "__main__":

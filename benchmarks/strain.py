@@ -50,13 +50,8 @@ def print_ways_to_learn() -> None:
             max(a.calibration_error - b.calibration_error for a, b in pairs),
         ]
         means = [mean(result.accuracy for result in row), mean(result.calibration_error for result in row)]
-        rows.append(
-            [
-                way,
-                *(f"{figure:.1f}" for figure in means),
-                *(f"{gap:+.1f}" * ("100 ex" not in way) for gap in worst),
-            ]
-        )
+        gaps = ["", ""] if way.startswith("100 examples") else [f"{gap:+.1f}" for gap in worst]
+        rows.append([way, *(f"{figure:.1f}" for figure in means), *gaps])
     print_table(
         [
             "learned by",

@@ -7,14 +7,13 @@ python benchmarks/tags.py --defaults   # derive the weights that tuning shrinks 
 """
 
 import argparse
-import json
-import lzma
 import pickle
 import random
 import time
 
 import numpy as np
-from public_data import DATA, text_set
+from public_data import rows_of, text_set
+from scoring import print_table
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import LinearSVC
@@ -25,13 +24,8 @@ from pusu.model.tags.tag_sample import indicators
 from pusu.model.tags.tag_scorer import KINDS
 
 
-def rows_of(path):
-    with lzma.open(DATA / path) as lines:
-        return [json.loads(line) for line in lines]
-
-
 def goemotions(split):
-    rows = rows_of(f"tags/goemotions/{split}.jsonl.xz")
+    rows = rows_of(f"tags/goemotions/{split}")
     return [row["text"] for row in rows], [row["labels"] for row in rows]
 
 
@@ -48,7 +42,7 @@ def joined(texts, labels, count):
 
 def training_sets():
     """5,000 texts of each, all from training splits."""
-    banking = rows_of("intents/banking77/train.jsonl.xz")
+    banking = rows_of("intents/banking77/train")
     return {
         "goemotions": tuple(column[:5000] for column in goemotions("train")),
         "banking77, joined": joined(
@@ -120,25 +114,23 @@ def measure(system, train, test):
 
 def on_goemotions(size):
     train, test = [column[:size] for column in goemotions("train")], goemotions("test")
-    print("| | micro-F1 | macro-F1 | fit, s | CPU, s | size, MB |\n|---|--:|--:|--:|--:|--:|")
+    rows = []
     for name, system in {"`Tagger`": tagger, "28 `Classifier`s": classifiers, "TF-IDF SVMs": svms}.items():
         micro, macro, seconds, model = measure(system, train, test)
         figures = [micro, macro, *seconds, len(pickle.dumps(model)) / 1e6]
-        print(f"| {name} |", " | ".join(f"{figure:.1f}" for figure in figures), "|", flush=True)
+        rows.append([name, *(f"{figure:.1f}" for figure in figures)])
+    print_table(["", "micro-F1", "macro-F1", "fit, s", "CPU, s", "size, MB"], rows)
 
 
 def with_few_examples():
     sizes = (100, 300, 1000)
-    print(
-        "| micro-F1 / macro-F1 | |",
-        " | ".join(f"{size:,}" for size in sizes),
-        "|\n|---|---" + "|--:" * 3 + "|",
-    )
+    rows = []
     for name, columns in training_sets().items():
         test = [column[-1500:] for column in columns]
         for title, system in {"`Tagger`": tagger, "TF-IDF SVMs": svms}.items():
             found = [measure(system, [column[:size] for column in columns], test) for size in sizes]
-            print(f"| {name} | {title} |", " | ".join(f"{one[0]:.1f} / {one[1]:.1f}" for one in found), "|")
+            rows.append([name, title, *(f"{micro:.1f} / {macro:.1f}" for micro, macro, *_ in found)])
+    print_table(["micro-F1 / macro-F1", "", *(f"{size:,}" for size in sizes)], rows)
 
 
 def derive_defaults():

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 from support import package, program, shared
 
+import pusu
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -12,6 +14,13 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture
+def empty(tmp_path):
+    """A forum's filter with no lessons."""
+    with pusu.Filter(tmp_path / "forum", flag="abusive") as forum:
+        yield forum
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("PUSU_DATA") or ROOT.parent / "shared" / "data")
 PUSU = [sys.executable, "-m", "pusu"]
 
 
@@ -26,7 +26,7 @@ def absent(what):
 
 def shared(path):
     if not (DATA / path).exists():
-        absent(f"../shared/data/{path}")
+        absent(DATA / path)
     return DATA / path
 
 

@@ -13,12 +13,6 @@ RUDE = "you stupid moron"
 
 
 @pytest.fixture
-def empty(tmp_path):
-    with pusu.Filter(tmp_path / "forum", flag="abusive") as forum:
-        yield forum
-
-
-@pytest.fixture
 def forum(empty):
     empty.learn_many(*example_comments())
     return empty

@@ -3,14 +3,7 @@ from contextlib import closing
 import pytest
 from forums import put_on_list, taught_forum
 
-import pusu
 from pusu.moderation.queue import Queue
-
-
-@pytest.fixture
-def empty(tmp_path):
-    with pusu.Filter(tmp_path / "forum", flag="abusive") as forum:
-        yield forum
 
 
 @pytest.fixture

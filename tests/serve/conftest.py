@@ -8,12 +8,6 @@ import pusu
 
 
 @pytest.fixture
-def empty(tmp_path):
-    with pusu.Filter(tmp_path / "forum", flag="abusive") as forum:
-        yield forum
-
-
-@pytest.fixture
 def forum(tmp_path):
     with taught_forum(tmp_path / "forum") as forum:
         yield forum
