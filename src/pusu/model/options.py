@@ -127,11 +127,12 @@ class Options:
 
     def _number(self, name: str, kind: type, least: float, most: float = math.inf) -> None:
         value: Any = getattr(self, name)
-        if not (isinstance(value, kind) and least <= getattr(self, name) <= most and value != math.inf):
+        is_of_kind = isinstance(value, kind)
+        if not (is_of_kind and least <= value <= most and value != math.inf):
             bounds = f"of at least {least:,}" if most == math.inf else f"from {least} to {most}"
             whole = "whole " if kind is Integral else ""
             raise OptionError(f"{name} must be a {whole}number {bounds}, not {value!r}")
-        self._set(name, (int if kind is Integral else float)(getattr(self, name)))
+        self._set(name, int(value) if kind is Integral else float(value))
 
     @property
     def settings(self) -> FeatureSettings:

@@ -56,13 +56,13 @@ def suggest(model: Any, texts: Any, n: int, *, labelled: Iterable[Item] = (), se
         return []
     uncertainty = np.zeros(len(items))
     uncertainty[positions] = _uncertainties(model, [items[position] for position in positions])
-    is_cold = np.ptp(uncertainty[positions]) == 0
+    are_all_tied = np.ptp(uncertainty[positions]) == 0  # as when there is no model yet
     waiting = positions[np.argsort(-uncertainty[positions], kind="stable")]
 
     chosen: list[int] = []
     while len(chosen) < n and len(waiting):
         wanted = min(n - len(chosen), MOST_PICKS_AT_ONCE, len(waiting))
-        enough = MOST_CANDIDATES if is_cold else max(FEWEST_CANDIDATES, CANDIDATES_PER_PICK * wanted)
+        enough = MOST_CANDIDATES if are_all_tied else max(FEWEST_CANDIDATES, CANDIDATES_PER_PICK * wanted)
         candidates = waiting[: min(enough, MOST_CANDIDATES)]
         vectors = _tf_idf([items[position] for position in candidates])
         picks = _representatives(vectors, uncertainty[candidates], wanted)

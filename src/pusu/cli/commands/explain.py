@@ -61,7 +61,8 @@ def run(args: argparse.Namespace) -> None:
     if isinstance(model, Tagger):
         explanation, flagged = model.explain(item, args.tag), []
     elif args.tag is None:
-        explanation, flagged = model.explain(item), model.summary().flagged if wants_colour() else []
+        explanation = model.explain(item)
+        flagged = model.summary().flagged if wants_colour() else []
     else:
         raise OptionError("--tag is for a model that gives a text several labels")
     if len(words) == 1 and os.path.isfile(words[0]):  # noqa: PTH113 (Path's raises on long names)
@@ -86,9 +87,10 @@ def _from_file(args: argparse.Namespace, model: "Classifier | Tagger | Filter") 
     reading = arguments.reading_from(args, [source], labelled=False, model=model)
     if args.row is None:
         reading.take_plain_text_whole()
-    found = list(itertools.islice(reading, (args.row or 1) - 1, (args.row or 1) + 1))
+    row = args.row or 1
+    found = list(itertools.islice(reading, row - 1, row + 1))  # and the next, if there is one
     if not found:
-        raise InputError(f"{source} has no row {args.row or 1}")
+        raise InputError(f"{source} has no row {row}")
     if len(found) > 1 and args.row is None:
         raise InputError(f"{source} holds several examples; choose one with --row, such as --row 1")
     return found[0].item

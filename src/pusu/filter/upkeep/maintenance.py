@@ -25,10 +25,10 @@ from pusu.model.classifier import Classifier
 
 _REPLAY_LIMIT = 4_000_000  # bytes of changes; past it, a new snapshot is waited for or made
 _SERVER_REPLAY_LIMIT = 64_000  # the same for a server's verdict, which leaves the rest to the thread
-_SERVER_GLANCE = 0.005  # seconds between a server's looks at the ledger; no command ends as soon as that
-_SERVER_ROUND = 0.5
-_SERVER_REST = 3  # times as long as its last upkeep took, so that a stream of lessons cannot keep it busy
-_SERVER_RETRY = 10.0
+_SERVER_POLL_SECONDS = 0.005  # between a server's looks at the ledger; no command ends as soon as that
+_SERVER_WAKE_SECONDS = 0.5  # between the thread's own looks
+_SERVER_REST_FACTOR = 3  # the thread rests so many times as long as it worked, so lessons cannot keep it busy
+_SERVER_RETRY_SECONDS = 10.0  # after a failure
 
 
 class FilterView(NamedTuple):
@@ -56,7 +56,7 @@ class Maintenance:
         self._view: FilterView
         self._behind = True
         self._commits_seen = 0
-        self._next_glance = 0.0
+        self._next_poll = 0.0
         self._log_holds_erased = False
 
         self._thread: threading.Thread | None = None
@@ -75,11 +75,11 @@ class Maintenance:
         if self._thread is None:
             if not self._catch_up(_REPLAY_LIMIT) and not self._ledger.in_transaction:
                 self._try_upkeep()
-        elif self._commits_seen != self._ledger.commits or time.monotonic() >= self._next_glance:
+        elif self._commits_seen != self._ledger.commits or time.monotonic() >= self._next_poll:
             self._restart_after_fork()
             if not self._catch_up(_SERVER_REPLAY_LIMIT, wait=False):
                 self._wake.set()
-            self._next_glance = time.monotonic() + _SERVER_GLANCE
+            self._next_poll = time.monotonic() + _SERVER_POLL_SECONDS
         return self._view
 
     def judging_view(self) -> FilterView:
@@ -138,7 +138,7 @@ class Maintenance:
 
     def _start_thread(self) -> None:
         self._wake = threading.Event()
-        thread = threading.Thread(target=self._serve, name="pusu upkeep", daemon=True)
+        thread = threading.Thread(target=self._run_in_background, name="pusu upkeep", daemon=True)
         thread.start()
         self._thread = thread
 
@@ -217,7 +217,7 @@ class Maintenance:
     def _try_upkeep(self, wait: bool = True) -> bool:
         """Upkeep for someone whose lesson or verdict does not depend on the snapshot being written."""
         failure = self._upkeep(wait)
-        if failure and not isinstance(failure, _NotAllowedError):
+        if failure and not isinstance(failure, _CannotLockError):
             _warn(f"{failure}. No lesson is lost, but the filter is slower to open until this is put right")
         return not failure
 
@@ -229,7 +229,7 @@ class Maintenance:
                 return None
             cached, changed = self._bring_up_to_date()
             if not held:
-                failure = _NotAllowedError(f"cannot lock the filter {self._folder}")
+                failure = _CannotLockError(f"cannot lock the filter {self._folder}")
             elif changed:
                 failure = self._store(cached)
         with FORK_GATE, self._lock:
@@ -244,7 +244,7 @@ class Maintenance:
         cached = ModelCache.load(self._folder, self._head(), self._links)
         with self._ledger.committed() as db:
             head = read_head(db, self._folder)
-            # Following is asked about twice, as it is what finds out that a lesson tuned on has gone.
+            # `needs_tuning` is asked again, since only `follow` finds out that a lesson tuned on has gone.
             if (
                 cached
                 and not cached.needs_tuning(head)
@@ -277,27 +277,28 @@ class Maintenance:
             return error
         return None
 
-    def _serve(self) -> None:
-        rested = retry = 0.0
+    def _run_in_background(self) -> None:
+        next_upkeep = next_try = 0.0
         while not self._stopping:
-            self._wake.wait(_SERVER_ROUND)
+            self._wake.wait(_SERVER_WAKE_SECONDS)
             self._wake.clear()
             began = time.monotonic()
-            if self._stopping or began < retry:
+            if self._stopping or began < next_try:
                 continue
             try:
                 self._follow_base()
-                if not self._catch_up(_REPLAY_LIMIT) or (began >= rested and self._is_due()):
+                if not self._catch_up(_REPLAY_LIMIT) or (began >= next_upkeep and self._is_due()):
                     done = self._try_upkeep()
                     ended = time.monotonic()
-                    rested = ended + max(_SERVER_REST * (ended - began), 0 if done else _SERVER_RETRY)
+                    rest = _SERVER_REST_FACTOR * (ended - began)
+                    next_upkeep = ended + (rest if done else max(rest, _SERVER_RETRY_SECONDS))
                 self._try_emptying_log()
             except (PusuError, MemoryError) as error:
                 _warn(str(error) or "out of memory while retuning")
-                retry = time.monotonic() + _SERVER_RETRY
+                next_try = time.monotonic() + _SERVER_RETRY_SECONDS
 
 
-class _NotAllowedError(StorageError):
+class _CannotLockError(StorageError):
     """The upkeep lock cannot be had, as for a user who may only read."""
 
 

@@ -119,7 +119,8 @@ def draw_pairs(
         parts[job[0]] = Pairs(forms[texts, :, tags], job[0] + texts, tags, true[chosen], weights)
 
     parallel_for(gather, jobs, threads)
-    pairs = Pairs(*map(np.concatenate, zip(*(parts[start] for start, _ in jobs), strict=True)))
+    in_order = [parts[start] for start, _ in jobs]
+    pairs = Pairs(*(np.concatenate(column) for column in zip(*in_order, strict=True)))
     return pairs.where(np.argsort(pairs.tags, kind="stable"))
 
 
@@ -181,14 +182,23 @@ def _logistic_regression(
 
 def _thresholds(pairs: Pairs, log_odds: ndarray, examples: ndarray, shares: ndarray) -> tuple[ndarray, float]:
     """Each tag's threshold for the best F1, drawn toward the one that is best for all; and that one."""
-    true = np.bincount(pairs.tags, pairs.weight * pairs.truth, len(examples))
-    shape = len(true), len(THRESHOLD_STEPS)
-    cell = pairs.tags * shape[1] + np.searchsorted(THRESHOLD_STEPS, log_odds).clip(max=shape[1] - 1)
+    tags, steps = len(examples), len(THRESHOLD_STEPS)
+    step_of_pair = np.searchsorted(THRESHOLD_STEPS, log_odds).clip(max=steps - 1)
+    # [score, threshold]: how far a score passes a threshold, from 0 to 1
     passes = logistic((THRESHOLD_STEPS[:, None] - THRESHOLD_STEPS) / THRESHOLD_BLUR)
-    given = np.bincount(cell, pairs.weight, shape[0] * shape[1]).reshape(shape) @ passes
-    hits = np.bincount(cell, pairs.weight * pairs.truth, shape[0] * shape[1]).reshape(shape) @ passes
-    common = THRESHOLD_STEPS[np.argmax(hits.sum(0) / (given.sum(0) + true.sum() + 1e-9))]
-    best = THRESHOLD_STEPS[np.argmax(hits / (given + true[:, None] + 1e-9), axis=1)]
+
+    def passing(weight: ndarray) -> ndarray:
+        """[tags, thresholds]: the weight of the pairs that pass."""
+        histogram = np.bincount(pairs.tags * steps + step_of_pair, weight, tags * steps)
+        passed: ndarray = histogram.reshape(tags, steps) @ passes
+        return passed
+
+    given, hits = passing(pairs.weight), passing(pairs.weight * pairs.truth)
+    true = np.bincount(pairs.tags, pairs.weight * pairs.truth, tags)
+    half_micro_f1 = hits.sum(0) / (given.sum(0) + true.sum() + 1e-9)
+    half_f1 = hits / (given + true[:, None] + 1e-9)
+    common = THRESHOLD_STEPS[np.argmax(half_micro_f1)]
+    best = THRESHOLD_STEPS[np.argmax(half_f1, axis=1)]
     # The best threshold is half the best F1, so never under the tag's share. Without this floor, a tag that
     # its few examples do not yet tell apart is given to every text.
     best = np.maximum(best, np.log(shares))

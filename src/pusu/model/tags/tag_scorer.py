@@ -38,6 +38,12 @@ LEAST_ATTENTION = 0.05  # added to a text's total, so that a text of vague words
 JOB_LENGTH = 60_000  # characters that a thread takes at a time
 JOB_FORMS = 1_000_000  # and the most values that their forms may take
 
+# Where `add_up` puts the forms: the lift, gain and excess, gathered in each of the three ways.
+_SUMS, _ATTENDED, _LARGEST = slice(0, 3), slice(3, 6), slice(6, 9)
+_LIFT, _GAIN, _ATTENDED_LIFT, _ATTENDED_GAIN = 0, 1, 3, 4
+# And its totals. The last four are what a tag with no count loses, in the sums and in those by attention.
+_KNOWN, _ATTENTION, _ABSENT_LIFT, _ABSENT_GAIN, _ATTENDED_ABSENT_LIFT, _ATTENDED_ABSENT_GAIN = range(TOTALS)
+
 
 class TagWeights(NamedTuple):
     """What tuning finds. A tag that came later has scales of 1 and the common offset."""
@@ -119,9 +125,9 @@ class TagScorer:
         shape = (stop - start, len(self.kinds))
         own = None if own is None else own[start:stop]
         forms, totals = self._add_up(texts, keys, texts * shape[1] + kinds, shape[0] * shape[1], own)
-        forms[:, :, 0:3] /= np.sqrt(1 + totals[:, 0, None, None])
-        forms[:, :, 3:6] /= LEAST_ATTENTION + totals[:, 1, None, None]
-        known = totals[:, 0].reshape(shape).sum(1).astype(np.int64)
+        forms[:, :, _SUMS] /= np.sqrt(1 + totals[:, _KNOWN, None, None])
+        forms[:, :, _ATTENDED] /= LEAST_ATTENTION + totals[:, _ATTENTION, None, None]
+        known = totals[:, _KNOWN].reshape(shape).sum(1).astype(np.int64)
         return forms.reshape(*shape, len(self.tags), FORMS), known
 
     def break_down(self, encoded: Encoded, tag: int, own: ndarray | None) -> tuple[ndarray, ndarray]:
@@ -134,13 +140,13 @@ class TagScorer:
             forms[part] = each[:, tag]
         for kind in range(len(self.kinds)):
             mine = kinds == kind
-            known, attention = totals[mine, :2].sum(0)
-            forms[mine, 0:3] /= np.sqrt(1 + known)
-            forms[mine, 3:6] /= LEAST_ATTENTION + attention
-            largest = forms[mine, 6:] == forms[mine, 6:].max(0, initial=0)  # a tie is shared equally
-            forms[mine, 6:] *= largest / np.maximum(largest.sum(0), 1)
+            sums = totals[mine].sum(0)
+            forms[mine, _SUMS] /= np.sqrt(1 + sums[_KNOWN])
+            forms[mine, _ATTENDED] /= LEAST_ATTENTION + sums[_ATTENTION]
+            is_largest = forms[mine, _LARGEST] == forms[mine, _LARGEST].max(0, initial=0)
+            forms[mine, _LARGEST] *= is_largest / np.maximum(is_largest.sum(0), 1)  # a tie is shared equally
         evidence = (forms * self.weights[kinds, tag]).sum(1)
-        is_known = totals[:, 0] > 0
+        is_known = totals[:, _KNOWN] > 0
         return keys[is_known], evidence[is_known]
 
     def _parts(self, features: int) -> Iterator[slice]:
@@ -169,8 +175,8 @@ class TagScorer:
                 self.shares, own, max(counts.least_count, 1), forms, totals,
             )  # fmt: skip
         # The loop gives the lift and the gain less what they would be with no count, which is added here.
-        forms[:, :, 0] -= totals[:, 2, None]
-        forms[:, :, 1] -= totals[:, 3, None] * self.shares
-        forms[:, :, 3] -= totals[:, 4, None]
-        forms[:, :, 4] -= totals[:, 5, None] * self.shares
+        forms[:, :, _LIFT] -= totals[:, _ABSENT_LIFT, None]
+        forms[:, :, _GAIN] -= totals[:, _ABSENT_GAIN, None] * self.shares
+        forms[:, :, _ATTENDED_LIFT] -= totals[:, _ATTENDED_ABSENT_LIFT, None]
+        forms[:, :, _ATTENDED_GAIN] -= totals[:, _ATTENDED_ABSENT_GAIN, None] * self.shares
         return forms, totals
