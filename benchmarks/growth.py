@@ -58,8 +58,8 @@ def print_growth(folder: Path) -> None:
     each = best_time(teach_and_ask, 1) / len(texts[::4])
     rows = [["`partial_fit` of one text, then `classify`, retuning included", f"{1000 * each:.2f} ms"]]
     for count in (2, 1000):
-        seconds = best_time(lambda k=count: pusu.Classifier().fit(texts, [n % k for n in range(25_000)]), 1)
-        rows.append([f"`fit` with {count:,} random labels: time", f"{seconds:.1f} s"])
+        seconds = best_time(lambda k=count: pusu.Classifier().fit(texts, [n % k for n in range(25_000)]), 3)
+        rows.append([f"`fit` with {count:,} random labels: time", f"{seconds:.2f} s"])
         setup = f"texts = speed.text_set('imdb', 'train')[0]; labels = [n % {count} for n in range(25_000)]"
         rows.append(
             [

@@ -7,6 +7,7 @@ It takes about two minutes.
 
 import argparse
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -208,6 +209,7 @@ PARTS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    warnings.filterwarnings("ignore", "The number of unique classes")  # one example of each label
     parser.add_argument("--only", default=",".join(PARTS))
     for part in parser.parse_args().only.split(","):
         PARTS[part]()

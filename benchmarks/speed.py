@@ -105,6 +105,12 @@ def print_predict(folder: Path) -> None:
         faster("`classify`, one text", each(model.classify, test), each(peer.predict, prepared)),
     ]
     print_table(["on imdb, against fastText on prepared text", *HEADER], rows)
+    long_text = " ".join(test)[:4_000_000]
+    explaining, predicting = (
+        best_time(lambda: model.explain(long_text)),
+        best_time(lambda: model.predict([long_text])),
+    )
+    print(f"`explain` of a 4 MB text takes {explaining / predicting:.1f} times as long as `predict`.\n")
     rows = []
     for most in (None, 200_000, 50_000):
         pruned = model if most is None else model.prune(max_features=most)
