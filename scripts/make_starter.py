@@ -12,11 +12,12 @@ import lzma
 import os
 import re
 import zlib
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from starter_words import CHINESE_INSULTS, IDENTITIES, INSULT, replace_identities
+from starter_words import IDENTITIES, INSULT, replace_identities
 
 import pusu
 from pusu.features.spelling import spell
@@ -31,7 +32,7 @@ Examples = dict[str, str]  # each distinct text's label
 
 HOSTILE_EMOTIONS = {"anger", "annoyance", "disgust"}
 LEAST_COUNT = 10  # a feature of fewer texts could be a private person's name or turn of phrase
-LEAST_INSULT_COUNT = 5
+INSULT_COUNT = 40  # the sites censor crude insults, so the few that got through are weighted up to this
 PRIORS = {"abusive": 0.2, "ok": 0.8}
 MAX_MISSED = 0.18
 PERSONAL = re.compile(r"https?://\S+|www\.\S+|@[\w.-]+|\b/?u/\w+|\[(?:NAME|RELIGION)\]|\d{3,}")
@@ -110,8 +111,18 @@ def insults_apart(examples: Examples) -> tuple[Examples, Examples]:
     return insults, rest
 
 
+def insult_weights(clauses: Examples) -> dict[str, int]:
+    """Each insult that the clauses hold too seldom, by itself, and how many more copies of it to count."""
+    found = Counter(insult.lower() for clause in clauses for insult in set(INSULT.findall(clause)))
+    return {
+        f"{GAP} {insult} {GAP}": INSULT_COUNT - times
+        for insult, times in found.items()
+        if times < INSULT_COUNT
+    }
+
+
 def pruned(model: pusu.Classifier) -> pusu.Classifier:
-    """Without rare features, those of the gaps, or the parts of identities that other words have."""
+    """Without the features of the gaps, or the parts of identities that other words have."""
     with model.reading() as trained:
         snapshot = trained.counts.snapshot()
         counts = Counts.restored(trained.counts.encoder, snapshot)
@@ -121,9 +132,8 @@ def pruned(model: pusu.Classifier) -> pusu.Classifier:
         _, keys, _, _ = counts.encoder.extractor(counts.words).collect(batch, 0, batch.size)
         return np.isin(snapshot.keys, keys)
 
-    is_common = (snapshot.frequencies() >= LEAST_COUNT) | is_part_of(CHINESE_INSULTS.split())
     has_gap = np.array([GAP in spell(key, counts.schema, counts.words)[1] for key in snapshot.keys.tolist()])
-    kept = snapshot.select(is_common & ~has_gap & ~is_part_of(IDENTITIES))
+    kept = snapshot.select(~has_gap & ~is_part_of(IDENTITIES))
     options = replace(trained.options, min_count=1)
     return pusu.Classifier.from_trained(TrainedModel(options, Counts.restored(counts.encoder, kept)))
 
@@ -141,7 +151,11 @@ def starter(sets: dict[str, Examples]) -> pusu.Classifier:
     english |= by_sentence(sets["civil-comments-toxic"], english)
     insults, chinese = insults_apart(sets.get("cold", {}) | sets.get("swsr", {}))
     options = {"flag": "abusive", "priors": PRIORS, "max_false_positives": 0, "max_missed": MAX_MISSED}
-    model = pruned(fitted(english | chinese | insults, min_count=LEAST_INSULT_COUNT, **options))
+    extra = insult_weights(insults)
+    examples = english | chinese | insults | dict.fromkeys(extra, "abusive")
+    weights = [extra.get(text, 1) for text in examples]
+    model = pusu.Classifier(min_count=LEAST_COUNT, **options)
+    model = pruned(model.fit(list(examples), list(examples.values()), weights))
     # Half of the Chinese examples are abusive, and a third of the English. Tuned on them as they are, the
     # model takes Chinese itself for a sign of abuse, and holds half of the good comments on touchy subjects.
     tuning = thinned(english, 0.2, 0.2) | thinned(chinese, 0.04, 0.15) | thinned(insults, 0.2, 0)

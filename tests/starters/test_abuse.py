@@ -19,6 +19,8 @@ ABUSE = [
     "你这个傻逼，滚出去",
     "你就是个废物",
     "去死吧",
+    "操你妈",
+    "谁又把这个白痴放出来了？",
     "河南人都是骗子，真恶心",
 ]
 HARMLESS = [
@@ -26,6 +28,7 @@ HARMLESS = [
     "Does anyone know when the shop opens?",
     "谢谢分享，很有帮助",
     "周末一起去爬山吗？",
+    "这个操作很简单",
 ]
 
 
@@ -57,8 +60,7 @@ def test_a_harmless_mention_of_who_someone_is_is_held_no_more_than_other_text(st
 def test_it_is_small_and_holds_nothing_rare(starter):
     assert starter_file("starter:abuse").stat().st_size < 3_000_000
     counts = dict(zip(starter.vocabulary_, starter.feature_count_.sum(0), strict=True))
-    assert min(counts.values()) >= 5
-    assert sum(count < 10 for count in counts.values()) < 100  # the parts of listed insults
+    assert min(counts.values()) >= 10
     assert not [name for name in starter.vocabulary_ if re.search(r"\d{4}", name)]
 
 
