@@ -8,12 +8,11 @@ It embeds about 43,000 texts, which takes half an hour on one core; --vectors ke
 
 import argparse
 import json
-import lzma
 import warnings
 from pathlib import Path
 
 import numpy as np
-from public_data import DATA, text_set
+from public_data import text_set
 from scoring import Result, print_table, score
 from sklearn.linear_model import LogisticRegression
 
@@ -36,10 +35,6 @@ Examples = tuple[list[str], list[str]]
 
 
 def examples_of(name: str, split: str, most: int | None = None) -> Examples:
-    if name == "banking77":
-        with lzma.open(DATA / f"intents/{name}/{split}.jsonl.xz") as lines:
-            rows = [json.loads(line) for line in lines]
-        return drawn(([row["text"] for row in rows], [row["label"] for row in rows]), most, 0)
     return drawn(text_set(name, split), most, 0)
 
 

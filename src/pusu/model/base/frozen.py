@@ -13,7 +13,7 @@ from pusu.features.items import TEXT_FIELD, Label
 from pusu.features.labels import label_key
 from pusu.features.schema import Family
 from pusu.model.evidence.contributions import Contributions, Feature
-from pusu.model.evidence.source import Question, Source
+from pusu.model.evidence.source import EvidenceSource, Question
 from pusu.model.methods.scorer import Scorer, Scores, softmax
 from pusu.model.tuning.calibration import Calibration
 from pusu.model.verdicts.verdict import Judge
@@ -27,7 +27,7 @@ CLASSIC_WEIGHT = 0.2  # the classic methods' log-odds are several times too larg
 QUEUE_GOOD_PASSED, QUEUE_BAD_PASSED = 0.3, 0.6
 
 
-class Base(Source):
+class Base(EvidenceSource):
     """A model that never changes. Any number of models and threads may share one."""
 
     family = BASE

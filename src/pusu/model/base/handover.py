@@ -9,7 +9,7 @@ from pusu.features.labels import label_key
 from pusu.model.base.frozen import BASE, Base
 from pusu.model.base.leading import LedScorer
 from pusu.model.counts.counts import Counts
-from pusu.model.evidence.source import Question, Source
+from pusu.model.evidence.source import EvidenceSource, Question
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
 from pusu.model.options import Options
 from pusu.model.tuning.calibration import Calibration, scorer_for
@@ -84,7 +84,7 @@ class WidenedScorer(Scorer):
             weights=parts.weights @ self._widening, bias=parts.bias @ self._widening + self._offsets
         )
 
-    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+    def weigh(self, source: EvidenceSource, question: Question) -> tuple[float, ndarray]:
         if source.family == BASE:
             return self._tuned.weigh(source, question)
         is_taught = self.examples > 0

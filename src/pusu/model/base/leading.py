@@ -12,7 +12,7 @@ from pusu.features.labels import label_key
 from pusu.model.base.frozen import BASE, Base
 from pusu.model.base.resemblance import Resemblance, Shared
 from pusu.model.counts.counts import Counts
-from pusu.model.evidence.source import Question, Source
+from pusu.model.evidence.source import EvidenceSource, Question
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
 from pusu.model.options import Options
 from pusu.model.tuning.calibration import Calibration
@@ -67,7 +67,7 @@ class LedScorer(Scorer):
         occurrences = self.counts.encoder.extractor(self.counts.words).locate(encoded.batch)
         return Breakdown(shared.keys, shared.parts, self.log_prior, occurrences)
 
-    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+    def weigh(self, source: EvidenceSource, question: Question) -> tuple[float, ndarray]:
         return 1.0, source.evidence(question)
 
     def _moved(self, question: Question) -> tuple[Scores, Shared]:

@@ -3,7 +3,7 @@
 A score is a bias plus the weighted evidence of several sources. The counts of features are the first: they
 are compiled, change in place and have a dozen weights for each family, so `Counts` does their sums and a
 `Scorer` weighs them. Each carries the other sources along, through the interface below, and knows nothing
-else of them. A new source is one subclass of `Source` or, if it learns, of `SummedSource`.
+else of them. A new source is one subclass of `EvidenceSource` or, if it learns, of `SummedSource`.
 """
 
 from abc import ABC, abstractmethod
@@ -28,7 +28,7 @@ class Question(NamedTuple):
     threads: int = 1
 
 
-class Source(ABC):
+class EvidenceSource(ABC):
     """Something that gives evidence for each class, and can explain it."""
 
     family: Family  # its name among a model's sources, under which its weight is kept
@@ -54,7 +54,7 @@ class Source(ABC):
         """Rows that add up to `evidence`, which is that of the question's only item."""
 
 
-class SummedSource(Source):
+class SummedSource(EvidenceSource):
     """A source that keeps sums by label. A change makes a new source, and leaves this one as it is."""
 
     @abstractmethod

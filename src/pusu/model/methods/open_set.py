@@ -13,7 +13,7 @@ from numpy import ndarray
 from pusu.features.encoder import Encoded
 from pusu.features.labels import as_known
 from pusu.model.evidence.contributions import Contributions, Feature, one_row
-from pusu.model.evidence.source import Question, Source
+from pusu.model.evidence.source import EvidenceSource, Question
 from pusu.model.methods.blend import Blend
 from pusu.model.methods.scorer import Breakdown, LeftOut, Scorer, Scores
 
@@ -99,7 +99,7 @@ class OpenScorer(Scorer):
             contributions.append(one_row(NOVELTY, weights))
         return contributions
 
-    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+    def weigh(self, source: EvidenceSource, question: Question) -> tuple[float, ndarray]:
         return self._blend.weigh(source, question)
 
     def _score_closed(

@@ -15,7 +15,7 @@ from pusu.features.spelling import spell
 from pusu.model.counts import _rows
 from pusu.model.counts.counts import Counts
 from pusu.model.evidence.contributions import Contributions
-from pusu.model.evidence.source import Question, Source
+from pusu.model.evidence.source import EvidenceSource, Question
 from pusu.model.options import Options
 
 
@@ -66,7 +66,7 @@ class Scorer(ABC):
         self.masked = self._most_frequent(options.drop_frequent)
         self.flagged = options.flagged(self.classes.labels)
         taught = self.classes.numbers[self.examples > 0]
-        self.sources: dict[Family, Source] = {
+        self.sources: dict[Family, EvidenceSource] = {
             family: counts.sources[family].selected(taught) for family in sorted(counts.sources)
         }
         if options.base is not None:
@@ -81,7 +81,7 @@ class Scorer(ABC):
         """The same for one item, feature by feature."""
 
     @abstractmethod
-    def weigh(self, source: Source, question: Question) -> tuple[float, ndarray]:
+    def weigh(self, source: EvidenceSource, question: Question) -> tuple[float, ndarray]:
         """Another source's weight, and the evidence [items, classes] that it multiplies."""
 
     def score(self, encoded: Encoded, threads: int, left_out: LeftOut | None = None) -> Scores:
