@@ -23,7 +23,6 @@ ORDERS = {
 MOST_MODULES = 15  # a folder with more is probably several jobs
 SHARED_NAMES = {
     "Verdict",  # the OpenAPI description publishes the HTTP shape under the name of its class
-    # of examples, and of evidence
 }
 LIGHT = {"pusu", "numpy", "xxhash", "cython_runtime"}
 
