@@ -10,9 +10,10 @@ import itertools
 import re
 import string
 
+from pusu.mail._fields import from_clause
 from pusu.mail.body import Body
 from pusu.mail.charsets import field_text
-from pusu.mail.headers import MAX_FIELD_LENGTH, Headers, first
+from pusu.mail.headers import Headers, first
 from pusu.mail.mailing_lists import came_by_list, list_host
 
 MAX_LINKS = 200
@@ -44,7 +45,6 @@ _NAME_PIECE = re.compile(r"\.\w+$|[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+")  # ex
 _RUN = re.compile(r"([A-Za-z0-9]+)")
 _NOT_PUNCTUATION = re.compile(r'[^<>"(),@]+')
 _ZONE = re.compile(r":\d\d\s+([^\s(]{1,5})")
-_FROM_CLAUSE_END = re.compile(r"by\s(?<=\sby\s)")  # starts with a literal, which is found far sooner
 _PUBLIC_IP = re.compile(r"[\[(](?!127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.)(\d+\.)(\d+\.)\d+\.\d+")
 _PUBLIC_IPV6 = re.compile(r"[\[(](?:ipv6:)?([23][0-9a-f]{3}:)([0-9a-f]{1,4}:)")
 _HOST = re.compile(r"(?<![\w.-])(?:[a-z0-9-]++\.)++[a-z]{2,}+(?![\w-])")
@@ -98,11 +98,7 @@ def software_tokens(headers: Headers, body: Body, subject: str) -> list[str]:
 
 def route_tokens(headers: Headers) -> list[str]:
     """The public machines that handed the mail on. The recipient's own hops say nothing about the sender."""
-    hops = []
-    for line in headers.get("received", ())[:MAX_HOPS]:
-        end = _FROM_CLAUSE_END.search(line, 0, MAX_FIELD_LENGTH)
-        if hop := _hop_tokens(line[: end.start() if end else MAX_FIELD_LENGTH]):
-            hops.append(hop)
+    hops = list(filter(None, map(_hop_tokens, map(from_clause, headers.get("received", ())[:MAX_HOPS]))))
     if came_by_list(headers):
         mark = f"via:{_site(list_host(headers))}"
         last_of_list = max((place for place, hop in enumerate(hops) if mark in hop), default=0)

@@ -4,13 +4,15 @@ import codecs
 import re
 from typing import TypeAlias
 
+from pusu.mail._fields import MAX_FIELD_LENGTH as MAX_FIELD_LENGTH
+from pusu.mail._fields import fields_in
+from pusu.mail._fields import first as first
+
 MAX_HEADER_BYTES = 8_000_000
-MAX_FIELD_LENGTH = 2_000
 
 # Lower-case names to their values, in order. Each character stands for one byte, as in Latin-1.
 Headers: TypeAlias = dict[str, list[str]]
 
-_FIELD = re.compile(r"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)")
 _STARTS_WITH_FIELD = re.compile(rb"[!-9;-~]++[ \t]*+:")
 _COMMON_FIELD = re.compile(rb"\n(?:From|Subject|Content-[Tt]ype):")
 _ENVELOPE = re.compile(rb"(?:>?From (?![ \t]*:).*\n)*+")
@@ -47,12 +49,4 @@ def split_message(raw: bytes, most_header_bytes: int = MAX_HEADER_BYTES) -> tupl
     if end > start and not (_STARTS_WITH_FIELD.match(raw, start) or _COMMON_FIELD.search(raw, start, end)):
         return {}, raw[start:]
     block = raw[start : min(end, start + most_header_bytes)].replace(b"\r", b"")
-    headers: Headers = {}
-    for name, value in _FIELD.findall("\n" + block.decode("latin-1")):
-        headers.setdefault(name.lower(), []).append(value)
-    return headers, raw[body_start:]
-
-
-def first(headers: Headers, name: str) -> str:
-    """The start of the first field with this name, or "" if there is none."""
-    return headers[name][0][:MAX_FIELD_LENGTH].rstrip(" \t") if name in headers else ""
+    return fields_in(block.decode("latin-1")), raw[body_start:]

@@ -2,17 +2,19 @@
 
 import re
 import threading
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from lxml import etree
 
-from pusu.mail.rendering._page_reader import PageReader
+from pusu.mail.rendering._page_reader import PageReader, Recorder
 from pusu.mail.rendering.allowance import Allowance
 from pusu.mail.rendering.css_values import Declaration
 
 _SAFE_DEPTH = 256
 _CHUNK = 16_384
 _LENGTH_PER_ALLOWANCE = 250_000
+_LONGEST_HELD = 250_000  # bytes of a page without style sheets; events take up to 60 times as much
 _STYLE_SHEET = re.compile(rb"<(?i:style|link)")
 
 _idle = threading.local()  # making a parser costs as much as reading a small page
@@ -35,15 +37,19 @@ def read_html(markup: str, allowance: Allowance | None = None) -> Page:
     """
     data = markup.encode(errors="replace") or b" "
     allowance = allowance or Allowance()
-    rules = _rules_by_element(data, allowance) if _STYLE_SHEET.search(data) else []
     # Taken out while in use, so that one that an error left halfway is never used again.
-    parser = vars(_idle).pop("parser", None) or _parser(PageReader())
-    reader: PageReader = parser.target
-    reader.begin(rules, allowance)
-    _parse(parser, data, allowance)
-    page = Page(*reader.page())
+    parser = vars(_idle).pop("parser", None) or _parser(Recorder())
+    recorder: Recorder = parser.target
+    reader = PageReader(allowance)
+    is_held = len(data) <= _LONGEST_HELD or _STYLE_SHEET.search(data)  # a sheet bears on what is above it too
+    for _ in _parse(parser, data, allowance):
+        if not is_held:
+            reader.read(recorder.events, [])
+            recorder.clear()
+    reader.read(recorder.events, _rules_by_element(recorder, allowance))
+    recorder.clear()
     _idle.parser = parser
-    return page
+    return Page(*reader.page())
 
 
 def visible_text(markup: str) -> str:
@@ -56,8 +62,8 @@ def _parser(target: object) -> Any:
     return etree.HTMLParser(encoding="utf-8", target=target, huge_tree=True)  # type: ignore[call-overload]
 
 
-def _parse(parser: Any, data: bytes, allowance: Allowance) -> None:
-    """Send a page's events to the parser's target. Past the allowance, elements that get deep are closed."""
+def _parse(parser: Any, data: bytes, allowance: Allowance) -> Iterator[None]:
+    """Feed the parser, with a pause after each chunk. Past the allowance, deep elements are closed."""
     start = 0
     while start < len(data):
         end = data.find(b"<", start + _CHUNK)
@@ -68,15 +74,13 @@ def _parse(parser: Any, data: bytes, allowance: Allowance) -> None:
             allowance.parser_looks -= chunk.count(b"<") * parser.target.depth
             if allowance.parser_looks < 0 and start < len(data):
                 parser.close()
+        yield
     parser.close()
 
 
-def _rules_by_element(data: bytes, allowance: Allowance) -> list[tuple[Declaration, ...]]:
-    from pusu.mail.rendering.style_sheets import TreeBuilder, match_rules
+def _rules_by_element(page: Recorder, allowance: Allowance) -> list[tuple[Declaration, ...]]:
+    if not page.sheets:
+        return []
+    from pusu.mail.rendering.style_sheets import match_rules
 
-    parser = vars(_idle).pop("tree_parser", None) or _parser(TreeBuilder())
-    _parse(parser, data, allowance)
-    rules = match_rules(parser.target, allowance)
-    parser.target.clear()
-    _idle.tree_parser = parser
-    return rules
+    return match_rules(page, allowance)

@@ -57,7 +57,16 @@ def parse_with_fingerprint(raw: bytes) -> tuple[Document, str]:
     headers, content = split_message(raw)
     has_long_header = len(raw) - len(content) > _IDENTITY_HEADER_BYTES
     key = fingerprint(raw) if has_long_header else _fingerprint(headers, content)
-    return _document(*(_wrapped_original(headers, content) or (headers, content))), key
+    return _stored_document(headers, content), key
+
+
+def parse_stored(raw: bytes) -> Document:
+    """The same without the fingerprint."""
+    return _stored_document(*split_message(raw))
+
+
+def _stored_document(headers: Headers, content: bytes) -> Document:
+    return _document(*(_wrapped_original(headers, content) or (headers, content)))
 
 
 def _wrapped_original(headers: Headers, content: bytes) -> tuple[Headers, bytes] | None:

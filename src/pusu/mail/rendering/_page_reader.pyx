@@ -16,94 +16,138 @@ cdef frozenset BLOCKS = frozenset(
 )
 cdef dict ADDRESSES = {"a": "href", "area": "href", "form": "action", "img": "src"}
 cdef frozenset SPECKS = frozenset(["0", "1", "2", "0px", "1px", "2px"])  # widths of pictures that are not seen
-cdef frozenset STYLED_TAGS = styles.STYLED_TAGS
+cdef dict NO_ATTRIBUTES = {}
 cdef frozenset STYLING_ATTRIBUTES = styles.STYLING_ATTRIBUTES
 cdef int SHOWN = styles.SHOWN, DOUBTFUL = styles.DOUBTFUL, BLANK = styles.BLANK
 cdef int GONE = styles.GONE, CODE = styles.CODE
+
+cdef enum:  # what a tag does, as bits: one look-up is quicker than five
+    IS_BLOCK = 1
+    IS_STYLED = 2
+    HAS_ADDRESS = 4
+    IS_LINK = 8
+    IS_LINE_END = 16
+
+cdef dict ROLES = {}
+for role, tags in [
+    (IS_BLOCK, BLOCKS), (IS_STYLED, styles.STYLED_TAGS), (HAS_ADDRESS, ADDRESSES), (IS_LINK, ["a"]),
+    (IS_LINE_END, ["br"]),
+]:
+    for name in tags:
+        ROLES[name] = ROLES.get(name, 0) | role
 
 # Two characters that the parser never passes on stand for the edge of a block and for <br>.
 cdef Py_UCS4 BREAK_CODE = 0, LINE_CODE = 0xD800, NO_BREAK_SPACE = 0xA0
 cdef str BREAK = chr(0), LINE = chr(0xD800)
 
 cdef Py_ssize_t LENGTH_PER_CASCADE = 30  # working a style out takes as long as parsing this many characters
+cdef Py_ssize_t CACHED_COST = 2_000  # a style of more characters is not kept for later pages
+
+
+@cython.final
+cdef class Recorder:
+    """A target for lxml's parser. No tree is built, so neither depth nor text after `</html>` is a problem.
+
+    An event is a text, a (tag, attributes) that opens an element, or None, which closes the innermost one.
+    """
+
+    cdef readonly list events
+    cdef readonly list sheets  # the places in `events` of the elements that may be style sheets
+    cdef readonly object data
+    cdef readonly Py_ssize_t depth  # how many elements are open
+
+    def __init__(self):
+        self.events, self.sheets = [], []
+        self.data = self.events.append
+
+    @cython.binding(True)  # lxml asks for its signature
+    def start(self, str tag, attributes):
+        """Open an element."""
+        if tag == "style" or tag == "link":
+            self.sheets.append(len(self.events))
+        self.events.append((tag, attributes if type(attributes) is dict else NO_ATTRIBUTES))
+        self.depth += 1
+
+    def end(self, tag):
+        """Close the innermost element."""
+        self.events.append(None)
+        self.depth -= 1
+
+    def close(self):
+        """Close all that is open."""
+        self.events += [None] * self.depth
+        self.depth = 0
+
+    def clear(self):
+        """Drop the events so far."""
+        self.events.clear()
+        self.sheets.clear()
 
 
 @cython.final
 cdef class PageReader:
-    """A target for lxml's parser. No tree is built, so neither depth nor text after `</html>` is a problem."""
+    """Follows one page's events."""
 
-    cdef readonly object data
-    cdef list pieces, hidden_pieces, sure_pieces, links, rules, outer_styles
+    cdef list pieces, hidden_pieces, sure_pieces, links, outer_roles, outer_styles
     cdef dict known_styles
     cdef object style, link, form, allowance
     cdef int state
     cdef bint folded, link_is_seen, has_doubt
-    cdef Py_ssize_t state_start, link_start, elements
+    cdef Py_ssize_t state_start, link_start
 
-    def __init__(self):
-        self.pieces = []
-        self.data = self.pieces.append  # all text is taken; what was unseen is cut when the state changes
-        self.begin([], None)
+    def __init__(self, allowance):
+        self.pieces, self.hidden_pieces, self.sure_pieces, self.links = [], [], [], []
+        self.outer_roles, self.outer_styles, self.known_styles = [], [], {}
+        self.style, self.state, self.allowance = styles.PAGE_STYLE, SHOWN, allowance
 
-    @property
-    def depth(self):
-        """How many elements are open."""
-        return len(self.outer_styles)
+    def read(self, list events not None, list rules not None):
+        """Follow more events. `rules` has the style sheets' declarations for each of their elements."""
+        cdef Py_ssize_t elements = 0
+        for event in events:
+            if event is None:
+                self.end()
+            elif type(event) is tuple:
+                tag, attributes = <tuple>event
+                self.start(tag, attributes, rules[elements] if elements < len(rules) else ())
+                elements += 1
+            else:
+                self.pieces.append(event)  # what was unseen is cut when the state changes
 
-    def begin(self, list rules, allowance):
-        """Get ready for a page. `rules` has the style sheets' declarations for each element, in order."""
-        self.pieces.clear()
-        self.hidden_pieces, self.links, self.outer_styles, self.known_styles = [], [], [], {}
-        self.rules, self.elements = rules, 0
-        self.style, self.state, self.folded, self.state_start = styles.PAGE_STYLE, SHOWN, False, 0
-        self.sure_pieces, self.has_doubt = [], False
-        self.link, self.form, self.allowance = None, None, allowance
-
-    @cython.binding(True)  # lxml asks for its signature
-    def start(self, tag, attributes):
-        """Open an element."""
-        rules = self.rules[self.elements] if self.elements < len(self.rules) else ()
-        self.elements += 1
+    cdef int start(self, str tag, dict attributes, tuple rules) except -1:
+        cdef int roles = ROLES.get(tag, 0)
+        self.outer_roles.append(roles)
         self.outer_styles.append(self.style)
-        cdef tuple styling = styling_attributes(tag, attributes) if attributes else ()
-        if styling or rules or self.folded or tag in STYLED_TAGS:
-            self.enter(self.style_of(tag, styling, rules))
-        if attributes and self.state < GONE and tag in ADDRESSES:
+        cdef tuple styling = styling_attributes(attributes, roles) if attributes else ()
+        if styling or rules or self.folded or roles & IS_STYLED:
+            if self.state < GONE or roles & IS_STYLED:
+                self.enter(self.style_of(tag, styling, rules))
+        if roles & HAS_ADDRESS and self.state < GONE:
             self.read_address(tag, attributes)
         if self.form is not None and self.state < GONE and is_control(tag, attributes):
             self.links.append(self.form)
             self.form = None
-        if tag in BLOCKS:
+        if roles & IS_BLOCK:
             self.pieces.append(BREAK)
-        elif tag == "br":
+        elif roles & IS_LINE_END:
             self.pieces.append(LINE if self.state <= DOUBTFUL else BREAK)
+        return 0
 
-    def end(self, tag):
-        """Close the innermost element."""
-        if tag in BLOCKS:
+    cdef int end(self) except -1:
+        cdef int roles = self.outer_roles.pop()
+        if roles & IS_BLOCK:
             self.pieces.append(BREAK)
-        elif tag == "a":
+        elif roles & IS_LINK:
             self.end_link()
-        self.enter(self.outer_styles.pop())
-
-    def close(self):
-        """Close all that is open."""
-        self.end_link()
-        self.enter(styles.PAGE_STYLE)
-        self.outer_styles.clear()
+        return self.enter(self.outer_styles.pop())
 
     def page(self):
         """The fields of a `Page`."""
+        self.end_link()
         self.cut_unseen()
         sure = laid_out("".join(self.sure_pieces)) if self.has_doubt else ""
-        found = laid_out("".join(self.pieces)), laid_out("".join(self.hidden_pieces)), sure, self.links
-        self.pieces.clear()
-        self.hidden_pieces, self.sure_pieces, self.rules, self.known_styles = [], [], [], {}
-        return found
+        return laid_out("".join(self.pieces)), laid_out("".join(self.hidden_pieces)), sure, self.links
 
     cdef object style_of(self, tag, tuple styling, tuple rules):
-        if self.state >= GONE and tag not in STYLED_TAGS:
-            return self.style
         key = (self.style, tag, styling, rules)
         style = self.known_styles.get(key)
         if style is not None:
@@ -117,14 +161,15 @@ cdef class PageReader:
         if self.allowance.style_length < 0:
             return styles.GONE_STYLE
         try:
-            style = styles.style_of(*key)
+            is_small = cost + len(rules) <= CACHED_COST
+            style = styles.cached_style_of(*key) if is_small else styles.style_of(*key)
         except RecursionError:  # brackets nested a thousand deep
             self.allowance.style_length = -1
             style = styles.GONE_STYLE
         self.known_styles[key] = style
         return style
 
-    cdef int read_address(self, tag, attributes) except -1:
+    cdef int read_address(self, str tag, dict attributes) except -1:
         address = attributes.get(ADDRESSES[tag])
         if not address:
             return 0
@@ -182,7 +227,7 @@ cdef class PageReader:
         return 0
 
 
-cdef bint is_control(tag, attributes) except -1:
+cdef bint is_control(str tag, dict attributes) except -1:
     return tag == "button" or (tag == "input" and attributes.get("type", "").lower() != "hidden")
 
 
@@ -193,12 +238,12 @@ cdef bint has_ink(list pieces) except -1:
     return False
 
 
-cdef tuple styling_attributes(tag, dict attributes):
+cdef tuple styling_attributes(dict attributes, int roles):
     cdef tuple found = ()
     for name, value in attributes.items():
         if name in STYLING_ATTRIBUTES:
             found += ((name, value),)
-    if tag == "a" and "href" in attributes:
+    if roles & IS_LINK and "href" in attributes:
         found += (("href", ""),)  # a link has a colour of its own, wherever it leads
     return found
 

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import cssselect2
 import tinycss2
 
+from pusu.mail.rendering._page_reader import Recorder
 from pusu.mail.rendering.allowance import Allowance
 from pusu.mail.rendering.css_values import WINDOW_SIZE, Declaration, declarations_in, parse_length
 from pusu.mail.rendering.doubts import DOUBT, SELECTABLE, is_doubtful
@@ -17,6 +18,7 @@ from pusu.mail.rendering.styles import PROPERTIES
 
 _STEPS_PER_ELEMENT = 10
 _STEPS_PER_SELECTOR = 100  # for compiling it
+_DECLARATIONS_PER_STEP = 8
 _MAX_SELECTOR_LENGTH = 500
 _MAX_CACHED_LENGTH = 20_000
 
@@ -43,75 +45,58 @@ class _OutOfSteps(Exception):
     pass
 
 
-class TreeBuilder:
-    """A target for lxml's parser. lxml's own trees stop at a depth of 256, and at `</html>`."""
-
-    def __init__(self) -> None:
-        self.roots: list[ElementTree.Element] = []
-        self.sheets: list[ElementTree.Element] = []
-        self._open: list[ElementTree.Element] = []
-
-    @property
-    def depth(self) -> int:
-        """How many elements are open."""
-        return len(self._open)
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        """Open an element."""
-        element = ElementTree.Element(tag, attributes or {})
-        (self._open[-1] if self._open else self.roots).append(element)
-        self._open.append(element)
-        if tag == "style" or (tag == "link" and "stylesheet" in element.get("rel", "").lower()):
-            self.sheets.append(element)
-
-    def end(self, tag: str) -> None:
-        """Close the innermost element."""
-        self._open.pop()
-
-    def data(self, text: str) -> None:
-        """Keep a style sheet's text, and of any other only that it is there."""
-        if self._open:
-            element = self._open[-1]
-            element.text = (element.text or "") + text if element.tag == "style" else text
-
-    def close(self) -> None:
-        """Close all that is open."""
-        self._open.clear()
-
-    def clear(self) -> None:
-        """Get ready for another page."""
-        self.roots, self.sheets = [], []
-
-
-def match_rules(tree: TreeBuilder, allowance: Allowance) -> list[tuple[Declaration, ...]]:
+def match_rules(page: Recorder, allowance: Allowance) -> list[tuple[Declaration, ...]]:
     """Each element's declarations, in document order, for as many elements as the allowance lasts."""
     matcher = _Matcher(allowance)
     matched: list[tuple[Declaration, ...]] = []
     needs_tree = is_partly_unread = False
     try:
-        for rule in _rules_in_page(tree, allowance):
+        for rule in _rules_in_page(page, allowance):
             if rule is _UNREAD_SHEET or not matcher.add_rule(rule):
                 is_partly_unread = True
             else:
                 needs_tree = needs_tree or not _SIMPLE_SELECTORS.fullmatch(rule.selectors)
         if is_partly_unread:
             matcher.add_rule(_UNREAD_SHEET)
-        for root in tree.roots if matcher.order else ():
-            for declarations in matcher.match_tree(root) if needs_tree else matcher.match_each(root):
+        if matcher.order:
+            for declarations in (matcher.match_trees if needs_tree else matcher.match_each)(page.events):
                 matched.append(declarations)
     except (_OutOfSteps, RecursionError):
         allowance.selector_steps = -1
     return matched
 
 
-def _rules_in_page(tree: TreeBuilder, allowance: Allowance) -> Iterator[Rule]:
-    for element in tree.sheets:
-        if allowance.sheet_length < 0:
+def _trees(events: list[Any]) -> list[ElementTree.Element]:
+    """A page's outermost elements. lxml's own trees stop at a depth of 256, and at `</html>`."""
+    opened = [ElementTree.Element("")]
+    for event in events:
+        if event is None:
+            opened.pop()
+        elif isinstance(event, str):
+            opened[-1].text = event  # selectors ask only whether there is any
+        else:
+            opened.append(ElementTree.SubElement(opened[-1], event[0]))
+            opened[-1].attrib = event[1]  # given above, it would be copied
+    return list(opened[0])
+
+
+def _text_from(events: list[Any], start: int) -> str:
+    end = start
+    while isinstance(events[end], str):
+        end += 1
+    return "".join(events[start:end])
+
+
+def _rules_in_page(page: Recorder, allowance: Allowance) -> Iterator[Rule]:
+    for place in page.sheets:
+        tag, attributes = page.events[place]
+        is_sheet = tag == "style" or "stylesheet" in attributes.get("rel", "").lower()
+        if allowance.sheet_length < 0 or not is_sheet:
             continue
-        if element.tag == "link" or not _suits_screen(element.get("media", "").lower()):
+        if tag == "link" or not _suits_screen(attributes.get("media", "").lower()):
             yield _UNREAD_SHEET
             continue
-        sheet = _COMMENT.sub(lambda found: found[1] or "/**/", element.text or "")
+        sheet = _COMMENT.sub(lambda found: found[1] or "/**/", _text_from(page.events, place + 1))
         sheet = _BLANKS.sub("\n", sheet)
         allowed = sheet[: allowance.sheet_length]
         allowance.sheet_length -= len(sheet)
@@ -142,18 +127,26 @@ class _Matcher(cssselect2.Matcher):  # type: ignore[misc]
                 self.add_selector(selector, (DOUBT,))
         return bool(selectors)
 
-    def match_tree(self, root: ElementTree.Element) -> Iterator[tuple[Declaration, ...]]:
-        return map(self._declarations, self._wrapped(root).iter_subtree())
+    def match_trees(self, events: list[Any]) -> Iterator[tuple[Declaration, ...]]:
+        for root in _trees(events):
+            yield from map(self._declarations, self._wrapped(root).iter_subtree())
 
-    def match_each(self, root: ElementTree.Element) -> Iterator[tuple[Declaration, ...]]:
+    def match_each(self, events: list[Any]) -> Iterator[tuple[Declaration, ...]]:
         """The same, where no selector looks beyond the element itself, so that like elements match alike."""
         known: dict[tuple[object, ...], tuple[Declaration, ...]] = {}
-        for element in root.iter():
-            key = (element.tag, element.get("id"), element.get("class"), "href" in element.attrib)
-            if key not in known:
-                known[key] = self._declarations(self._wrapped(element))
-            self.spend(len(known[key]) // 8)
-            yield known[key]
+        for tag, attributes in [event for event in events if type(event) is tuple]:
+            key = (tag, attributes.get("id"), attributes.get("class"), "href" in attributes)
+            if (found := known.get(key)) is None:
+                found = known[key] = self._match_alone(tag, attributes)
+            if len(found) >= _DECLARATIONS_PER_STEP:
+                self.spend(len(found) // _DECLARATIONS_PER_STEP)
+            yield found
+
+    def _match_alone(self, tag: str, attributes: dict[str, str]) -> tuple[Declaration, ...]:
+        may_match = tag in self.lower_local_name_selectors or "class" in attributes or "id" in attributes
+        if not (may_match or self.other_selectors):
+            return ()
+        return self._declarations(self._wrapped(ElementTree.Element(tag, attributes)))
 
     def _wrapped(self, root: ElementTree.Element) -> Any:
         wrapper = _Element.from_html_root(root)

@@ -98,12 +98,6 @@ _distinct_styles = {_all_but_variables(PAGE_STYLE): PAGE_STYLE}
 
 def style_of(parent: Style, tag: str, attributes: Attributes, rules: tuple[Declaration, ...]) -> Style:
     """An element's style. `rules` holds what style sheets say of it, the strongest last."""
-    if len(rules) + sum([len(value) for _, value in attributes]) > _MAX_CACHED_LENGTH:
-        return _cascade(parent, tag, attributes, rules)
-    return _cached_cascade(parent, tag, attributes, rules)
-
-
-def _cascade(parent: Style, tag: str, attributes: Attributes, rules: tuple[Declaration, ...]) -> Style:
     if tag in _CODE_TAGS:
         return _CODE_STYLE
     if parent.state >= GONE or tag in _UNSHOWN_TAGS or (parent.folded and tag != "summary"):
@@ -153,7 +147,7 @@ def _interned(style: Style) -> Style:
     return _distinct_styles.setdefault(_all_but_variables(style), style)
 
 
-_cached_cascade = functools.lru_cache(maxsize=8192)(_cascade)
+cached_style_of = functools.lru_cache(maxsize=8192)(style_of)
 _cached_declarations = functools.lru_cache(maxsize=2048)(parse_declarations)
 
 
