@@ -84,10 +84,7 @@ def fields_of(schema: Schema, items: Sequence[Any]) -> Iterator[tuple[Field, lis
         if plain in schema.fields:
             yield schema.fields[plain], list(items)
         return
+    rows = [item if is_mapping else {plain: item} for is_mapping, item in zip(mapped, items, strict=True)]
     for name, field in sorted(schema.fields.items()):
         if field.kind != "unused":
-            pairs = zip(mapped, items, strict=True)
-            if name == plain:
-                yield field, [item.get(name) if is_mapping else item for is_mapping, item in pairs]
-            else:
-                yield field, [item.get(name) if is_mapping else None for is_mapping, item in pairs]
+            yield field, [row.get(name) for row in rows]

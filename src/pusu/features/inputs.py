@@ -13,6 +13,7 @@ from pusu.features.items import Label
 
 CHUNK_CHARACTERS = 4_000_000
 CHUNK_ITEMS = 50_000
+_SIZED = (str, list)
 _ENDED = object()
 
 
@@ -124,7 +125,7 @@ def item_size(item: Any) -> int:
     if isinstance(item, str):
         return len(item)
     if isinstance(item, dict):
-        return sum(len(value) for value in item.values() if isinstance(value, str | list))
+        return sum([len(value) for value in item.values() if isinstance(value, _SIZED)])
     return 8 * len(item) if isinstance(item, list) else 0
 
 

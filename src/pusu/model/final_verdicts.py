@@ -10,15 +10,10 @@ from pusu.model.verdicts.verdict import Verdict
 def final_verdicts(trained: TrainedModel, items: list[Item], scores: Scores) -> list[Verdict]:
     """The verdicts on items that have these scores."""
 
-    def first_verdicts(scores: Scores) -> list[Verdict]:
-        return list(map(trained.judge.verdict, *(array.tolist() for array in scores)))
+    def score(excerpts: list[Item]) -> Scores:
+        return trained.scorer.score(trained.encode(excerpts), trained.threads, None)
 
-    def classify(excerpts: list[Item]) -> list[Verdict]:
-        if not excerpts:
-            return []
-        return first_verdicts(trained.scorer.score(trained.encode(excerpts), trained.threads, None))
-
-    verdicts = first_verdicts(scores)
+    verdicts = trained.judge.verdicts(scores)
     if not any(map(may_be_revised, items, verdicts)):
         return verdicts
-    return ExcerptReader(trained.judge, classify).revised(items, verdicts, scores.scripts.tolist())
+    return ExcerptReader(trained.judge, score).revised(items, verdicts, scores.scripts.tolist())

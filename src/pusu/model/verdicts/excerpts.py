@@ -7,10 +7,11 @@ change; the probabilities stay those of the whole item.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from pusu.features.items import TEXT_FIELD, Document, Item
 from pusu.features.text.scripts import letter_count, without_scripts
+from pusu.model.methods.scorer import Scores
 from pusu.model.verdicts import reasons
 from pusu.model.verdicts.verdict import Judge, Verdict
 
@@ -44,11 +45,11 @@ class _Excerpt(NamedTuple):
 
 
 class ExcerptReader:
-    """`classify` gives the verdicts on whole items, by the model that `judge` belongs to."""
+    """`score` scores whole items, by the model that `judge` belongs to."""
 
-    def __init__(self, judge: Judge, classify: Callable[[list[Item]], list[Verdict]]) -> None:
+    def __init__(self, judge: Judge, score: Callable[[list[Item]], Scores]) -> None:
         self._judge = judge
-        self._classify = classify
+        self._score = score
         lacking = AMPLE_GOOD_EXAMPLES / max(judge.good_behind_thresholds, 1)
         self._excerpt_threshold = judge.thresholds.block + MARGIN_PER_LOG * max(math.log(lacking), 0)
 
@@ -71,6 +72,9 @@ class ExcerptReader:
             final[index] = verdict
         return final
 
+    def _classify(self, items: list[Item]) -> list[Verdict]:
+        return self._judge.verdicts(self._score(items)) if items else []
+
     def _without_forgeable_parts(self, mail: Document, verdict: Verdict) -> Verdict:
         forgeable = [part for part in FORGEABLE_PARTS if part in mail]
         rests: list[Item] = [
@@ -92,15 +96,18 @@ class ExcerptReader:
     def _suspect_mails(self, items: Sequence[Item], verdicts: list[Verdict]) -> set[int]:
         """The mails that were not blocked, and that have little to say for themselves besides their text."""
         mails = {
-            index: _with_texts(item, [""])[0]
+            index: _without_text(item)
             for index, (item, verdict) in enumerate(zip(items, verdicts, strict=True))
             if verdict.action != "block" and _is_mail(item)
         }
+        if not mails:
+            return set()
+        joint, known, _ = self._score(list(mails.values()))
         # A model of plain texts knows no header, and would be judging every mail by its worst excerpt alone.
         return {
             index
-            for index, verdict in zip(mails, self._classify(list(mails.values())), strict=True)
-            if verdict.reason != reasons.NOTHING_KNOWN and _log_odds(verdict) > LEAST_HEADER_LOG_ODDS
+            for index, scores, knows_some in zip(mails, joint.tolist(), known.tolist(), strict=True)
+            if knows_some and self._judge.log_odds(scores) > LEAST_HEADER_LOG_ODDS
         }
 
     def _read_again(self, item: Item, verdict: Verdict, untrusted: int, is_suspect: bool) -> Verdict:
@@ -164,7 +171,7 @@ def may_be_revised(item: Item, verdict: Verdict) -> bool:
     return _is_mail(item) or reasons.names_untrusted_script(verdict.reason)
 
 
-def _is_mail(item: Item) -> bool:
+def _is_mail(item: Item) -> TypeGuard[Document]:
     return isinstance(item, Document) and item.other_texts is not None
 
 
@@ -208,6 +215,15 @@ def _with_texts(item: Item, texts: list[str]) -> list[Item]:
         for document, text in zip(documents, texts, strict=True):
             document[LINKS_PART] = [token for token, needed in needs if needed in text]
     return list(documents)
+
+
+def _without_text(mail: Document) -> Item:
+    """What `_with_texts` gives for an empty text, in a third of the time: every good mail is read so."""
+    rest = Document(mail)
+    whole, rest[TEXT_FIELD] = mail.get(TEXT_FIELD, ""), ""
+    if LINKS_PART in mail:
+        rest[LINKS_PART] = [token for token in mail[LINKS_PART] if token.removeprefix("link:") not in whole]
+    return rest
 
 
 def _item_without_scripts(item: Item, scripts: int) -> Item:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pusu.features.items import Label
 from pusu.features.text.characters import SCRIPTS
-from pusu.model.methods.scorer import Scorer
+from pusu.model.methods.scorer import Scorer, Scores
 from pusu.model.tuning.thresholds import FEWEST_BAD, FEWEST_GOOD, NEVER, Thresholds
 from pusu.model.verdicts import reasons
 from pusu.model.verdicts.probabilities import probabilities_by_label
@@ -55,11 +55,11 @@ def logistic(log_odds: float) -> float:
     return 1 / (1 + math.exp(min(-log_odds, 700)))
 
 
-def _log_sum(scores: list[float]) -> float:
-    top = max(scores)
-    if len(scores) == 1:
-        return top
-    return top + math.log(sum([math.exp(score - top) for score in scores]))
+def _log_sum(scores: list[float], places: list[int]) -> float:
+    if len(places) == 1:
+        return scores[places[0]]
+    top = max([scores[place] for place in places])
+    return top + math.log(sum([math.exp(scores[place] - top) for place in places]))
 
 
 class Judge:
@@ -117,10 +117,18 @@ class Judge:
             reason = reason or (reasons.NO_GOOD_LABEL if self._bad else reasons.NO_FLAGGED_LABEL)
             risk = 0.0 if self._good else 1.0
             return Verdict(label, probability, probabilities, unsure, "review", risk, None, reason)
-        log_odds = _log_sum([scores[i] for i in self._bad]) - _log_sum([scores[i] for i in self._good])
+        log_odds = self.log_odds(scores)
         action, reason = ("review", reason) if unsure else self.action(log_odds, scripts)
         risk = logistic(log_odds)
         return Verdict(label, probability, probabilities, unsure, action, risk, log_odds, reason)
+
+    def log_odds(self, scores: list[float]) -> float:
+        """Those of the flagged labels against the others. There must be some of each."""
+        return _log_sum(scores, self._bad) - _log_sum(scores, self._good)
+
+    def verdicts(self, scores: Scores) -> list[Verdict]:
+        """The verdict on each of some items."""
+        return list(map(self.verdict, *(array.tolist() for array in scores)))
 
     def action(self, log_odds: float, scripts: int) -> tuple[str, str | None]:
         """What to do with a text that is not unsure, and the reason if something keeps it from a block."""
