@@ -95,3 +95,28 @@ def test_a_large_mailbox_of_any_kind_gives_each_mail_as_it_would_be_alone(tmp_pa
         )
         == ["True"] * 3
     )
+
+
+def test_commands_give_the_same_results_with_and_without_workers(tmp_path):
+    script(
+        "import contextlib, io, pathlib, pusu\n"
+        "from mails import generated\n"
+        "from pusu.cli.main import main\n"
+        "os.chdir(sys.argv[1])\n"
+        "for label in ('ham', 'spam'):\n"
+        "    os.makedirs(f'{label}/cur')\n"
+        "    for n in range(400): pathlib.Path(label, 'cur', f'{n:03}').write_bytes(generated(label, n))\n"
+        "def run(words):\n"
+        "    sys.argv[1:] = words.split()\n"
+        "    with contextlib.redirect_stderr(io.StringIO()): assert main() == 0\n"
+        "for cores in (1, 2):\n"
+        "    os.sched_getaffinity = lambda _: set(range(cores))\n"
+        "    run(f'learn -m {cores} ham=ham spam=spam')\n"
+        "    run(f'lists -m {cores} block garden')\n"
+        "    run(f'predict -m {cores} ham spam -o {cores}.csv')\n"
+        "    run(f'predict -m {cores} ham spam -o {cores}.jsonl --unsure-below 1')\n",
+        os.fspath(tmp_path),
+    )
+    for suffix in ("csv", "jsonl"):
+        assert (tmp_path / f"1.{suffix}").read_bytes() == (tmp_path / f"2.{suffix}").read_bytes()
+    assert "block list" in (tmp_path / "2.jsonl").read_text()

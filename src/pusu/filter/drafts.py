@@ -31,7 +31,7 @@ def draft_of(example: Example, keeps_item: bool = False) -> Draft:
     try:
         label = _checked_label(example.label)
         teacher = checked_teacher(example.by)
-        kind, data = pack(example.item)
+        kind, data = example.packed or pack(example.item)
         if len(data) > MAX_LESSON_BYTES:
             raise InputError(f"a lesson holds at most {MAX_LESSON_BYTES:,} bytes, not {len(data):,}")
         own_id, content = identify(kind, data)

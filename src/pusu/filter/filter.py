@@ -120,8 +120,8 @@ class Filter(LessonQueries, ListMethods):
         if reading is not None:
             self._add_settings(batch, reading)
         pairs = zip(batch.drafts, listed, strict=True)
-        documents = {draft.record.content: example.item for draft, example in pairs if draft.parts}
-        with self._maintenance.knowing(documents):
+        batch.documents = {draft.record.content: example.item for draft, example in pairs if draft.parts}
+        with self._maintenance.knowing(batch.documents):
             return self._intake.take(batch, dry_run)
 
     def configure(self, **options: Any) -> None:

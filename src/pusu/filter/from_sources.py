@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pusu.errors import InputError, OptionError
-from pusu.features.items import Label
+from pusu.features.items import Item, Label
 from pusu.filter import admission, teaching
 from pusu.filter.drafts import drafts_of
 from pusu.filter.filter import Filter
@@ -17,6 +17,7 @@ from pusu.filter.forgetting import Forgotten
 from pusu.filter.teaching import Outcome, Taught
 from pusu.ledger.file import LEDGER
 from pusu.ledger.folder.place import locate
+from pusu.ledger.lessons import pack
 from pusu.sources.addressing import Location, Source, parse_source, parse_sources
 from pusu.sources.example import Example
 from pusu.sources.formats.mailboxes import is_maildir
@@ -78,6 +79,7 @@ def read_for(
         return any(taught.ids_of(itertools.islice(probe, 1)))
 
     reading = reader(*sources, labelled=labelled, model=taught)
+    reading.prepare_mail(lambda: _packed)
     if labelled and all(map(_may_be_empty, parse_sources(sources))):
         reading.allow_no_examples()
     with suppress(InputError):  # the reading itself will say what is wrong
@@ -152,6 +154,10 @@ def forget(
             done = "Would also forget" if dry_run else "Also forgot"
             notes.append(f"{done} {counted(len(gone), 'lesson')} in {personal.path}.")
     return forgotten, notes
+
+
+def _packed(mails: list[Item]) -> list[dict[str, Any]]:
+    return [{"packed": pack(mail)} for mail in mails]
 
 
 def _personal_filters(taught: Filter) -> Iterator[Filter]:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pusu.features.items import Item
 from pusu.filter import admission, teaching
 from pusu.filter.drafts import Draft, respelled
 from pusu.filter.lists.editing import restore_entries
 from pusu.filter.teaching import Taught
+from pusu.filter.upkeep.head_start import HeadStart
 from pusu.filter.upkeep.links import Links
 from pusu.filter.upkeep.maintenance import Maintenance
 from pusu.ledger import records, vectors
@@ -24,6 +26,7 @@ class LessonBatch:
     options: dict[str, Any] = field(default_factory=dict)  # with a base and an encoder by name
     metadata: dict[str, Any] = field(default_factory=dict)
     entries: Sequence[Any] = ()  # for the lists: value, list and kind
+    documents: dict[int, Item] = field(default_factory=dict)  # by content hash; they need no unpacking
 
 
 class Intake:
@@ -38,7 +41,8 @@ class Intake:
         """Store all of the batch or, on an error, none of it."""
         folder = self._ledger.folder
         self._prepare(batch, dry_run)
-        with self._ledger.reading() if dry_run else self._ledger.writing() as db:
+        transaction = self._ledger.reading() if dry_run else self._ledger.writing()
+        with HeadStart(self._ledger) as head_start, transaction as db:
             before = read_head(db, folder)
             drafts = respelled(batch.drafts, before.labels)
             head = admission.admit(db, folder, before, batch.options, drafts)
@@ -46,6 +50,7 @@ class Intake:
             plan = teaching.plan(db if head.labels else None, drafts)
             if dry_run:
                 return plan.taught
+            head_start.begin(head, plan.to_store, batch.documents)
             teaching.carry_out(db, head, plan)
             if batch.entries:
                 restore_entries(db, batch.entries)

@@ -1,8 +1,12 @@
 """One thing read from a source: what to classify, its label, and where it came from."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from pusu.features.items import Item
+
+# Some fields of an `Example` for each of some items.
+Preparation: TypeAlias = Callable[[list[Any]], list[dict[str, Any]]]
 
 
 class Place(str):
@@ -33,3 +37,6 @@ class Example(NamedTuple):
     cells: dict[str, Any] | None = None  # a row's own columns
     time: float | None = None  # seconds since 1970
     by: str = ""  # who taught it, for a filter's lesson
+    # Work that was done where a mail was parsed; see `Reading.prepare_mail`.
+    verdict: Any = None
+    packed: tuple[str, bytes] | None = None  # the item as a ledger stores it

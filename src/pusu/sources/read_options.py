@@ -47,6 +47,7 @@ class ReadOptions:
     tagged: bool | None = None  # whether a text has a list of labels; None until the first example shows it
     follows_model: bool = False
     whole_texts: bool = False  # whether plain text is one text, not one per line
+    keyed: bool = True  # whether mail gets its fingerprint
     known_labels: Sequence[Label] = ()
     flag: Sequence[Label] = ()  # the labels for bad mail, besides those whose names say so
     usual_text: str | None = None  # the columns that the model was trained from

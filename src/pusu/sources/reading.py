@@ -3,13 +3,14 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pusu.errors import InputError, OptionError
 from pusu.features.items import ColumnKind, Item, Label
 from pusu.sources.addressing import STANDARD_INPUT, Source, SourceSpec, parse_sources
 from pusu.sources.content import Content, NotTextError
-from pusu.sources.example import Example
+from pusu.sources.example import Example, Preparation
 from pusu.sources.files import FileReader
 from pusu.sources.label_spellings import Spellings, folded
 from pusu.sources.read_options import METADATA_KEY, Bins, Column, Columns, ReadOptions, asked_columns
@@ -97,6 +98,7 @@ class Reading:
         self._examples: list[Example] | None = None
         self._sources_done = 0
         self._started_workers: MailWorkers | None = None
+        self._make_preparation: Callable[[], Preparation] | None = None
         self._may_be_empty = False
         self._share_of_source: Callable[[], float | None] = lambda: None
 
@@ -152,6 +154,17 @@ class Reading:
     def take_plain_text_whole(self) -> None:
         """Read a file that is in no other format as one text, as in a folder, and not line by line."""
         self._settings.whole_texts = True
+
+    def skip_keys(self) -> None:
+        """Give no mail its fingerprint, which only a filter's lessons need."""
+        self._settings.keyed = False
+
+    def prepare_mail(self, make_preparation: Callable[[], Preparation]) -> None:
+        """Give more work to the processes that parse a large mailbox. Other examples go without it.
+
+        `make_preparation` is called just before they are forked.
+        """
+        self._make_preparation = make_preparation
 
     def allow_no_examples(self) -> None:
         """Let the sources be empty, as a Junk folder may be."""
@@ -280,9 +293,12 @@ class Reading:
         return reader
 
     def _mail_workers(self) -> "MailWorkers":
+        from pusu.sources.formats.mail_reader import prepared
         from pusu.sources.formats.mail_workers import MailWorkers
 
-        self._started_workers = self._started_workers or MailWorkers()
+        if self._started_workers is None:
+            make = self._make_preparation
+            self._started_workers = MailWorkers(lambda: partial(prepared, make()) if make else list)
         return self._started_workers
 
     def _file(
@@ -325,7 +341,9 @@ class Reading:
             labelled and self._settings.input_format in (None, "mail") and not self._settings.needs_table
         )
         messages = read_messages(
-            [entry.path for entry in entries] if may_be_mail else [], self._mail_workers()
+            [entry.path for entry in entries] if may_be_mail else [],
+            self._mail_workers(),
+            self._settings.keyed,
         )
         in_mail_store = any(is_store_file(entry.path) for entry in entries)
         for path, resolved, label, is_maildir, partition in entries:

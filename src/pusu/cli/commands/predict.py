@@ -12,6 +12,7 @@ examples:
 
 import argparse
 import copy
+import functools
 import os
 import re
 import sys
@@ -22,9 +23,9 @@ from pusu.atomic import replacing
 from pusu.cli import arguments
 from pusu.cli.output import note, progress
 from pusu.errors import InputError, OptionError
-from pusu.features.items import Item
+from pusu.features.items import TEXT_FIELD, Document, Item
 from pusu.sources.addressing import parse_sources
-from pusu.sources.example import Example
+from pusu.sources.example import Example, Preparation
 from pusu.sources.read_options import separator_of
 
 if TYPE_CHECKING:
@@ -80,6 +81,7 @@ def run(args: argparse.Namespace) -> None:
     model = open_any_model(args.model)
     _check_not_texts(sources)
     reading = arguments.reading_from(args, sources, labelled=False, model=model)
+    reading.skip_keys()
     if "-" in sources and os.isatty(0):
         note("Type a text and press Enter. End with Ctrl-D.")
 
@@ -95,6 +97,9 @@ def run(args: argparse.Namespace) -> None:
         if args.unsure_below is not None:
             classify, summary = _with_unsure_below(model, args.unsure_below)
         drift = DriftWatch(summary)
+        # An encoder, which a base may have too, has threads of its own that no fork survives.
+        if model.options.embeddings is None and model.options.base is None:
+            reading.prepare_mail(lambda: _judging_in_workers(model, args.unsure_below))
     labels = model.classes_.tolist() if isinstance(model, Tagger) else list(summary.labels)
     separator = separator_of(model)
     layout = Layout(
@@ -107,7 +112,9 @@ def run(args: argparse.Namespace) -> None:
 
         def answer(batch: list[Example]) -> None:
             items = [example.item for example in batch]
-            results = classify(items)
+            unjudged = [example.item for example in batch if example.verdict is None]
+            fresh = iter(classify(unjudged) if unjudged else [])
+            results = [example.verdict or next(fresh) for example in batch]
             writer.write(batch, results)
             stream.flush()
             if drift:
@@ -163,6 +170,29 @@ def _with_unsure_below(
         return model.set_params(unsure_below=probability).classify_many, model.summary()
     own, lists = copy.copy(model.model).set_params(unsure_below=probability), model.lists
     return lambda items: list(map(lists.apply, items, own.classify_many(items))), own.summary()
+
+
+def _judging_in_workers(model: "Classifier | Filter", unsure_below: float | None) -> Preparation:
+    """The processes that parse mail have a core each, and share one index. They send back only its text."""
+    from pusu.model.classifier import Classifier
+
+    own, lists = (model, None) if isinstance(model, Classifier) else (model.model, model.lists)
+    with own.changing() as trained:
+        trained.counts.table.index()
+    changes = {"n_jobs": 1} if unsure_below is None else {"n_jobs": 1, "unsure_below": unsure_below}
+
+    @functools.cache
+    def forked() -> "Classifier":
+        return own.set_params(**changes)  # in a worker's own copy
+
+    def judge(mails: list[Document]) -> list[dict[str, Any]]:
+        verdicts = forked().classify_many(mails)
+        return [
+            {"item": mail[TEXT_FIELD] or mail, "verdict": lists.apply(mail, verdict) if lists else verdict}
+            for mail, verdict in zip(mails, verdicts, strict=True)
+        ]
+
+    return judge
 
 
 def _writer_class(format: str) -> "type[Writer]":

@@ -5,13 +5,14 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from pusu.errors import InputError
-from pusu.features.items import Document, Label
+from pusu.features.items import Label
 from pusu.sources.content import Content, is_compressed
-from pusu.sources.example import Example
+from pusu.sources.example import Example, Preparation
 from pusu.sources.formats import mail_stores
 from pusu.sources.formats.mail_stores import Mark
 from pusu.sources.formats.mail_workers import MailWorkers
@@ -19,7 +20,7 @@ from pusu.sources.formats.mailboxes import LOOKAHEAD, has_fields, is_mail, numbe
 from pusu.sources.read_options import ReadOptions
 from pusu.sources.read_summary import ReadSummary
 
-_Parsed: TypeAlias = tuple[Document, str]  # with the fingerprint
+_Parsed: TypeAlias = dict[str, Any]  # fields of an `Example`
 
 MAX_STORED_BYTES = 256 << 20  # of one message, unpacked
 _QUICK_BYTES = 1 << 20
@@ -45,6 +46,7 @@ class MailReader:
     ) -> None:
         """`within` holds the names of the folders between the source and the place, and the place's own."""
         self._summary, self._workers, self._place = summary, workers, place
+        self._keyed = settings.keyed
         self._folder_mark = mail_stores.path_mark(within)
         self._unwanted = {Mark.ENCRYPTED, Mark.LZ4, Mark.DAMAGED}
         if settings.labelled:
@@ -72,7 +74,8 @@ class MailReader:
             messages = iter([(self._place, raw)] if self._admits(mark, self._place) else [])
         else:
             messages = self._wanted_messages(content.stream())
-        for (place, _), parsed in self._workers.map(_parse_placed, messages, lambda message: len(message[1])):
+        parse = partial(_parse_placed, self._keyed)
+        for (place, _), parsed in self._workers.map(parse, messages, lambda message: len(message[1])):
             yield _example(parsed, place)
 
     def read_maildir(self) -> Iterator[Example]:
@@ -96,7 +99,7 @@ class MailReader:
                     wanted[file] = name
                 else:
                     done.add(name)
-            for file, parsed in self._workers.map(_parse_maildir_file, wanted):
+            for file, parsed in self._workers.map(partial(_parse_maildir_file, self._keyed), wanted):
                 if parsed is None:
                     pending = ["cur"]
                     continue
@@ -113,11 +116,20 @@ class MailReader:
                 yield place, raw
 
 
-def read_messages(paths: Sequence[str], workers: MailWorkers) -> Iterator[Example | None]:
+def read_messages(paths: Sequence[str], workers: MailWorkers, keyed: bool = True) -> Iterator[Example | None]:
     """The quick way through a folder of raw mail: each file's message, or None if it is anything else."""
-    if not paths or _parse_lone_message(paths[0]) is None:
+    parse = partial(_parse_lone_message, keyed)
+    if not paths or parse(paths[0]) is None:
         return itertools.repeat(None, len(paths))
-    return (parsed and _example(parsed, path) for path, parsed in workers.map(_parse_lone_message, paths))
+    return (_example(parsed, path) if parsed else None for path, parsed in workers.map(parse, paths))
+
+
+def prepared(prepare: Preparation, results: list[Any]) -> list[Any]:
+    """A worker's results, where each mail has the fields that `prepare` gives it."""
+    mails = [result for result in results if isinstance(result, dict)]
+    for mail, fields in zip(mails, prepare([mail["item"] for mail in mails]), strict=True):
+        mail.update(fields)
+    return results
 
 
 def _is_bad(label: Label | None, settings: ReadOptions) -> bool:
@@ -168,7 +180,7 @@ def _files(folder: Path) -> list[str]:
         raise InputError(f"cannot read {folder}: {error.strerror}") from error
 
 
-def _parse_maildir_file(file: str) -> _Parsed | Mark | None:
+def _parse_maildir_file(keyed: bool, file: str) -> _Parsed | Mark | None:
     """None if the file has gone."""
     try:
         with io.FileIO(file) as stream:
@@ -183,10 +195,10 @@ def _parse_maildir_file(file: str) -> _Parsed | Mark | None:
                 raw = content.whole(MAX_STORED_BYTES)
         except InputError:
             return Mark.DAMAGED if os.path.lexists(file) else None
-    return mail_stores.unreadable_mark(raw) or (_parse(raw) if has_fields(raw) else Mark.NOT_MAIL)
+    return mail_stores.unreadable_mark(raw) or (_parse(keyed, raw) if has_fields(raw) else Mark.NOT_MAIL)
 
 
-def _parse_lone_message(file: str) -> _Parsed | None:
+def _parse_lone_message(keyed: bool, file: str) -> _Parsed | None:
     try:
         with io.FileIO(file) as stream:
             if not 0 < os.fstat(stream.fileno()).st_size <= _QUICK_BYTES:
@@ -199,18 +211,19 @@ def _parse_lone_message(file: str) -> _Parsed | None:
     messages = list(numbered_messages(io.BytesIO(raw)))
     if len(messages) != 1 or messages[0][0] != 0 or _mark(raw):
         return None
-    return _parse(messages[0][1])
+    return _parse(keyed, messages[0][1])
 
 
-def _parse(raw: bytes) -> _Parsed:
-    from pusu.mail.message import parse_with_fingerprint  # not before it is clear that there is mail
+def _parse(keyed: bool, raw: bytes) -> _Parsed:
+    from pusu.mail import message  # not before it is clear that there is mail
 
-    return parse_with_fingerprint(raw)
+    item, key = message.parse_with_fingerprint(raw) if keyed else (message.parse_stored(raw), None)
+    return {"item": item, "key": key}
 
 
-def _parse_placed(message: tuple[str, bytes]) -> _Parsed:
-    return _parse(message[1])
+def _parse_placed(keyed: bool, message: tuple[str, bytes]) -> _Parsed:
+    return _parse(keyed, message[1])
 
 
 def _example(parsed: _Parsed, place: str, source: str = "") -> Example:
-    return Example(parsed[0], id=place, place=place, key=parsed[1], source=source)
+    return Example(id=place, place=place, source=source, **parsed)

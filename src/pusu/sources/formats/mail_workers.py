@@ -13,7 +13,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pusu.errors import PusuError
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Sequel: TypeAlias = Callable[[list[Any]], list[Any]]  # from a batch's results to what is sent in their place
 
 BATCH_JOBS = 128  # that a worker takes at a time
 BATCH_BYTES = 4 << 20
@@ -30,14 +31,20 @@ MOST_WORKERS = 8
 _BATCHES_AHEAD = 8  # for each worker
 _OBJECTS_PER_COLLECTION = 50_000
 
+_sequel: Sequel = list  # this worker's
+
 
 class MailWorkers:
     """One pool for all the mailboxes of a reading, started once they have had enough mail. Close it after.
 
     A new worker spends half a second on imports and on filling its caches.
+
+    `make_sequel` is called just before the workers are forked, so what it gives need not be picklable.
+    Results that are worked out in this process get no sequel.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, make_sequel: Callable[[], Sequel] = lambda: list) -> None:
+        self._make_sequel = make_sequel
         self._pool: ProcessPoolExecutor | None = None
         self._workers = 0  # until it is settled how many there can be
         self._batches_alone = 0
@@ -72,8 +79,9 @@ class MailWorkers:
         self._workers = min(_usable_cores(), MOST_WORKERS)
         if self._workers == 1:
             return
+        forking, sequel = multiprocessing.get_context("fork"), self._make_sequel()
         try:
-            pool = ProcessPoolExecutor(self._workers, multiprocessing.get_context("fork"), _start_worker)
+            pool = ProcessPoolExecutor(self._workers, forking, _start_worker, (sequel,))
         except (OSError, NotImplementedError):  # a sandbox with no shared memory for the pool's locks
             return
         self._pool = pool
@@ -116,22 +124,31 @@ def _in_pool(
 
 
 def _work_through(work: Callable[[Job], Result], batch: list[Job]) -> list[Result]:
-    return [work(job) for job in batch]
+    return _sequel([work(job) for job in batch])
 
 
-def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
-    import multiprocessing
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
+def _start_worker(sequel: Sequel) -> None:
+    global _sequel
+    _sequel = sequel
     gc.freeze()  # or each collection would copy the pages of all that the parent holds
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's
+    _end_with_parent()
+
+
+def _end_with_parent() -> None:
+    """SIGIO comes when the parent's pipe closes. A thread that waited for that would slow every malloc."""
+    import fcntl
+    import multiprocessing
+
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGIO])
+    fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+    if not parent.is_alive():
+        os._exit(1)
 
 
 def _usable_cores() -> int:
