@@ -47,8 +47,8 @@ _ALLOCATIONS_PER_COLLECTION, _IN_A_SERVER = 1_000_000, 50_000
 def main() -> int:
     """Run the command line, and give the exit status."""
     words = sys.argv[1:]
-    if words[:1] in (["predict"], ["explain"], ["filter"]):
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that no verdict uses
+    if words[:1] in (["predict"], ["explain"], ["filter"], ["learn"]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that these never use
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or an idle pool spins on the cores that we need
     gc.set_threshold(_IN_A_SERVER if words[:1] == ["serve"] else _ALLOCATIONS_PER_COLLECTION)
     for stream in (sys.stdout, sys.stderr):

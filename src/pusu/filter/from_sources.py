@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pusu.errors import InputError, OptionError
-from pusu.features.items import Item, Label
+from pusu.features.items import Document, Label
 from pusu.filter import admission, teaching
 from pusu.filter.drafts import drafts_of
 from pusu.filter.filter import Filter
@@ -79,7 +79,8 @@ def read_for(
         return any(taught.ids_of(itertools.islice(probe, 1)))
 
     reading = reader(*sources, labelled=labelled, model=taught)
-    reading.prepare_mail(lambda: _packed)
+    if labelled:
+        reading.prepare_mail(lambda: _as_lessons)
     if labelled and all(map(_may_be_empty, parse_sources(sources))):
         reading.allow_no_examples()
     with suppress(InputError):  # the reading itself will say what is wrong
@@ -156,8 +157,9 @@ def forget(
     return forgotten, notes
 
 
-def _packed(mails: list[Item]) -> list[dict[str, Any]]:
-    return [{"packed": pack(mail)} for mail in mails]
+def _as_lessons(mails: list[Document]) -> list[dict[str, Any]]:
+    """Packed, and without the attributes, which only a verdict needs."""
+    return [{"item": Document(mail), "packed": pack(mail)} for mail in mails]
 
 
 def _personal_filters(taught: Filter) -> Iterator[Filter]:

@@ -51,6 +51,8 @@ def detect_codec(data: bytes) -> str:
 
 def decode_as(data: bytes, codec: str) -> str:
     """The text of some bytes. A byte that does not fit the codec costs one character."""
+    if codec == "cp1252" and data.isascii():  # as most mail under that label is; its table is far slower
+        return data.decode()
     text = data.decode(codec, "replace")
     # UTF-7 alone can spell half a surrogate pair, which could not be stored.
     return text.encode(errors="replace").decode() if codec == "utf-7" else text

@@ -88,7 +88,7 @@ def _both_ends(text: str) -> str:
 
 
 def _untagged(subject: str) -> str:
-    return _VERDICT_TAG.sub("", subject, count=1)
+    return _VERDICT_TAG.sub("", subject, count=1) if subject.startswith(("[", "{", "(", "*")) else subject
 
 
 def _shown_subject(headers: Headers, body_codec: str) -> str:
