@@ -107,6 +107,7 @@ def test_a_phrase_is_not_found_in_an_honest_text(phrase, text):
     ("phrase", "text"),
     [
         ("ano", "feliz año"),
+        ("ass", "my Oppo A5s"),
         ("idiot", "you ídíót"),
         ("ass", "you a55"),
         ("ass", "you @ss"),

@@ -18,6 +18,7 @@ from pusu.filter.lists.word_edges import Fit, fit_of
 _CLAUSE_MARKS = frozenset(",;:!?。、")  # "真傻，瓜很甜" does not say "傻瓜"
 _MOST_FILLERS = 3  # symbols put inside a phrase to hide it
 _SHORTEST_HIDDEN = 4  # letters of a phrase that is looked for inside a longer run of spaced-out letters
+_LONGEST_CODE = 3  # characters of a word with a digit inside that may as well name a product
 _ADDRESS = re.compile(r"(\w+://)?([\w-]+\.)+[^\W\d_]{2,}(/\S*)?")
 _NEW_LINE, _NEW_PARAGRAPH = re.compile(r"\n"), re.compile(r"\n\s*\n")
 _NO_WORDS = Words()
@@ -97,8 +98,12 @@ class PhraseSearch:
             if doubt is None or entry.list == "allow" or _ADDRESS.fullmatch(entry.value):
                 continue
             start, end = tokenizer.place(tokens[first][2], tokens[last][3])
-            if doubt is Doubt.CODE_LIKE and first == last and not text[start:end].islower():
-                continue  # Galaxy A55
+            typed = text[start:end]
+            if first == last and not typed.islower():
+                if doubt is Doubt.CODE_LIKE:
+                    continue  # Galaxy A55
+                if len(typed) <= _LONGEST_CODE and any(map(str.isdigit, typed)):
+                    doubt = Doubt.DOUBTFUL  # Oppo A5s
             yield _match(entry, field, text, start, end, doubt is Doubt.SURE)
 
     def _guesses(self, tokenizer: Tokenizer, tokens: Sequence[RawToken]) -> dict[int, list[_Guess]]:
