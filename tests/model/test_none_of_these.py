@@ -74,3 +74,15 @@ def test_too_few_examples_say_so_and_lose_nothing():
 def test_a_classic_method_refuses_it():
     with pytest.raises(OptionError, match="other needs"):
         pusu.Classifier("multinomial", other="none").fit(["a"], ["b"])
+
+
+def test_between_two_labels_it_leaves_most_sure_verdicts_sure():
+    texts, labels = text_set("mr", "train")
+    test = text_set("mr", "test")[0][::4]
+    closed, opened = (pusu.Classifier(other=other).fit(texts[::4], labels[::4]) for other in (None, "none"))
+    sure = [sum(not verdict.unsure for verdict in one.classify_many(test)) for one in (closed, opened)]
+    assert sure[1] > 0.9 * sure[0]
+    for text in test[:20]:
+        explanation = opened.explain(text)
+        total = explanation.bias["none"] + sum(row.weights["none"] for row in explanation.evidence)
+        assert total == pytest.approx(opened.predict_joint_log_proba([text])[0, opened.classes_ == "none"][0])

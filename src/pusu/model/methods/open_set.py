@@ -22,6 +22,9 @@ SHARES = np.linspace(0, 1, 41) ** 2  # closer together near 0, where budgets lie
 # rows, the threshold lost 8% of the last quarter on clinc150, and 6% on banking77.
 CAUTION = 0.65
 OUT_OF_REACH = -30.0  # a least fit under which no text falls
+# The lead over the other label that a text of median fit has at least: odds of 100 to 1. Among a few labels,
+# fits lie close together, and the other label would take a third of every text's probability.
+MEDIAN_LEAD = 4.6
 NOVELTY = Feature("(unknown words)", "novelty", "")
 
 
@@ -60,9 +63,12 @@ class OpenScorer(Scorer):
         self._other = int(in_scope(self).argmin())
         self._mean = self._in_scope / max(self._in_scope.sum(), 1)
         self._least_fit, self._novelty_weight = OUT_OF_REACH, 0.0
+        self._steepness = 1.0  # of the other label's fall behind the best one
         if fits and options.max_lost and self._in_scope.sum() > 1:
             self._least_fit = float(np.interp(CAUTION * options.max_lost, SHARES, fits.levels))
             self._novelty_weight = fits.novelty_weight
+            if (median_lead := float(np.interp(0.5, SHARES, fits.levels)) - self._least_fit) > 0:
+                self._steepness = max(MEDIAN_LEAD / median_lead, 1.0)
         self.log_prior = np.full(len(self.examples), OUT_OF_REACH)
         self.log_prior[self.columns] = blend.log_prior
 
@@ -81,21 +87,20 @@ class OpenScorer(Scorer):
 
     def break_down(self, encoded: Encoded, left_out: LeftOut | None = None) -> Breakdown:
         parts = self._blend.break_down(encoded, self._narrowed(left_out))
-        widening, novelty = self._widening(encoded, left_out)
+        widening, steepness, _ = self._widening(encoded, left_out)
         bias = parts.bias @ widening
-        if novelty is not None:
-            bias[self._other] += self._least_fit
+        bias[self._other] += steepness * self._least_fit
         return parts._replace(weights=parts.weights @ widening, bias=bias)
 
     def contributions_of_sources(self, encoded: Encoded, left_out: LeftOut | None) -> list[Contributions]:
-        widening, novelty = self._widening(encoded, left_out)
+        widening, steepness, novelty = self._widening(encoded, left_out)
         contributions = []
         for part in self._blend.contributions_of_sources(encoded, self._narrowed(left_out)):
             bias = np.broadcast_to(part.bias, len(widening)) @ widening
             contributions.append(part._replace(weights=part.weights @ widening, bias=bias))
-        if novelty and self._novelty_weight:
+        if steepness and novelty and self._novelty_weight:
             weights = np.zeros(len(self.examples))
-            weights[self._other] = self._novelty_weight * novelty
+            weights[self._other] = steepness * self._novelty_weight * novelty
             contributions.append(one_row(NOVELTY, weights))
         return contributions
 
@@ -113,20 +118,28 @@ class OpenScorer(Scorer):
     def _misfit(self, scores: Scores, novelty: ndarray) -> ndarray:
         """The score that "none of these" has without any examples of its own."""
         misfit: ndarray = scores.joint @ self._mean + self._least_fit + self._novelty_weight * novelty
+        if self._steepness > 1:
+            best = scores.joint[:, self._in_scope].max(1)
+            misfit = np.minimum(misfit, best + self._steepness * (misfit - best))
         return misfit
 
-    def _widening(self, encoded: Encoded, left_out: LeftOut | None) -> tuple[ndarray, float | None]:
-        """The matrix that takes the only item's evidence from the blend's classes to these, and its novelty.
+    def _widening(self, encoded: Encoded, left_out: LeftOut | None) -> tuple[ndarray, float, float]:
+        """The matrix that takes the only item's evidence from the blend's classes to these.
 
-        The novelty is None if the other label's own examples give it the higher score.
+        Then the weight of the item's misfit, and its novelty. That weight is 0 if the other label's own
+        examples give it the higher score.
         """
         scores, novelty = self._score_closed(encoded, 1, left_out)
         widening = np.zeros((len(self.columns), len(self.examples)))
         widening[np.arange(len(self.columns)), self.columns] = 1
-        if (scores.joint[0, ~self._in_scope] >= self._misfit(scores, novelty)[0]).any():
-            return widening, None
-        widening[:, self._other] = self._mean
-        return widening, float(novelty[0])
+        joint, misfit = scores.joint[0], self._misfit(scores, novelty)[0]
+        if (joint[~self._in_scope] >= misfit).any():
+            return widening, 0.0, 0.0
+        best = np.where(self._in_scope, joint, -np.inf).argmax()
+        steepness = self._steepness if misfit < joint[best] else 1.0
+        widening[:, self._other] = steepness * self._mean
+        widening[best, self._other] += 1 - steepness
+        return widening, steepness, float(novelty[0])
 
     def _prior(self) -> ndarray:
         return np.ones(len(self.examples))  # until the blend's are put in
