@@ -95,3 +95,15 @@ def test_verdicts_with_numbers_for_labels_go_into_data_frames(labels):
     assert (json.dumps(probabilities), repr(probabilities)) == (json.dumps(plain), repr(plain))
     assert pickle.loads(pickle.dumps(verdicts)) == verdicts
     assert max(probabilities, key=probabilities.get) == 1
+
+
+def test_a_tagger_takes_weights_and_metadata_routing():
+    sklearn = package("sklearn")
+    from sklearn.model_selection import cross_val_score
+    from sklearn.pipeline import make_pipeline
+
+    tags = [["spam"] * label for label in LABELS]
+    tagger = pusu.Tagger().fit(TEXTS, tags, sample_weight=3).forget(TEXTS, tags, sample_weight=2)
+    assert tagger.partial_fit(TEXTS, tags, sample_weight=LABELS).class_count_.tolist() == [24]
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert cross_val_score(make_pipeline(pusu.Tagger()), TEXTS, tags, cv=2).tolist() == [1, 1]

@@ -1,6 +1,6 @@
 """scikit-learn's conventions: tags, metadata routing and weights. Only scikit-learn's own calls import it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, repeat
 from typing import Any, ClassVar, Self
 
@@ -11,13 +11,6 @@ from pusu.errors import InputError
 from pusu.features.inputs import examples
 
 MOST_COPIES = 50_000_000  # in all; each is counted in its turn
-
-# What each method can be routed, besides X and y.
-ROUTABLE = {
-    "fit": ("sample_weight",),
-    "partial_fit": ("classes", "sample_weight"),
-    "score": ("sample_weight",),
-}
 
 Request = bool | str | None  # pass it; do not; pass what has this name instead; or raise if it is given
 
@@ -49,6 +42,11 @@ class ScikitLearnEstimator:
 class MetadataRouting(ScikitLearnEstimator):
     """Which of `sample_weight` and `classes` a pipeline or a search should pass on, when routing is on."""
 
+    _routable: ClassVar[dict[str, tuple[str, ...]]] = {  # what each method takes, besides X and y
+        "fit": ("sample_weight",),
+        "partial_fit": ("classes", "sample_weight"),
+        "score": ("sample_weight",),
+    }
     _requests: tuple[tuple[str, str, Request], ...] = ()  # method, name and request; the last one holds
 
     def set_fit_request(self, **requests: Request) -> Self:
@@ -68,7 +66,7 @@ class MetadataRouting(ScikitLearnEstimator):
         from sklearn.utils.metadata_routing import MetadataRequest
 
         routing = MetadataRequest(owner=type(self).__name__)
-        unset = [(method, name, None) for method, names in ROUTABLE.items() for name in names]
+        unset = [(method, name, None) for method, names in self._routable.items() for name in names]
         for method, name, request in [*unset, *self._requests]:
             getattr(routing, method).add_request(param=name, alias=request)
         return routing
@@ -80,17 +78,22 @@ class MetadataRouting(ScikitLearnEstimator):
 
     def _request(self, method: str, requests: dict[str, Request]) -> Self:
         for name in requests:
-            if name not in ROUTABLE[method]:
-                raise TypeError(f"{method} takes {' and '.join(ROUTABLE[method])}, not {name!r}")
+            if name not in self._routable[method]:
+                raise TypeError(f"{method} takes {' and '.join(self._routable[method])}, not {name!r}")
         self._requests += tuple((method, name, request) for name, request in requests.items())
         return self
 
 
-def weighted_examples(items: Any, labels: Any, weights: Any) -> tuple[Any, Any]:
+def weighted_examples(
+    items: Any,
+    labels: Any,
+    weights: Any,
+    as_lists: Callable[[Any, Any], tuple[list[Any], list[Any]]] = examples,
+) -> tuple[Any, Any]:
     """The items and the labels, each as often as its weight says. With no weights, they are as given."""
     if weights is None:
         return items, labels
-    items, labels = examples(items, labels)
+    items, labels = as_lists(items, labels)
     copies = weight_array(weights, len(items))
     if (fractional := np.flatnonzero(copies % 1)).size:
         row = fractional[0]

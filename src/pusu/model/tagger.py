@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 from numpy import ndarray
 
 from pusu.features.inputs import declared_categories, item_list, label_list, one_item
@@ -14,6 +13,7 @@ from pusu.model.counts.vocabulary import FeatureCounts, feature_counts
 from pusu.model.estimator import DEFAULTS, Estimator
 from pusu.model.inspection import label_array
 from pusu.model.options import Options
+from pusu.model.scikit_learn import MetadataRouting, weight_array, weighted_examples
 from pusu.model.tags.tag_lists import tag_sets, tagged_chunks, tagged_examples
 from pusu.model.tags.tag_sample import Tags, indicators
 from pusu.model.tags.tag_scorer import EVERY_TEXT, TagScores, logistic
@@ -30,7 +30,7 @@ OPTIONS = (
 )  # fmt: skip
 
 
-class Tagger(Estimator[TrainedTagger]):
+class Tagger(Estimator[TrainedTagger], MetadataRouting):
     """Gives each text every tag that fits it, which may be none. It can be taught, un-taught and audited.
 
     >>> texts = ["my parcel is late", "I was charged twice", "charged, and the parcel is late"]
@@ -47,6 +47,7 @@ class Tagger(Estimator[TrainedTagger]):
     """
 
     _defaults: ClassVar[dict[str, Any]] = {name: DEFAULTS[name] for name in OPTIONS}
+    _routable: ClassVar = dict.fromkeys(("fit", "partial_fit", "score"), ("sample_weight",))
 
     def __init__(
         self,
@@ -76,21 +77,22 @@ class Tagger(Estimator[TrainedTagger]):
 
     # Learning
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh from these items and, for each, a list of its tags. Generators are read in chunks."""
-        self._hold(TrainedTagger.fitted(self._fresh_options(), tagged_chunks(X, y), declared_categories(X)))
+        chunks = tagged_chunks(*weighted_examples(X, y, sample_weight, tagged_examples))
+        self._hold(TrainedTagger.fitted(self._fresh_options(), chunks, declared_categories(X)))
         return self
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn more. New tags may come at any time; the earlier texts count as not having them."""
-        items, tags = tagged_examples(X, y)
+        items, tags = tagged_examples(*weighted_examples(X, y, sample_weight, tagged_examples))
         with self._learning(TrainedTagger) as trained:
             trained.learn(items, tags, declared_categories(X))
         return self
 
-    def forget(self, X: Any, y: Any) -> Self:
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Undo the learning of these examples, each with all the tags that it was learned with."""
-        items, tags = tagged_examples(X, y)
+        items, tags = tagged_examples(*weighted_examples(X, y, sample_weight, tagged_examples))
         with self.changing() as trained:
             trained.forget(items, tags)
         return self
@@ -136,14 +138,15 @@ class Tagger(Estimator[TrainedTagger]):
         with self._scored(*tagged_examples(X, y)) as (_, scores):
             return logistic(scores.log_odds)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The micro-F1: the harmonic mean of precision and recall, over all pairs of an item and a tag."""
         items, tags = tagged_examples(X, y)
         with self._scored(items) as (trained, scores):
             tags = trained.known(tags)
             given = list(map(frozenset, trained.tags_given(scores)))
         every = list(frozenset().union(*tags, *given))
-        return f1_scores(indicators(given, every), indicators(tags, every), np.ones(len(tags)))[0]
+        weights = weight_array(1 if sample_weight is None else sample_weight, len(tags))
+        return f1_scores(indicators(given, every), indicators(tags, every), weights)[0]
 
     def explain(
         self, item: Item, tag: Label | None = None, leave_out: Collection[Label] | None = None
