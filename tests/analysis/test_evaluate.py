@@ -261,3 +261,9 @@ def test_a_model_that_is_tested_on_what_it_learned_is_found_out():
     model = pusu.Classifier().fit(texts[:1000], labels[:1000])
     assert "probably learned" in " ".join(pusu.evaluate(texts[:300], labels[:300], model=model).notes)
     assert "probably learned" not in " ".join(pusu.evaluate(texts[1000:], labels[1000:], model=model).notes)
+
+
+@pytest.mark.parametrize("analyse", [pusu.evaluate, pusu.audit, pusu.compare])
+def test_a_filter_with_no_lessons_has_nothing_to_analyse(tmp_path, analyse):
+    with pusu.Filter(tmp_path / "new") as new, pytest.raises(InputError, match="no labelled examples in"):
+        analyse(new)

@@ -163,3 +163,16 @@ def test_another_encoder_or_a_failing_one_changes_nothing(tmp_path):
     with pytest.raises(OptionError, match="Give it again"):
         pusu.Filter(tmp_path / "f").learn("new", "ham")
     assert json.loads(run("status", "-m", tmp_path / "f", "--json").out)["examples"] == 30
+
+
+@pytest.mark.parametrize("column", [None, "body", "post"])
+def test_a_base_that_wants_other_columns_does_not_stop_a_filter(tmp_path, column):
+    texts, labels = map(list, zip(*map(lesson, range(30)), strict=True))
+    rows = [{"post": text, "stars": 3} for text in texts]
+    pusu.Classifier(columns={"post": "text"}).fit(rows, labels).save(tmp_path / "base.pusu")
+    items = [{column: text} for text in texts] if column else texts
+    with pusu.Filter(tmp_path / "site", base=tmp_path / "base.pusu") as site:
+        site.learn_many(items, labels)
+        assert [verdict.label for verdict in site.classify_many(items)] == labels
+        assert site.explain(items[0]).verdict.label == labels[0]
+        assert ("it reads the columns 'post'" in str(site.summary())) == (column != "post")

@@ -229,3 +229,9 @@ def test_shards_on_one_base_merge_into_the_whole(shared):
 def test_a_base_that_cannot_be_used_is_refused(options, error, message):
     with pytest.raises(error, match=message):
         pusu.Classifier(**options).fit(["a", "b"], ["spam", "ham"])
+
+
+def test_no_model_is_saved_under_a_name_that_opens_a_starter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pusu.PusuError, match="a starter's name"):
+        pusu.Classifier().fit(["a"], [0]).save("starter:abuse")

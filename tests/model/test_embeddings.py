@@ -163,3 +163,15 @@ def test_a_vector_that_is_left_out_scores_as_if_it_had_never_been_learned(copies
     left_out = discriminant(vectors[rows], classes[rows]).scores(vectors[:1], np.array([[copies, 0, 0]]))
     never_seen = discriminant(vectors[1:], classes[1:]).scores(vectors[:1])
     assert left_out == pytest.approx(never_seen, rel=0.01)  # only the sphere that it is shrunk toward differs
+
+
+def test_a_base_keeps_an_encoder_that_is_an_object(tmp_path):
+    base = fitted()
+    model = pusu.Classifier(base=base).fit(TEXTS[:6], LABELS[:6])
+    expected = model.predict_proba(TEST)
+    model.save(tmp_path / "model.pusu")
+    loaded = pusu.load(tmp_path / "model.pusu", embeddings=ToyEncoder())
+    for copy in (loaded, pickle.loads(pickle.dumps(model)), pickle.loads(pickle.dumps(loaded))):
+        assert copy.predict_proba(TEST) == pytest.approx(expected)
+    with pytest.raises(OptionError, match="gives others"):
+        pusu.load(tmp_path / "model.pusu", embeddings=ToyEncoder(seed=1)).predict(TEST)

@@ -84,3 +84,28 @@ def test_writers_in_one_folder_never_take_each_other_s_drafts(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(write, range(120)))
     assert [path.stat().st_size for path in tmp_path.iterdir()] == [4]
+
+
+def test_a_child_that_is_forked_while_a_thread_embeds_can_embed():
+    script = """
+import os, signal, threading, time, pusu
+embedding = threading.Event()
+
+class Slow:
+    def encode(self, texts):
+        if texts == ["slow"]:
+            embedding.set()
+            time.sleep(0.2)
+        return [[len(text), 1] for text in texts]
+
+model = pusu.Classifier(embeddings=Slow()).fit(["a", "b", "long one", "long two"], [0, 0, 1, 1])
+threading.Thread(target=model.classify, args=["slow"]).start()
+embedding.wait()
+if not (child := os.fork()):
+    signal.alarm(60)
+    model.classify("new")
+    os._exit(0)
+print(os.waitpid(child, 0)[1])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=200)
+    assert done.stdout == "0\n", done.stderr

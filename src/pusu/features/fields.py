@@ -64,7 +64,7 @@ def _is_row(kind: type) -> bool:
     return kind is not str and issubclass(kind, Mapping) and not issubclass(kind, Document)
 
 
-def _plain_field(schema: Schema) -> str | None:
+def plain_field(schema: Schema) -> str | None:
     """The field that a plain string fills, if the model has one."""
     used = [field for field in schema.fields.values() if field.kind != "unused"]
     if not schema.of_rows:
@@ -76,7 +76,7 @@ def fields_of(schema: Schema, items: Sequence[Any]) -> Iterator[tuple[Field, lis
     """Each field's values, in order of name, so that sums do not depend on the order that fields came in."""
     mappings = {kind for kind in set(map(type, items)) if kind is not str and issubclass(kind, Mapping)}
     mapped = [type(item) in mappings for item in items] if mappings else [False] * len(items)
-    plain = _plain_field(schema)
+    plain = plain_field(schema)
     if plain is None and any(not row and item is not None for row, item in zip(mapped, items, strict=True)):
         names = ", ".join(name for name, field in schema.fields.items() if field.kind != "unused")
         raise InputError(f"the model classifies rows with the columns {names}, and was given a plain text")

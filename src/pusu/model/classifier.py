@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +31,7 @@ from pusu.model.scikit_learn import MetadataRouting, weight_array, weighted_exam
 from pusu.model.trained import TrainedModel
 from pusu.model.verdicts.excerpts import may_be_revised
 from pusu.model.verdicts.verdict import Judge, Verdict
+from pusu.threads import SharedLock
 
 if TYPE_CHECKING:
     from pusu.model.verdicts.explanation import Explanation
@@ -146,7 +146,7 @@ class Classifier(Inspection, MetadataRouting):
         self.embeddings = embeddings
         self.n_jobs = n_jobs
         self._as_base: tuple[Judge, Base] | None = None
-        self._first_use = threading.Lock()
+        self._first_use = SharedLock()
 
     # Learning
 
@@ -299,7 +299,8 @@ class Classifier(Inspection, MetadataRouting):
                 return made[1]
             stored = storage.Stored.of(trained, {}, self.provenance)
         content = b"".join(storage.pieces(stored))
-        base = storage.base_of(np.frombuffer(content, np.uint8), name or f"model {content[-4:].hex()}")
+        name = name or f"model {content[-4:].hex()}"
+        base = storage.base_of(np.frombuffer(content, np.uint8), name, storage.embedders_of(stored.options))
         self._as_base = judge, base
         return base
 
@@ -308,7 +309,7 @@ class Classifier(Inspection, MetadataRouting):
     def _require_trained(self) -> TrainedModel:
         if self._trained is None and self.base is not None:  # a base needs no lessons to give verdicts
             untaught = TrainedModel(self._fresh_options())
-            with self._first_use:
+            with self._first_use.alone():
                 if self._trained is None:
                     self._trained, self._pending = untaught, frozenset()
         return super()._require_trained()

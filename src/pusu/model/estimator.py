@@ -140,14 +140,14 @@ class Estimator(ScikitLearnEstimator, Generic[Trained]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file's bytes, and so no text of the tuning sample."""
-        content = None
+        content, lenders = None, []
         if self._trained is not None:
             with suppress(PusuError):  # parameters that wait for the next `fit` go on waiting in the copy
                 self._take_up_parameters()
             with self._lock:
                 stored = storage.Stored.of(self._trained, self.metadata, self.provenance)
-            content = b"".join(storage.pieces(stored))
-        arguments = type(self), self.get_params(), content, sorted(self._pending)
+            content, lenders = b"".join(storage.pieces(stored)), storage.embedders_of(stored.options)
+        arguments = type(self), self.get_params(), content, sorted(self._pending), lenders
         return unpickle, arguments, {"_requests": getattr(self, "_requests", ())}
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -203,7 +203,11 @@ class Estimator(ScikitLearnEstimator, Generic[Trained]):
 
 
 def unpickle(
-    kind: type[Any], params: dict[str, Any], content: bytes | None, pending: Iterable[str] = ()
+    kind: type[Any],
+    params: dict[str, Any],
+    content: bytes | None,
+    pending: Iterable[str] = (),
+    lenders: Iterable[Any] = (),
 ) -> Any:
     """The estimator that `__reduce__` took apart."""
     model = kind(**params)
@@ -211,8 +215,7 @@ def unpickle(
         name = "the pickled model"
         stored = storage.parse(np.frombuffer(content, np.uint8), name)
         options = replace(stored.options, n_jobs=model.n_jobs)
-        if options.embeddings is not None and "embeddings" not in pending:
-            options = replace(options, embeddings=model.embeddings)  # an object is not in the file's bytes
+        storage.lend_encoders(options, lenders)
         model._hold(stored._replace(options=options).trained(name))
         model.metadata, model.provenance = stored.metadata, stored.provenance
         model._pending = frozenset(pending)

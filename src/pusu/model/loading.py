@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from pusu.errors import StorageError
 from pusu.model.bases import open_base
 from pusu.model.classifier import Classifier
+from pusu.model.evidence.embedder import open_embedder
 from pusu.model.file import container, provenance, storage
 from pusu.model.trained import TrainedModel
 
@@ -18,7 +20,7 @@ def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = No
     """Open a model file, or a starter such as "starter:abuse".
 
     It is read whole, so nothing that happens to the file later can harm the model. Give `base` if the file
-    only names its base, and `embeddings` if its encoder was an object or has moved.
+    only names its base, and `embeddings` if its encoder has moved, or it or its base's was an object.
     """
     stored = storage.parse(container.content_of(path), path)
     if isinstance(stored.options.base, str):
@@ -26,6 +28,11 @@ def load(path: str | os.PathLike[str], *, base: Any = None, embeddings: Any = No
             raise StorageError(f"{path} does not hold its base, {stored.options.base!r}; give that as base=")
         stored = stored._replace(options=replace(stored.options, base=open_base(base)))
         base = None
+    own_base = stored.options.base
+    if embeddings is not None and own_base is not None and storage.embedders_of(own_base.scorer.options):
+        storage.lend_encoders(own_base.scorer.options, repeat(open_embedder(embeddings)))
+        if stored.options.embeddings is None:  # only its base needed it
+            embeddings = None
     trained = stored.trained(path)
     model: Classifier | Tagger
     if isinstance(trained, TrainedModel):

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from pusu.errors import InputError, OptionError
 from pusu.features.items import Label
+from pusu.starters import is_starter
 
 Location: TypeAlias = str | os.PathLike[str]
 SourceSpec: TypeAlias = Location | tuple[Label, Location]
@@ -36,6 +37,8 @@ class Source(NamedTuple):
     def check(self) -> None:
         """Raise `InputError` if there is nothing to read here."""
         if self.path is not None and not os.path.exists(self.path):  # noqa: PTH110 (Path's raises on long names)
+            if is_starter(self.place):
+                raise InputError(f"{self.place} is a model and keeps no texts. Give it as -m or --base")
             raise InputError(f"there is no file or folder {self.place}")
 
     def holds(self, target: Path) -> bool:

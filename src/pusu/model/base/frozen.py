@@ -8,10 +8,10 @@ import numpy as np
 from numpy import ndarray
 
 from pusu.features.encoder import Encoded
-from pusu.features.fields import check_columns
+from pusu.features.fields import check_columns, plain_field
 from pusu.features.items import TEXT_FIELD, Label
 from pusu.features.labels import label_key
-from pusu.features.schema import Family
+from pusu.features.schema import Family, Schema
 from pusu.model.evidence.contributions import Contributions, Feature
 from pusu.model.evidence.source import EvidenceSource, Question
 from pusu.model.methods.scorer import Scorer, Scores, softmax
@@ -69,6 +69,15 @@ class Base(EvidenceSource):
             elif by_side:
                 matches[row] = on_its_side
         return matches
+
+    def can_read(self, schema: Schema) -> bool:
+        """Whether lessons with these fields have anything in them that it reads."""
+        own = self.scorer.counts.schema
+        if not (own.of_rows and schema.fields):
+            return True
+        if not schema.of_rows:
+            return plain_field(own) is not None
+        return any(name in schema.fields for name, field in own.fields.items() if field.kind != "unused")
 
     def score(self, question: Question) -> Scores:
         """For each label, the log of the base's probability over the base's prior."""
@@ -139,8 +148,11 @@ class Base(EvidenceSource):
             for field in question.schema.of_kind("text"):
                 cells = [item.get(field.name) if isinstance(item, Mapping) else item for item in items]
                 yield field.name, counts.encoder.encode(counts.schema, cells)
+        elif not self.can_read(question.schema):
+            yield None, counts.encoder.encode(counts.schema, [None] * len(items))
         else:
-            check_columns(counts.schema, items)
+            if not question.schema.of_rows:  # a column that the lessons lack is a missing cell
+                check_columns(counts.schema, items)
             yield None, counts.encoder.encode(counts.schema, items)
 
     @cached_property

@@ -27,6 +27,8 @@ def base_leads(counts: Counts, options: Options, calibration: Calibration) -> bo
     labels, examples = classes.labels, counts.examples[classes.numbers]
     if len(labels) < 2:
         return True
+    if not base.can_read(counts.schema):
+        return False
     flagged = options.flagged(labels)
     if not base.matches(labels, flagged).any() and not (options.flag and base.gives_risk):
         return False  # it has nothing to say about these labels

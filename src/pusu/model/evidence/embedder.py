@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -15,6 +14,7 @@ from numpy import ndarray
 
 from pusu.errors import InputError, OptionError, require
 from pusu.features.items import as_text
+from pusu.threads import SharedLock
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SCALE = 127  # the length of a vector before it is rounded
@@ -41,13 +41,13 @@ class Embedder:
         self._encoder = encoder
         self._is_checked = False
         self._remembered: OrderedDict[bytes, bytes] = OrderedDict()
-        self._memory_lock = threading.Lock()
-        self._encoder_lock = threading.RLock()  # tokenizers cannot be shared between threads
+        self._memory_lock = SharedLock()
+        self._encoder_lock = SharedLock()  # tokenizers cannot be shared between threads
 
     def vectors(self, items: Sequence[Any]) -> ndarray:
         """[items, dimensions] of int8. An empty text's are all 0."""
         texts = [_bounded_text(item) for item in items]
-        with self._memory_lock:
+        with self._memory_lock.alone():
             found = {text: self._remembered.get(_key(text)) for text in texts if text.strip()}
         new = sorted((text for text, vector in found.items() if vector is None), key=len)
         for batch in self._batches(new):
@@ -63,7 +63,7 @@ class Embedder:
 
     def remember(self, items: Sequence[Any], vectors: ndarray | Sequence[bytes]) -> None:
         """Take back vectors that `vectors` gave, or their bytes, so that these items need no embedding."""
-        with self._memory_lock:
+        with self._memory_lock.alone():
             for item, vector in zip(items, vectors, strict=True):
                 key = _key(_bounded_text(item))
                 self._remembered[key] = bytes(vector)
@@ -82,6 +82,11 @@ class Embedder:
         if not is_same:
             raise self._another_encoder(made_by)
         self.fingerprint = self.fingerprint or fingerprint
+
+    def borrow_encoder(self, lender: "Embedder") -> None:
+        """Take another's encoder in place of an object that a file could not hold. First use checks it."""
+        if self._encoder is None and not self.can_be_loaded:
+            self._encoder, self._encoder_lock = lender._encoder, lender._encoder_lock
 
     def __repr__(self) -> str:
         return repr(self.name)
@@ -108,8 +113,8 @@ class Embedder:
                 bar.update(len(batch))
 
     def _embed(self, texts: list[str]) -> ndarray:
-        with self._encoder_lock:
-            encoder = self._checked_encoder()
+        encoder = self._checked_encoder()
+        with self._encoder_lock.alone():
             scaled = self._scaled(encoder, texts)
             if len(texts) > 1 and _is_transformer(encoder):
                 near_a_half = (abs(scaled % 1 - 0.5) < ROUNDING_MARGIN).any(axis=1)
@@ -140,13 +145,13 @@ class Embedder:
         return scaled
 
     def _checked_encoder(self) -> Any:
-        with self._encoder_lock:
+        with self._encoder_lock.alone():
             if self._is_checked:
                 return self._encoder
             if self._encoder is None and not self.can_be_loaded:
                 raise OptionError(
                     f"the model's vectors came from an object, {self.name}, which its file does not hold. "
-                    "Give it again: pusu.load(path, embeddings=encoder)"
+                    "Give it again, in Python: embeddings=encoder, to pusu.load or pusu.Filter"
                 )
             encoder = _load(self.name) if self._encoder is None else self._encoder
             try:

@@ -56,6 +56,8 @@ def content_of(path: str | os.PathLike[str]) -> ndarray:
             if stream.seekable():
                 return np.fromfile(stream, np.uint8)
             return np.frombuffer(stream.read(), np.uint8)
+    except IsADirectoryError:
+        raise StorageError(f"{path} is a folder, not a model file. pusu.Filter opens a filter") from None
     except OSError as error:
         raise StorageError(f"cannot read the model {path}: {error.strerror}") from None
 

@@ -1,7 +1,7 @@
 """From a trained model to the header and arrays of its file, and back. docs/formats.md describes them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,6 +18,7 @@ from pusu.features.text.characters import TABLE_VERSION
 from pusu.model.base.frozen import Base
 from pusu.model.counts.counts import Counts
 from pusu.model.counts.snapshot import Snapshot
+from pusu.model.evidence.embedder import Embedder
 from pusu.model.evidence.meaning import MEANING, Meaning
 from pusu.model.evidence.members import BY_KIND, empty_sources
 from pusu.model.evidence.source import SummedSource
@@ -28,6 +29,7 @@ from pusu.model.options import Options
 from pusu.model.trained import LastTuning, TrainedModel
 from pusu.model.tuning.calibration import Calibration
 from pusu.model.tuning.carried import CarriedScores
+from pusu.starters import is_starter
 
 if TYPE_CHECKING:  # a classifier's single verdict must not wait for the tagger's modules
     from pusu.model.tags.tag_tuning import TagTuning
@@ -86,22 +88,37 @@ class StoredBase(Base):
     """A base that is read from a model file's bytes, and pickles as them."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return base_of, (self.content, self.name)
+        return base_of, (self.content, self.name, embedders_of(self.scorer.options))
 
 
-def base_of(content: ndarray, name: str) -> Base:
-    """The base whose model file has these bytes."""
+def base_of(content: ndarray, name: str, lenders: Iterable[Embedder] = ()) -> Base:
+    """The base whose model file has these bytes. `lenders` are the embedders of the model that wrote it."""
     model = parse(content, name).trained(name)
     if not isinstance(model, TrainedModel):
         raise StorageError(f"{name} gives several labels to a text, so it cannot be a base")
     model.counts.table.index()
+    lend_encoders(model.options, lenders)
     return StoredBase(name, content, model.scorer, model.judge, model.calibration_in_force)
+
+
+def embedders_of(options: Options) -> list[Embedder]:
+    """A model's embedder, then its base's, and so on, where they have one."""
+    own = [] if options.embeddings is None else [options.embeddings]
+    return own + embedders_of(options.base.scorer.options) if isinstance(options.base, Base) else own
+
+
+def lend_encoders(options: Options, lenders: Iterable[Embedder]) -> None:
+    """Give a model that was read from a file, and its bases, back the encoders that were objects."""
+    for embedder, lender in zip(embedders_of(options), lenders, strict=False):
+        embedder.borrow_encoder(lender)
 
 
 def write(path: str | os.PathLike[str], stored: Stored) -> None:
     """Write a model file, all at once."""
     from pusu.atomic import replacing
 
+    if is_starter(path):  # the name would go on opening the starter
+        raise StorageError(f"{path} is a starter's name, and a starter cannot be changed. Choose another")
     with replacing(path) as stream:
         stream.writelines(pieces(stored))
 

@@ -39,9 +39,15 @@ def notes_on(
 ) -> list[str]:
     """Each is a sentence or two."""
     options = scorer.options
+    notes = []
+    if options.base is not None and not options.base.can_read(scorer.counts.schema):
+        columns = ", ".join(map(repr, list(options.base.scorer.counts.schema.fields)[:LABELS_SHOWN]))
+        notes.append(
+            f"The base is not used: it reads the columns {columns}, and the lessons have none of them."
+        )
     if scorer.base_leads:
-        return list(_while_the_base_leads(options, judge, forecast))
-    notes = [*_on_labels(options, judge), *_on_accuracy(scorer, calibration, expected)]
+        return [*notes, *_while_the_base_leads(options, judge, forecast)]
+    notes += [*_on_labels(options, judge), *_on_accuracy(scorer, calibration, expected)]
     if forecast:
         notes += _on_forecast(options, judge, calibration, forecast)
     if calibration.wrong_lessons:

@@ -164,6 +164,8 @@ def _base_of(scorer: Scorer, calibration: Calibration) -> dict[str, Any] | None:
     weight = calibration.coefficients.sources.get(base.family, base.default_weight)
     if scorer.base_leads:
         weight = 1.0
-    elif not base.matches(scorer.classes.labels, scorer.flagged).any():
+    elif not (
+        base.can_read(scorer.counts.schema) and base.matches(scorer.classes.labels, scorer.flagged).any()
+    ):
         weight = 0.0
     return {"name": base.name, "weight": weight, "leads": scorer.base_leads}
