@@ -79,6 +79,17 @@ OPTIONAL = matching(
 DROPPED = INVISIBLE | OPTIONAL - COMPOSING_MARKS
 
 
+def newer_small_letters() -> dict[int, str]:
+    """The small form of each capital that is too new for this Python's `casefold`."""
+    capitals = matching(r"\p{Changes_When_Casefolded}")
+    small = "".join(sorted(matching(r"\p{Cased}") - capitals))
+    unknown = (char for char in capitals if char.casefold() == char)
+    return {ord(char): found[0] for char in unknown if (found := regex.search(char, small, regex.IGNORECASE))}
+
+
+NEWER_SMALL_LETTERS = newer_small_letters()
+
+
 def simplified_forms() -> dict[str, str]:
     """Each Traditional character's Simplified form, Taiwan's and Hong Kong's variants included."""
     standard, *regional = (opencc.OpenCC(name) for name in ("t2s", "tw2s", "hk2s"))
@@ -117,7 +128,7 @@ def fold(char: str, simplified: dict[str, str]) -> str:
     while True:
         text = unicode.normalize("NFKC", "".join(map(undecorated, steps[-1])))
         # Turkish has a dotted and a dotless i, each in both cases.
-        text = unicode.normalize("NFKC", text.replace("İ", "i").casefold())
+        text = unicode.normalize("NFKC", text.replace("İ", "i").casefold().translate(NEWER_SMALL_LETTERS))
         text = "".join(" " if c in SPACES else simplified.get(c, c) for c in text if c not in DROPPED)
         text = text.translate(SAME_MARK)
         if len(text) > LONGEST_EXPANSION:

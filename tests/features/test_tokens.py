@@ -67,6 +67,10 @@ def test_case_and_compatibility_forms_make_no_difference_for_any_character():
                 assert spellings(f"x{char}") == spellings(f"x{other}"), hex(ord(char))
 
 
+def test_capitals_that_are_newer_than_python_are_folded_too():
+    assert spellings("\ua7dc\ua7cb \U00010d50") == ["\u019b\u0264", "\U00010d70"]
+
+
 def test_every_unicode_space_separates():
     spaces = [char for char in map(chr, range(sys.maxunicode + 1)) if char.isspace()]
     assert all(spellings(f"one{space}two") == ["one", "two"] for space in spaces)
