@@ -149,11 +149,11 @@ def test_the_user_s_moves_teach_it_both_ways(box, by_copy, rounds_between):
 
 
 def test_emptying_junk_and_getting_the_spam_again_teaches_nothing(box):
-    box.put("INBOX", SPAM, time=datetime(2030, 1, 1, tzinfo=UTC))
+    box.put("INBOX", SPAM, time=datetime(2020, 1, 1, tzinfo=UTC))
     box.round()
     box.round()
     box.move_all(JUNK, TRASH)
-    box.put("INBOX", SPAM, time=datetime(2030, 1, 2, tzinfo=UTC))
+    box.put("INBOX", SPAM, time=datetime(2020, 1, 2, tzinfo=UTC))
     assert (box.round(), box.label_of(SPAM)) == ({"moved": 1}, None)
 
 
@@ -183,7 +183,7 @@ def test_read_mail_that_a_mail_program_marked_as_junk_is_not_good(box):
 
 @pytest.mark.parametrize("by_user", [False, True])
 def test_a_twin_in_the_inbox_is_no_rescue_once_junk_is_emptied(box, by_user):
-    when = datetime(2030, 1, 1, tzinfo=UTC)
+    when = datetime(2020, 1, 1, tzinfo=UTC)
     box.put("INBOX", SPAM, time=when)
     box.put(JUNK if by_user else "INBOX", SPAM, time=when)
     for _ in range(3):
