@@ -39,12 +39,7 @@ def notes_on(
 ) -> list[str]:
     """Each is a sentence or two."""
     options = scorer.options
-    notes = []
-    if options.base is not None and not options.base.can_read(scorer.counts.schema):
-        columns = ", ".join(map(repr, list(options.base.scorer.counts.schema.fields)[:LABELS_SHOWN]))
-        notes.append(
-            f"The base is not used: it reads the columns {columns}, and the lessons have none of them."
-        )
+    notes = list(_on_columns(scorer))
     if scorer.base_leads:
         return [*notes, *_while_the_base_leads(options, judge, forecast)]
     notes += [*_on_labels(options, judge), *_on_accuracy(scorer, calibration, expected)]
@@ -80,6 +75,13 @@ def _while_the_base_leads(options: Options, judge: Judge, forecast: Forecast | N
         if not options.trust_base:
             note += f" Blocking needs {FEWEST_GOOD} different good lessons and {FEWEST_BAD} bad ones."
         yield note
+
+
+def _on_columns(scorer: Scorer) -> Iterator[str]:
+    base = scorer.options.base
+    if base is not None and not base.can_read(scorer.counts.schema):
+        columns = ", ".join(map(repr, list(base.scorer.counts.schema.fields)[:LABELS_SHOWN]))
+        yield f"The base is not used: it reads the columns {columns}, and the lessons have none of them."
 
 
 def _on_labels(options: Options, judge: Judge) -> Iterator[str]:
